@@ -1,0 +1,5 @@
+from . import analysis as analysis
+from . import coding as coding
+from . import errors as errors
+from . import plots as plots
+from . import stimuli as stimuli

@@ -1,0 +1,47 @@
+"""The `spikingsorn` command.
+
+Each subcommand is a module here with `add_arguments(parser)` and `main(args) -> int`. A module imports the
+heavy parts of the package inside `main`, so that `--help` answers at once.
+"""
+
+import argparse
+import importlib
+import sys
+import warnings
+from collections.abc import Sequence
+
+from spikingsorn.errors import InputError, SimulationError
+
+COMMANDS = {
+    "run": "simulate a model and write an HDF5 file",
+    "resume": "continue or extend a run",
+    "report": "draw a run as an HTML page",
+    "compare": "compare spontaneous with evoked activity in your own data",
+    "reproduce": "repeat published experiments and check their claims",
+    "sweep": "run a grid of parameters by seeds",
+    "export": "write a C++ project that runs without Python",
+    "describe": "list the models, or print one model's parameters and equations",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit status."""
+    argv = sys.argv[1:] if argv is None else argv
+    parser = argparse.ArgumentParser(prog="spikingsorn", description="Self-organizing recurrent networks (SORN).")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        subparser = commands.add_parser(name, help=summary, description=summary[0].upper() + summary[1:] + ".")
+        if name in argv[:1]:
+            module = importlib.import_module(f"{__name__}.{name}")
+            module.add_arguments(subparser)
+    args = parser.parse_args(argv)
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: print(f"spikingsorn: note: {message}", file=sys.stderr)
+        try:
+            return module.main(args)
+        except (InputError, SimulationError, OSError, MemoryError) as error:
+            print(f"spikingsorn: error: {error or 'out of memory'}", file=sys.stderr)
+            return 1
+        except KeyboardInterrupt as interrupt:
+            print(f"spikingsorn: {str(interrupt) or 'interrupted'}", file=sys.stderr)
+            return getattr(interrupt, "exit_status", 130)
