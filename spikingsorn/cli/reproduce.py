@@ -1,0 +1,90 @@
+"""`spikingsorn reproduce`: run experiments, write their figures and data, and check their claims."""
+
+import argparse
+import tomllib
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from spikingsorn.errors import InputError
+from spikingsorn.experiments.registry import EXPERIMENTS
+
+if TYPE_CHECKING:
+    from spikingsorn.experiments import Result
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.formatter_class = argparse.RawDescriptionHelpFormatter
+    parser.epilog = "experiments:\n" + "\n".join(f"  {name:<16}{title}" for name, title in EXPERIMENTS.items())
+    add = parser.add_argument
+    add("names", nargs="+", metavar="NAME", help="experiments to run, or 'all'")
+    add("--out", type=Path, default=Path("results"), metavar="DIR", help="writes DIR/NAME/ (default: results)")
+    add("--seed", type=int, default=0, metavar="FIRST", help="the first network's seed (default: 0)")
+    add("--networks", type=int, metavar="K", help="how many networks (default: the experiment's own, mostly 10)")
+    add("--short", action="store_true", help="run the short form, where an experiment has one")
+    add("--input", type=Path, nargs="+", action="extend", default=[], metavar="FILE", help="your own text or images")
+    add("--encoding", help="the encoding of --input, if it is not UTF-8")
+    add("--set", type=_assignment, action="append", default=[], metavar="NAME=VALUE", help="a setting or parameter")
+    add("--workers", type=int, metavar="N", help="local processes (default: one per core)")
+    add("--scheduler", metavar="ADDRESS", help="run on the Dask cluster with this scheduler")
+    add("--replot", action="store_true", help="redraw and recheck from the tables in DIR, without simulating")
+
+
+def main(args: argparse.Namespace) -> int:
+    from spikingsorn import experiments
+
+    names = list(EXPERIMENTS if "all" in args.names else dict.fromkeys(args.names))
+    modules = [experiments.load(name) for name in names]
+    if args.input and not any(getattr(module, "READS_INPUT", False) for module in modules):
+        raise InputError(f"--input is not used by {', '.join(names)}")
+    options = experiments.Options(
+        seed=args.seed,
+        networks=args.networks,
+        inputs=[path.resolve(strict=True) for path in args.input],
+        encoding=args.encoding,
+        short=args.short,
+        parameters=dict(args.set),
+        workers=args.workers,
+        scheduler=args.scheduler,
+    )
+    args.out.mkdir(parents=True, exist_ok=True)  # an unusable folder must not cost a run
+
+    results, skipped = [], []
+    for name in names:
+        try:
+            result = experiments.Result.load(args.out / name) if args.replot else experiments.run(name, options)
+        except InputError as error:
+            if len(names) == 1:
+                raise
+            print(f"{name}: could not run: {error}\n", flush=True)
+            skipped.append(name)
+            continue
+        result.save(args.out / name)
+        _show(result, args.out / name)
+        results.append(result)
+    if len(names) > 1:
+        experiments.write_page(results, args.out / "index.html")
+        print(f"All figures and claims: {args.out / 'index.html'}")
+    failed = skipped + [result.name for result in results if not result.passed]
+    print(f"Not reproduced: {', '.join(failed)}." if failed else "Every claim holds.")
+    return 1 if failed else 0
+
+
+def _assignment(text: str) -> tuple[str, Any]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"expected NAME=VALUE, not {text!r}")
+    try:
+        return name.strip(), tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:
+        return name.strip(), value.strip()
+
+
+def _show(result: "Result", folder: Path) -> None:
+    print(f"{result.name}: {EXPERIMENTS[result.name]}")
+    width = max((len(claim.name) for claim in result.claims), default=0)
+    for claim in result.claims:
+        verdict = "pass" if claim.passed else "FAIL"
+        print(f"  {verdict}  {claim.name:<{width}}  {claim.value:>9.4g}  {claim.criterion}")
+    for note in result.notes:
+        print(f"  {note}")
+    print(f"  Figures and data: {folder}\n", flush=True)

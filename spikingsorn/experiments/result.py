@@ -1,0 +1,112 @@
+"""An experiment's tables, and the files that are made from them."""
+
+import csv
+import inspect
+import json
+import math
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from spikingsorn import plots
+from spikingsorn.errors import InputError
+from spikingsorn.experiments.claim import Claim
+from spikingsorn.experiments.registry import EXPERIMENTS, load
+
+Tables = dict[str, pd.DataFrame]
+
+
+@dataclass(frozen=True)
+class Result:
+    """The tidy `tables` of the experiment `name`; `record` holds its parameters, seeds and versions."""
+
+    name: str
+    tables: Tables
+    record: dict[str, Any]
+
+    @cached_property
+    def claims(self) -> list[Claim]:
+        """The experiment's claims, checked against the tables."""
+        return load(self.name).claims(self.tables)
+
+    @property
+    def passed(self) -> bool:
+        """Whether every claim holds."""
+        return all(claim.passed for claim in self.claims)
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """Findings that have no criterion."""
+        experiment = load(self.name)
+        return experiment.notes(self.tables) if hasattr(experiment, "notes") else []
+
+    @cached_property
+    def figures(self) -> dict[str, Figure]:
+        """The figures by name, drawn from the tables."""
+        with plots.style():
+            return load(self.name).figures(self.tables)
+
+    def save(self, folder: str | Path) -> None:
+        """Write each table as CSV, results.json, and each figure as PNG and PDF into `folder`."""
+        folder = Path(folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        for key, table in self.tables.items():
+            table.to_csv(folder / f"{key}.csv", index=False, quoting=csv.QUOTE_NONNUMERIC)
+        claims = [
+            asdict(claim) | {"value": claim.value if math.isfinite(claim.value) else None} for claim in self.claims
+        ]
+        summary = {"experiment": self.name, "claims": claims, "notes": self.notes, **self.record}
+        summary["tables"] = {
+            key: {"text_columns": [str(column) for column in table.select_dtypes(exclude=["number", "bool"])]}
+            for key, table in self.tables.items()
+        }
+        text = json.dumps(summary, indent=2, ensure_ascii=False, default=str)
+        (folder / "results.json").write_text(text + "\n", encoding="utf-8")
+        for key, figure in self.figures.items():
+            plots.save(figure, folder / f"{key}.png", folder / f"{key}.pdf")
+
+    @classmethod
+    def load(cls, folder: str | Path) -> Self:
+        """Read back what `save` wrote."""
+        path = Path(folder) / "results.json"
+        try:
+            summary = json.loads(path.read_text(encoding="utf-8"))
+            tables = {
+                key: pd.read_csv(
+                    path.with_name(f"{key}.csv"),
+                    dtype=dict.fromkeys(layout["text_columns"], str),
+                    keep_default_na=False,
+                    na_values=[""],
+                )
+                for key, layout in summary["tables"].items()
+            }
+            record = {key: summary[key] for key in ("parameters", "seeds", "versions")}
+            return cls(summary["experiment"], tables, record)
+        except (FileNotFoundError, ValueError, KeyError) as error:
+            raise InputError(f"{folder} holds no complete results ({error}); run the experiment first") from error
+
+
+def write_page(results: Iterable[Result], path: str | Path) -> None:
+    """Write the method, claims and figures of each result as one self-contained HTML page."""
+    sections = []
+    for result in results:
+        rows = [(c.name, f"{c.value:.4g}", c.criterion, "pass" if c.passed else "FAIL") for c in result.claims]
+        seeds = result.record["seeds"]
+        method = (inspect.getdoc(load(result.name)) or "").split("\n\n")[1:]
+        sections.append(
+            plots.Section(
+                title=result.name,
+                lead=EXPERIMENTS[result.name],
+                text=[*method, *result.notes, f"Seeds: {seeds[0]} to {seeds[-1]}."],
+                figures=list(result.figures.values()),
+                table=pd.DataFrame(rows, columns=["Claim", "Value", "Criterion", "Verdict"]),
+                verdict=f"{sum(claim.passed for claim in result.claims)} of {len(rows)} claims hold",
+                failed=not result.passed,
+            )
+        )
+    plots.write_page(path, "Reproduced experiments", sections)

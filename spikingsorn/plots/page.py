@@ -1,0 +1,43 @@
+"""Self-contained HTML pages of text, figures and tables."""
+
+import base64
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+import jinja2
+import pandas as pd
+from matplotlib.figure import Figure
+
+from spikingsorn.plots.canvas import style
+
+
+@dataclass(frozen=True)
+class Section:
+    """One part of a page. All text is shown literally. A `verdict` also appears in the page's overview."""
+
+    title: str
+    lead: str = ""
+    text: Sequence[str] = ()
+    figures: Sequence[Figure] = ()
+    table: pd.DataFrame | None = None
+    verdict: str = ""
+    failed: bool = False
+
+
+def write_page(path: str | Path, title: str, sections: Sequence[Section]) -> None:
+    """Write `sections` as one HTML file that needs no other file and no network."""
+    environment = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True, trim_blocks=True)
+    environment.filters["png"] = _embed
+    page = environment.get_template("page.html").render(title=title, sections=sections, version=version("spikingsorn"))
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Path(path).write_text(page, encoding="utf-8")
+
+
+def _embed(figure: Figure) -> str:
+    image = io.BytesIO()
+    with style():
+        figure.savefig(image, format="png", dpi=150)
+    return "data:image/png;base64," + base64.b64encode(image.getvalue()).decode()

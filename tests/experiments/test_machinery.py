@@ -1,0 +1,104 @@
+"""The machinery, on a small experiment whose answer is known: the mean of a coin's tosses."""
+
+import json
+import sys
+from types import ModuleType
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from spikingsorn import experiments, plots
+from spikingsorn.cli import main
+from spikingsorn.experiments import Claim, Options, Result
+
+
+def measure(seed, options, side):
+    heads = np.random.default_rng(seed).random(options["tosses"]) < options["bias"]
+    return {"shares": pd.DataFrame([{"share": np.mean(heads == (side == "<b>$heads")), "code": "007", "word": "NA"}])}
+
+
+def figures(tables):
+    figure, axes = plots.panels("a")
+    plots.dots(axes["a"], tables["shares"], "side", "share")
+    return {"coin": figure}
+
+
+@pytest.fixture(autouse=True)
+def coin(monkeypatch):
+    module = ModuleType("coin", "A coin.\n\nToss it <often>.")
+    module.SETTINGS, module.SHORT = {"tosses": 2000, "bias": 0.5}, {"networks": 2}
+    module.conditions = lambda options: [{"side": "<b>$heads"}, {"side": "tails"}]
+    module.measure, module.figures = measure, figures
+    module.claims = lambda tables: [Claim.between("fair", tables["shares"].share.iloc[0], 0.45, 0.55)]
+    for name in ("coin", "other-coin"):
+        monkeypatch.setitem(sys.modules, f"spikingsorn.experiments.{name.replace('-', '_')}", module)
+        monkeypatch.setitem(experiments.EXPERIMENTS, name, "A coin is fair")
+
+
+def reproduce(folder, *arguments):
+    return main(["reproduce", *arguments, "--workers", "1", "--out", str(folder)])
+
+
+def test_tables_are_stacked_with_their_seed_and_condition():
+    table = experiments.run("coin", Options(seed=5, networks=3, workers=1)).tables["shares"]
+    assert list(table.columns[:3]) == ["seed", "side", "share"]
+    assert list(table.seed) == [5, 6, 7, 5, 6, 7]
+    assert table.groupby("seed").share.sum().to_numpy() == pytest.approx(1)
+    assert list(experiments.measure("coin", 6).tables["shares"].share) == list(table.share[table.seed == 6])
+
+
+def test_saved_tables_come_back_unchanged(tmp_path):
+    result = experiments.run("coin", Options(short=True, workers=1))
+    result.save(tmp_path / "é x")
+    loaded = Result.load(tmp_path / "é x")
+    pd.testing.assert_frame_equal(loaded.tables["shares"], result.tables["shares"])
+    assert (loaded.claims, loaded.record) == (result.claims, result.record)
+
+
+def test_the_command_writes_everything_and_replots_without_measuring(tmp_path, monkeypatch):
+    assert reproduce(tmp_path, "coin", "other-coin", "--short", "--set", "tosses=1e3") == 0
+    assert {path.name for path in (tmp_path / "coin").iterdir()} == {
+        "coin.png",
+        "coin.pdf",
+        "shares.csv",
+        "results.json",
+    }
+    summary = json.loads((tmp_path / "coin/results.json").read_text())
+    assert summary["claims"][0].keys() == {"name", "value", "criterion", "passed"}
+    assert (summary["seeds"], summary["parameters"]["settings"]["tosses"]) == ([0, 1], 1000)
+    assert "Toss it &lt;often&gt;." in (tmp_path / "index.html").read_text()
+
+    monkeypatch.delattr(experiments.load("coin"), "measure")
+    (tmp_path / "coin/coin.png").unlink()
+    assert reproduce(tmp_path, "coin", "--replot") == 0
+    assert (tmp_path / "coin/coin.png").exists()
+
+
+def test_a_failed_claim_fails_the_command(tmp_path, capsys):
+    assert reproduce(tmp_path, "coin", "--set", "bias=0.9") == 1
+    assert "FAIL  fair" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["countign"], "Did you mean 'counting'"),
+        (["coin", "--networks", "0"], "at least 1"),
+        (["coin", "--seed", "-1"], "negative"),
+        (["coin", "--set", "toses=3"], "Did you mean 'tosses'"),
+        (["coin", "--set", "tosses=2.5"], "whole number"),
+        (["coin", "--input", "book.txt"], "not used by coin"),
+        (["coin", "--replot"], "run the experiment first"),
+    ],
+)
+def test_mistakes_are_named(tmp_path, capsys, arguments, message):
+    assert reproduce(tmp_path, *arguments) == 1
+    assert message in capsys.readouterr().err
+
+
+def test_claims_keep_their_bounds_and_fail_on_nan():
+    checks = [Claim.above, Claim.below, Claim.at_least, Claim.at_most]
+    assert [check("x", 1, 1).passed for check in checks] == [False, False, True, True]
+    assert [check("x", 2, 1).passed for check in checks] == [True, False, True, False]
+    assert not any(check("x", np.nan, 1).passed for check in checks)
