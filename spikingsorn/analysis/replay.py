@@ -1,0 +1,109 @@
+"""Match spontaneous states to evoked ones, and count the words and transitions that they spell."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import ArrayLike
+
+from spikingsorn.analysis.rasters import Seed, UndefinedError, as_labels, as_raster, row_blocks, shuffle_units
+from spikingsorn.analysis.readout import balanced
+from spikingsorn.errors import InputError, unknown
+
+
+@dataclass(frozen=True)
+class Match:
+    """One entry per spontaneous state that is not silent.
+
+    steps: its row in the spontaneous raster.
+    labels, distances: the label of the nearest evoked state, and the Hamming distance to it.
+    shuffled_distances: that distance after shuffling the state's units.
+    """
+
+    steps: np.ndarray
+    labels: np.ndarray
+    distances: np.ndarray
+    shuffled_distances: np.ndarray
+
+    @property
+    def distance_ratio(self) -> float:
+        """Mean distance over mean shuffled distance: 0 for exact replay, 1 for no resemblance."""
+        if not self.shuffled_distances.any():
+            raise UndefinedError("every shuffled state also occurs among the evoked ones: there are too few units")
+        return float(self.distances.mean() / self.shuffled_distances.mean())
+
+
+def nearest_states(states: Any, references: Any) -> tuple[np.ndarray, np.ndarray]:
+    """For each row of `states`, return the index of the nearest row of `references` and the Hamming distance.
+
+    Both are rasters of the same units. Of equally near references, the first wins.
+    """
+    states, references = as_raster(states, "the states"), as_raster(references, "the references")
+    if states.shape[1] != references.shape[1]:
+        raise InputError(f"one raster has {states.shape[1]} units and the other {references.shape[1]}")
+    # ‖s − r‖² = |s| + |r| − 2 s·r, so a matrix product compares a whole block at once.
+    sizes, doubled = references.sum(axis=1, dtype=np.float32), np.float32(-2) * references.T
+    nearest, distances = np.empty((2, len(states)), dtype=np.intp)
+    for rows in row_blocks(len(states), max(references.shape)):
+        partial = states[rows].astype(np.float32) @ doubled
+        partial += sizes
+        nearest[rows] = partial.argmin(axis=1)
+        distances[rows] = np.count_nonzero(states[rows] != references[nearest[rows]], axis=1)
+    return nearest, distances
+
+
+def match_states(spontaneous: Any, evoked: Any, labels: ArrayLike, seed: Seed = 0) -> Match:
+    """Label each spontaneous state that is not silent by its nearest evoked state.
+
+    Both rasters are steps × units, and `labels` has one entry per evoked step. Equally many evoked states of each
+    label are used, in random order, so that neither a label's frequency nor a tie favours it.
+    """
+    spontaneous, evoked = as_raster(spontaneous, "the spontaneous raster"), as_raster(evoked, "the evoked raster")
+    labels = as_labels(labels, len(evoked))
+    rng = np.random.default_rng(seed)
+    steps = np.flatnonzero(spontaneous.any(axis=1))
+    if not len(steps):
+        raise UndefinedError("the spontaneous raster is silent, so there is nothing to match")
+    kept = rng.permutation(balanced(labels))
+    nearest, distances = nearest_states(spontaneous[steps], evoked[kept])
+    _, shuffled_distances = nearest_states(shuffle_units(spontaneous[steps], rng), evoked[kept])
+    return Match(steps, labels[kept][nearest], distances, shuffled_distances)
+
+
+def count_word(labels: ArrayLike, word: Sequence) -> int:
+    """Count the places where `word`, a str or a sequence of labels, occurs in `labels`. They may overlap."""
+    labels, letters = as_labels(labels), as_labels(word, name="the word's letters")
+    if not len(letters):
+        raise InputError("the word is empty")
+    if len(labels) < len(letters):
+        return 0
+    if (labels.dtype.kind == "U") != (letters.dtype.kind == "U") and labels.dtype != object:
+        raise InputError("the labels and the word must both be text, or both be numbers")
+    return int((sliding_window_view(labels, len(letters)) == letters).all(axis=1).sum())
+
+
+def transition_counts(labels: ArrayLike, alphabet: Sequence) -> np.ndarray:
+    """Count how often each label is followed by each other one: from × to, in the order of `alphabet`."""
+    present, codes = np.unique(as_labels(labels), return_inverse=True)
+    place = {label: index for index, label in enumerate(alphabet)}
+    for label in present.tolist():
+        if label not in place:
+            raise unknown("label", label, map(str, alphabet))
+    codes = np.array([place[label] for label in present.tolist()], dtype=np.intp)[codes]
+    size = len(alphabet)
+    return np.bincount(codes[:-1] * size + codes[1:], minlength=size**2).reshape(size, size)
+
+
+def transition_probability(labels: ArrayLike, words: Sequence[Sequence]) -> float:
+    """Return P(the next label is the word's next letter), over the occurrences of letters that do not end a word.
+
+    Pass the words reversed for the backward probability.
+    """
+    pairs = {pair for word in words for pair in pairwise(word)}
+    chances = np.isin(as_labels(labels)[:-1], [first for first, _ in pairs]).sum()
+    if not chances:
+        raise UndefinedError("no label is a letter that has a successor in the words")
+    return float(sum(count_word(labels, pair) for pair in pairs) / chances)
