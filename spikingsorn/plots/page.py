@@ -11,6 +11,7 @@ import jinja2
 import pandas as pd
 from matplotlib.figure import Figure
 
+from spikingsorn.errors import InputError
 from spikingsorn.plots.canvas import style
 
 
@@ -29,6 +30,9 @@ class Section:
 
 def write_page(path: str | Path, title: str, sections: Sequence[Section]) -> None:
     """Write `sections` as one HTML file that needs no other file and no network."""
+    # A slip of the hand must not replace a recording with its own report.
+    if Path(path).suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"the page's name must end in .html, which {path} does not")
     environment = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True, trim_blocks=True)
     environment.filters["png"] = _embed
     page = environment.get_template("page.html").render(title=title, sections=sections, version=version("spikingsorn"))

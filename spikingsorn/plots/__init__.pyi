@@ -1,0 +1,16 @@
+from .activity import histogram as histogram
+from .activity import matrix as matrix
+from .activity import raster as raster
+from .activity import spikes as spikes
+from .activity import transitions as transitions
+from .canvas import COLORS as COLORS
+from .canvas import GREY as GREY
+from .canvas import literal as literal
+from .canvas import panels as panels
+from .canvas import save as save
+from .canvas import style as style
+from .comparison import write_comparison as write_comparison
+from .page import Section as Section
+from .page import write_page as write_page
+from .summaries import curves as curves
+from .summaries import dots as dots

@@ -1,0 +1,99 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from spikingsorn.errors import InputError
+from spikingsorn.stimuli import tables
+from spikingsorn.stimuli.tables import read_table
+
+VALUES = [[0.5, -2], [1234.25, 1]]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, encoding=None):
+        (tmp_path / "é t.csv").write_bytes(text.encode(encoding or "utf-8"))
+        return read_table(tmp_path / "é t.csv", encoding)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0.5,-2\n1234.25,1",
+        "\ufeff0.5,-2\r\n1234.25,1\r\n",
+        "a,b\r0.5,-2\r1234.25,1\r",
+        "sep=;\nlinks;rechts\n0,5;-2\n1234,25;1\n",
+        '"a, first","b"\n"0,5","-2"\n"1234,25","1"\n',
+        "a\tb\n0.5\t−2\n1234.25\tTRUE\n",
+        "# saved by NumPy\n  5e-1  -2.0\n 1234.25   1\n",
+        "Session 3; mouse 7,,\n,,\n,a,b\n,mV,-\n,0.5,-2\n,,\n,1234.25,1\n",
+        "a, b,\n0.5, -2,\n1234.25, 1,\n",
+        pd.DataFrame(VALUES).to_csv(),
+        pd.DataFrame(VALUES, columns=["a", "b"], index=[1, 2]).to_csv(),
+    ],
+)
+def test_every_form_gives_the_same_numbers(read, text):
+    assert read(text).tolist() == VALUES
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_a_named_encoding(read, encoding, tmp_path):
+    assert read("été\tb\n0.5\t-2\n1234.25\t1\n", encoding).tolist() == VALUES
+    with pytest.raises(InputError, match="--encoding"):
+        read_table(tmp_path / "é t.csv")
+
+
+def test_counting_numbers_are_data(read):
+    assert read("0,1,2\n3,4,5\n").tolist() == [[0, 1, 2], [3, 4, 5]]
+
+
+def test_words_and_dates_are_left_out_with_a_warning(read):
+    with pytest.warns(UserWarning, match="holds text"):
+        assert read("when,a,b,note\n2024-01-31,0.5,-2,ok\n2024-02-01,1234.25,1,\n").tolist() == VALUES
+
+
+def test_a_gap_in_a_single_column_is_mentioned(read):
+    with pytest.warns(UserWarning, match="empty lines"):
+        assert read("1\n\n2\n").tolist() == [[1], [2]]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_what_pandas_writes_is_read_back_across_batches(read, monkeypatch, seed):
+    monkeypatch.setattr(tables, "_BATCH_CELLS", 16)
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(rng.normal(size=(40, rng.integers(2, 6))) * 10.0 ** rng.integers(-8, 8)).add_prefix("c")
+    separator, decimal = [(",", "."), (";", ","), ("\t", ",")][seed % 3]
+    np.testing.assert_array_equal(read(table.to_csv(sep=separator, decimal=decimal, index=seed > 2)), table)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "no row of numbers"),
+        ("a,b\n", "no row of numbers"),
+        ("a,b\n1,2\n3,x\n", "line 3, column 2: 'x'"),
+        ("1,O\n3,4\n", "line 1, column 2: 'O'"),
+        ("a,b\n1,2\n3\n4,5\n", "line 3, column 2"),
+        ("a,b\n1,\n3,\n", "line 2, column 2"),
+        ("a,b\n#DIV/0!,2\n3,4\n", "line 2, column 1"),
+        ("a,b\n1,inf\n", "line 2, column 2"),
+        ("a,b\n1,5%\n2,6%\n", "'5%' is not a plain number"),
+        ("a\tb\n1,234\t2\n", "thousands or decimals"),
+        ("value\n0,5\n1,25\n", "two numbers or one"),
+    ],
+)
+def test_a_fault_is_named(read, text, message):
+    with pytest.raises(InputError, match=message):
+        read(text)
+
+
+def test_npy(tmp_path):
+    path = tmp_path / "a.npy"
+    np.save(path, [True, False])
+    assert (read_table(path).tolist(), read_table(path).dtype) == ([[1], [0]], float)
+    for wrong, message in [([np.nan], "finite"), (np.zeros((2, 2, 2)), "shape"), (np.array([{}]), "not a plain")]:
+        np.save(path, wrong)
+        with pytest.raises(InputError, match=message):
+            read_table(path)
