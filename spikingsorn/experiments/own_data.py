@@ -116,9 +116,9 @@ def _label_each_step(path: Path, labels: np.ndarray, steps: int) -> np.ndarray:
 
 
 def _presentations(path: Path, cells: np.ndarray) -> pd.DataFrame:
-    if cells.shape[1] != 3:
+    if cells.shape[1] < 3:
         raise InputError(f"{path} needs three columns (start, stop, label) or, for rasters, one label per step")
-    table = pd.DataFrame(cells, columns=["start", "stop", "label"])
+    table = pd.DataFrame(cells[:, :3], columns=["start", "stop", "label"])
     times = table[["start", "stop"]].map(parse_number).astype(float)
     below_header = times.notna().any(axis=1).cummax()
     table = table.assign(**times)[below_header]

@@ -97,7 +97,7 @@ def read_rows(path: Path, encoding: str | None = None, spaces: bool = True) -> I
     lines = ["" if _COMMENT.match(line) else line for line in lines]
     # The last rows are data, whereas a title or a header may hold any punctuation.
     last = [re.sub(r'"[^"]*"', "0", line).strip(" ") for line in islice(filter(str.strip, reversed(lines)), 3)]
-    marks = ";\t|, " if spaces else ";\t|,"
+    marks = "\x1f;\t|," + " " * spaces  # the first occurs in no text, and stands for a single column
     separator = max(marks, key=lambda mark: 2 * sum(mark in line for line in last) > len(last))
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     try:
