@@ -16,10 +16,23 @@ EXPERIMENTS = {
     "prior": "An ambiguous cue is combined with the prior",
     "inference": "Hartmann's inference task, and the drop in variability at stimulus onset",
 }
+# These are in the subpackage `lecture`.
+LECTURE = {
+    "autoencoder": "Three hidden units carry eight patterns",
+    "segmentation": "Redundancy reduction finds words in unspaced text",
+    "hebbian": "Hebbian rules find principal and independent components",
+    "whitening": "Whitening photographs gives centre-surround filters",
+    "retina": "Efficient coding under noise gives ON and OFF mosaics",
+    "competition": "Winner-take-all learning finds cluster means",
+    "bars": "Földiák's network learns the lines that make up its input",
+    "moving-bars": "A SORN driven by Földiák's code predicts a moving bar",
+}
+EXPERIMENTS |= LECTURE
 
 
 def load(name: str) -> ModuleType:
     """Return the module of the experiment called `name`."""
     if name not in EXPERIMENTS:
         raise unknown("experiment", name, EXPERIMENTS)
-    return importlib.import_module(f"{__package__}.{name.replace('-', '_')}")
+    package = f"{__package__}.lecture" if name in LECTURE else __package__
+    return importlib.import_module(f"{package}.{name.replace('-', '_')}")

@@ -1,0 +1,1 @@
+"""The experiments on unsupervised learning and efficient codes, which use `spikingsorn.coding`."""
