@@ -2,7 +2,10 @@
 
 import difflib
 import importlib
+import numbers
+import resource
 from collections.abc import Iterable
+from pathlib import Path
 from types import ModuleType
 
 
@@ -37,3 +40,35 @@ def import_extra(module: str, extra: str) -> ModuleType:
         return importlib.import_module(module)
     except ImportError as error:
         raise InputError(f"this needs {module}: run `pip install '.[{extra}]'` in spikingsorn's folder") from error
+
+
+def whole_number(value: object, what: str, low: int = 0, high: int = 2**62) -> int:
+    """Return `value` as an int, accepting the likes of 1e6, or raise an error that names `what` it is."""
+    number = float(value) if isinstance(value, numbers.Real) and not isinstance(value, bool) else float("nan")
+    if not number.is_integer() or not low <= number <= high:
+        upper = f" and at most {high:,}" if high < 2**62 or number > high else ""
+        raise InputError(f"{what} must be a whole number, at least {low}{upper}, not {value!r}")
+    return int(value)  # type: ignore[call-overload]
+
+
+def require_memory(size: float, what: str, remedy: str) -> None:
+    """Refuse, before anything is allocated, a job of `size` bytes that the machine or its limits cannot hold."""
+    if size < 2**26:
+        return
+    import psutil
+
+    free = psutil.virtual_memory().available
+    cap = resource.getrlimit(resource.RLIMIT_AS)[0]
+    if cap != resource.RLIM_INFINITY:
+        free = min(free, cap - psutil.Process().memory_info().vms)
+    # Containers and cluster jobs are limited through the control groups above this process.
+    membership = Path("/proc/self/cgroup")
+    if membership.exists():
+        group = Path("/sys/fs/cgroup" + membership.read_text().strip().rpartition(":")[2])
+        limits = [(folder / "memory.max") for folder in (group, *group.parents)]
+        caps = [int(text) for path in limits if path.exists() and (text := path.read_text().strip()).isdigit()]
+        free = min([free, *(cap - psutil.Process().memory_info().rss for cap in caps)])
+    if size > free:
+        raise InputError(
+            f"{what} needs about {size / 1e9:,.1f} GB of memory, but {free / 1e9:,.1f} GB is free. {remedy}"
+        )

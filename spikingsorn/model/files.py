@@ -1,0 +1,101 @@
+"""Reading models from TOML files."""
+
+import inspect
+import tomllib
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from spikingsorn.errors import InputError, unknown
+from spikingsorn.model.model import Model
+from spikingsorn.model.parts import Rule
+from spikingsorn.model.rules import BUILT_IN
+
+MAX_TOML_BYTES = 1_000_000
+_PACKAGE = Path(__file__).parents[1]
+# A wheel maps the checkout's models/ into the package.
+_SHIPPED = _PACKAGE / "models" if (_PACKAGE / "models").is_dir() else _PACKAGE.parent / "models"
+_KEYS = ("extends", "without", "description", "family", "parameters", "populations", "projections", "rules", "stimulus")
+
+
+def shipped_models() -> list[str]:
+    """Return the names that `load_model` knows."""
+    return sorted(path.stem for path in _SHIPPED.glob("*.toml"))
+
+
+def load_model(source: str | PathLike[str], /, **parameters: Any) -> Model:
+    """Load a shipped model by name, or a TOML file by path, and set some of its parameters.
+
+    A model's equations are code that gets compiled and run: load only files that you trust.
+
+    Example:
+        >>> model = load_model("lazar2009", size=400, eta_stdp=0.002)
+    """
+    return _read(_locate(source, Path()), ()).with_parameters(**parameters)
+
+
+def read_toml(path: str | PathLike[str]) -> dict[str, Any]:
+    """Read a UTF-8 TOML file, with or without a byte-order mark."""
+    if Path(path).stat().st_size > MAX_TOML_BYTES:
+        raise InputError(f"{path} is larger than {MAX_TOML_BYTES:,} bytes, the limit for a TOML file")
+    try:
+        return tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    except tomllib.TOMLDecodeError as error:
+        hint = 'Write numbers like 0.5 or 1e-3, and put words and quantities in straight quotes, like "20 ms"'
+        raise InputError(f"{path} is not valid TOML: {error}. {hint}") from None
+
+
+def _locate(source: str | PathLike[str], folder: Path) -> Path:
+    if source in shipped_models():
+        return _SHIPPED / f"{source}.toml"
+    path = folder / Path(source).expanduser()
+    if path.is_file():
+        return path
+    if path.suffix:
+        raise InputError(f"there is no model file {path}")
+    raise unknown("model", str(source), shipped_models())
+
+
+def _read(path: Path, extended_by: tuple[Path, ...]) -> Model:
+    if path.resolve() in extended_by:
+        raise InputError(f"{path} extends itself")
+    table = read_toml(path)
+    origin = path.name if path.parent == _SHIPPED else str(path)
+    try:
+        for key in table.keys() - set(_KEYS):
+            raise unknown("key (parameter values go under [parameters])", key, _KEYS)
+        for key in ("rules", "populations", "projections"):
+            if not isinstance(table.get(key, []), list) or not all(isinstance(t, dict) for t in table.get(key, [])):
+                raise InputError(f"start each of the {key} with [[{key}]], in double brackets")
+        values, without = table.pop("parameters", {}), table.pop("without", [])
+        if not isinstance(values, dict) or not isinstance(without, list):
+            raise InputError('write [parameters] as a table, and `without` as a list such as ["stdp"]')
+        rules = [(entry.pop("before", None), _rule(entry)) for entry in table.pop("rules", [])]
+        table |= {"name": path.stem, "origin": origin}
+        if "extends" not in table:
+            return Model(**table, rules=[rule for _, rule in rules], values=values)
+        model = _read(_locate(str(table.pop("extends")), path.parent), (*extended_by, path.resolve()))
+        for key in ("populations", "projections"):
+            table[key] = [*getattr(model, key), *table.get(key, [])]
+        model = model.replace(**table).without_rules(*without)
+        for before, rule in rules:
+            model = model.with_rules(rule, before=before)
+        return model.with_parameters(**values)
+    except InputError as error:
+        raise type(error)(f"{origin}: {error}") from None
+
+
+def _rule(entry: dict[str, Any]) -> Rule:
+    """Build a rule that is written out, or that names a built-in one with `use`."""
+    if "use" not in entry:
+        return Rule(**entry)
+    use, name = str(entry.pop("use")), entry.pop("name", None)
+    if use not in BUILT_IN:
+        raise unknown("built-in rule", use, BUILT_IN)
+    options = inspect.signature(BUILT_IN[use]).parameters
+    for key in entry.keys() - options.keys():
+        raise unknown("key (parameter values go under [parameters])", key, [*options, "name"], f"rule {use!r}")
+    rule = BUILT_IN[use](**entry)
+    return rule if name is None else rule.replace(name=name)

@@ -1,0 +1,99 @@
+"""A parameter's default, meaning and range."""
+
+import math
+import numbers
+from typing import Annotated, Any
+
+import pydantic
+
+from spikingsorn.errors import InputError, unknown
+from spikingsorn.model.schema import Declaration, Name
+from spikingsorn.model.units import quantity
+
+Value = int | float | str | None
+
+
+class Parameter(Declaration, frozen=True):
+    """A named value that equations can read.
+
+    `low` and `high` are inclusive bounds in SI units. A new value must have the default's unit, unless `any_unit`
+    is set, as for amounts that are in whatever unit the weights have. A default of `None` makes it optional.
+    """
+
+    default: Value
+    doc: str = ""
+    low: float | None = None
+    high: float | None = None
+    whole: bool = False
+    any_unit: bool = False
+    choices: tuple[str, ...] = ()
+
+    def check(self, name: str, value: Any) -> Value:
+        """Return `value` in its plain form, or raise an error that names the parameter."""
+        if self.choices:
+            if value not in self.choices:
+                raise unknown("value", value, self.choices, f"parameter {name!r}")
+            return str(value)
+        if self.default is None and str(value).lower() == "none":
+            return None
+        if hasattr(value, "in_best_unit"):  # a Brian2 quantity
+            value = value.in_best_unit(precision=15)
+        try:
+            if isinstance(value, bool) or not isinstance(value, str | numbers.Real):
+                raise InputError(f"{value!r} is not a number")
+            number, unit = quantity(value if isinstance(value, str) else float(value))
+        except InputError as error:
+            raise InputError(f"parameter {name!r}: {error}") from None
+        if expected := self._violation(number, unit):
+            raise InputError(f"parameter {name!r} must be {expected}, not {value!r}")
+        return str(value) if unit != "1" else int(number) if self.whole else number
+
+    def _violation(self, number: float, unit: str) -> str:
+        expected_unit = quantity(self.default or 0).unit
+        if unit != expected_unit and not self.any_unit:
+            return "a number without a unit" if expected_unit == "1" else f"a quantity like {self.default!r}"
+        if not math.isfinite(number):
+            return "finite"
+        if self.whole and number != int(number):
+            return "a whole number"
+        if self.low is not None and number < self.low:
+            return f"at least {self.low:,.10g}"
+        if self.high is not None and number > self.high:
+            return f"at most {self.high:,.10g}"
+        return ""
+
+
+def _declared(value: Any) -> Any:
+    return value if isinstance(value, Parameter | dict) else Parameter(default=value)
+
+
+# A bare value stands for a parameter with that default.
+Parameters = dict[Name, Annotated[Parameter, pydantic.BeforeValidator(_declared)]]
+
+
+def non_negative(default: Value, doc: str, **options: Any) -> Parameter:
+    """Declare a parameter that cannot be negative."""
+    return Parameter(default=default, doc=doc, low=0, **options)
+
+
+def positive(default: Value, doc: str) -> Parameter:
+    """Declare a parameter that equations divide by, such as a time constant."""
+    return Parameter(default=default, doc=doc, low=1e-12)
+
+
+def fraction(default: Value, doc: str) -> Parameter:
+    """Declare a parameter between 0 and 1."""
+    return Parameter(default=default, doc=doc, low=0, high=1)
+
+
+def count(default: int | None, doc: str, low: int = 1) -> Parameter:
+    """Declare a number of units."""
+    return Parameter(default=default, doc=doc, low=low, high=MAX_UNITS, whole=True)
+
+
+def choice(doc: str, *choices: str) -> Parameter:
+    """Declare a parameter that is one of some words; the first is the default."""
+    return Parameter(default=choices[0], doc=doc, choices=choices)
+
+
+MAX_UNITS = 10_000_000

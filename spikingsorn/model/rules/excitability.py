@@ -1,0 +1,66 @@
+"""Rules by which a unit's own activity changes how easily it fires."""
+
+from spikingsorn.model.parameters import Parameter, fraction, non_negative, positive
+from spikingsorn.model.parts import Rule
+
+
+def ip(on: str = "E", individual: bool = False) -> Rule:
+    """Intrinsic plasticity (Lazar, Pipa and Triesch 2009).
+
+    ΔT_i = η (x_i − H)
+
+    If `individual`, each unit draws its own target H within `target_spread` of `target_rate`.
+    """
+    rule = Rule(
+        name="ip",
+        on=on,
+        each_step="T += eta_ip * (x - target_rate)",
+        parameters={
+            "eta_ip": fraction(0.001, "learning rate of intrinsic plasticity"),
+            "target_rate": fraction(0.1, "share of steps in which a unit should fire"),
+        },
+    )
+    if not individual:
+        return rule
+    return rule.replace(
+        equations="H_offset : 1",
+        initial={"H_offset": "target_spread * (2 * rand() - 1)"},
+        each_step="T += eta_ip * (x - (target_rate + H_offset))",
+        parameters=rule.parameters | {"target_spread": fraction(0.01, "half the range of the units' target rates")},
+    )
+
+
+def spiking_ip(on: str = "E") -> Rule:
+    """Intrinsic plasticity for spiking neurons (Miner and Triesch 2016).
+
+    The threshold rises by η at each spike and falls at the speed η h, so that it rests at the rate h.
+    """
+    return Rule(
+        name="ip",
+        on=on,
+        each_step="V_T -= eta_ip * target_rate * dt",
+        on_spike="V_T += eta_ip",
+        parameters={
+            "eta_ip": non_negative("0.1 mV", "rise of the threshold per spike"),
+            "target_rate": non_negative("3 Hz", "rate at which the threshold rests"),
+        },
+    )
+
+
+def adaptation(on: str = "E", binary: bool = False) -> Rule:
+    """Spike-frequency adaptation (in the form of Brette and Gerstner 2005).
+
+    τ_a da/dt = −a; each spike adds b to a, which is subtracted from the unit's input. For `binary` units a is a
+    pure number, and a step lasts `dt`.
+    """
+    return Rule(
+        name="adaptation",
+        on=on,
+        equations=f"da/dt = -a / tau_adaptation : {'1' if binary else 'volt'}",
+        on_spike="a += b_adaptation",
+        current="-a",
+        parameters={
+            "b_adaptation": Parameter(default=0.02 if binary else "2.7 mV", doc="adaptation added by a spike"),
+            "tau_adaptation": positive("10 ms" if binary else "144 ms", "decay of adaptation"),
+        },
+    )

@@ -1,0 +1,107 @@
+"""How a projection stores its weights, and the statements that apply a rule's `dw`, `born` and `prune` to them."""
+
+import re
+from dataclasses import dataclass
+
+from spikingsorn.errors import InputError
+from spikingsorn.model.parts import Part, Projection
+from spikingsorn.model.program import Connection, assigned, switch, tidy
+from spikingsorn.model.units import quantity
+
+
+@dataclass
+class Synapses:
+    """A projection together with the parts of rules that act on it, each beside its rule's name."""
+
+    projection: Projection
+    parts: list[tuple[str, Part]]
+
+    def __post_init__(self) -> None:
+        name = self.projection.name
+        self.unit = quantity(self.projection.total).unit
+        self.growers = {rule for rule, part in self.parts if "born" in assigned(_statements(part))}
+        self.mortal = bool(self.growers) or any(part.prune or part.eligible for _, part in self.parts)
+        self.scaled = any(part.running_total for _, part in self.parts)
+        self.stored = "raw" if self.scaled else "w"
+        self.scale, self.total = f"{name}_scale", f"{name}_total"
+        self.eligible = " * ".join(f"({part.eligible})" for _, part in self.parts if part.eligible)
+
+    def connection(self) -> Connection:
+        """Return the projection's variables and layout."""
+        p = self.projection
+        changed = any({"dw", "w"} & assigned(_statements(part)).keys() for _, part in self.parts)
+        fixed = not (changed or self.mortal or self.scaled)
+        own = [f"{self.stored} : {self.unit}" + (" (constant)" if fixed else "")]
+        if self.scaled:
+            own.append(f"w = raw / {self.scale}_post : {self.unit}")
+        if self.mortal:
+            own.append("alive : integer")
+        if self.growers:
+            factors = ["(1 - alive)", "int(i != j)" if p.source == p.target else "", self.eligible]
+            own.append(f"vacant = {' * '.join(filter(None, factors))} : 1")
+        equations = [(repr(p.name), "\n".join(own))]
+        equations += [(f"rule {rule!r}", tidy(part.equations, "\n")) for rule, part in self.parts if part.equations]
+        grows = bool(self.growers)
+        return Connection(p.source, p.target, self.unit, list(dict.fromkeys(equations)), self.mortal, grows, self.scaled, fixed)  # fmt: skip
+
+    def delivery(self, into: str, sign: int) -> str:
+        """Return the statement by which a spike reaches the target's variable `into`."""
+        factors = [self.stored, *(f"({part.efficacy})" for _, part in self.parts if part.efficacy)]
+        return f"{into}_post {'+' if sign > 0 else '-'}= {' * '.join(factors)}"
+
+    def applied(self, rule: str, code: str, all_pairs: bool) -> str:
+        """Return a rule's statements, followed by those that carry out what they ask for."""
+        written = assigned(code)
+        if written.get("w", "*=") != "*=" or ("w" in written and self.scaled):
+            raise InputError(f"rule {rule!r}: state the change of a weight as `dw = ...` and leave `w` unassigned")
+        if "born" in written and "dw" not in written:
+            raise InputError(f"rule {rule!r}: state the weight of a new synapse as `dw = ...`")
+        if self.mortal and not all_pairs:
+            # Stock Brian2 visits dead pairs too, where they must have no effect on units.
+            code = re.sub(r"^(\w+_(?:pre|post)\s*[-+]=)\s*(.*)$", r"\1 alive * (\2)", code, flags=re.MULTILINE)
+        if "born" in written:
+            return "\n".join([code, *self._birth()])
+        return "\n".join([code, *self._change()]) if "dw" in written else code
+
+    def removal(self, condition: str) -> str:
+        """Return the statements that remove the synapses for which `condition` holds."""
+        lines = [f"w_dies = alive * int({condition})", f"w_lost = w_dies * {self.stored}"]
+        return "\n".join([*lines, f"{self.stored} -= w_lost", "alive -= w_dies", *self._tally("-w_lost")])
+
+    def _change(self) -> list[str]:
+        changes = f"dw != 0 * {self.unit}" if self.unit != "1" else "dw != 0"
+        lines = self._add(f"int({changes})" + (" * alive" if self.mortal else ""))
+        prunings = [
+            f"({switch(rule)} > 0 and ({part.prune}))" for rule, part in self.parts if part.prune and part.every == 1
+        ]
+        return [*lines, self.removal(f"{changes} and ({' or '.join(prunings)})")] if prunings else lines
+
+    def _birth(self) -> list[str]:
+        fresh = {
+            name: value for rule, part in self.parts if rule not in self.growers for name, value in part.initial.items()
+        }
+        for rule, part in self.parts:
+            # A variable without an initial value starts at zero in a new synapse, as in the first ones.
+            if rule not in self.growers:
+                for match in re.finditer(r"^(?:d(\w+)/dt\s*=[^:]*|(\w+)\s*):(.*)", tidy(part.equations, "\n"), re.M):
+                    if not re.search("shared|constant", match[3]):
+                        fresh.setdefault(match[1] or match[2], "")
+            if "event-driven" in part.equations:
+                fresh["lastupdate"] = "t"
+        lines = ["w_born = int(born and vacant > 0)", *self._add("w_born"), "alive += w_born"]
+        for name, value in fresh.items():
+            lines += [f"{name} *= (1 - w_born)", *([f"{name} += w_born * ({value})"] if value else [])]
+        return lines
+
+    def _add(self, mask: str) -> list[str]:
+        """Add `dw` where `mask` is 1, keeping the weight between 0 and its bound."""
+        scale, w = f" * {self.scale}_post" if self.scaled else "", self.stored
+        change = f"w_change = {mask} * clip(dw{scale}, -{w}, ({self.projection.w_max}){scale} - {w})"
+        return [change, f"{w} += w_change", *self._tally("w_change")]
+
+    def _tally(self, change: str) -> list[str]:
+        return [f"{self.total}_post += {change}"] if self.scaled else []
+
+
+def _statements(part: Part) -> str:
+    return tidy("\n".join([part.each_step, part.on_pre, part.on_post]))

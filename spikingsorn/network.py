@@ -1,0 +1,409 @@
+"""The `Network`: one model with its wiring and state, and everything that can be done with it."""
+
+import os
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spikingsorn import editing, stimuli
+from spikingsorn.engine import build
+from spikingsorn.engine.compiled import CompiledBackend
+from spikingsorn.engine.job import Backend
+from spikingsorn.engine.reference import ReferenceBackend
+from spikingsorn.errors import InputError, require_memory, unknown, whole_number
+from spikingsorn.live import Live
+from spikingsorn.model import Model, load_model, taps
+from spikingsorn.model import state as states
+from spikingsorn.model.program import switch
+from spikingsorn.model.schedule import lower
+from spikingsorn.model.units import quantity
+from spikingsorn.model.wiring import draw_pools
+from spikingsorn.simulation import CHECKPOINT_SECONDS, Feed, Simulator
+from spikingsorn.stimuli.builders import as_alphabet
+from spikingsorn.storage.header import Header
+from spikingsorn.storage.recording import Recording, load_recording
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+    from spikingsorn.storage.runfile import StoredRun
+
+File = str | PathLike[str]
+Records = Sequence[str | taps.Record] | str | taps.Record | None
+Names = Iterable[str] | str
+
+_THREADED_FROM = 4096  # units, as in sorn/simd.h
+
+
+class Network:
+    """A model brought to life.
+
+    `net["E.T"]` returns a copy of any variable, in SI units. Assign to `net["E.T"]`, or to `net["E.T", units]` for
+    some entries; the change counts from the next step. Parameters that equations read work alike: `net["eta_stdp"]`.
+
+    Args:
+        model: A `Model`, or what `load_model` takes.
+        seed: Fixes the wiring, the pools, the noise, and random stimuli that have no seed of their own.
+        alphabet: The symbols that get a pool of units. By default, those of the first stimulus that has any.
+        backend: "cpp" for compiled code, or "numpy" for Brian2's NumPy runtime. Both give the same spikes.
+        threads: For networks of 4,096 units or more. The results do not depend on it.
+    """
+
+    def __init__(
+        self,
+        model: Model | File,
+        seed: int = 0,
+        alphabet: Iterable[Any] = (),
+        backend: str = "cpp",
+        threads: int = 1,
+    ) -> None:
+        self._prepare(model if isinstance(model, Model) else load_model(model), seed, backend, threads)
+        self.alphabet = as_alphabet(() if alphabet is None else alphabet)
+        self._pools = self._draw_pools(self.alphabet)
+        self._adopt(states.initial_state(self.model, self._program, self._generated.variables, self.seed))
+        self._simulator.backend.set_up()
+        self._simulator.backend.forget()
+        if fault := self._simulator.fault(self._state):
+            raise InputError(f"{self.model.origin or self.model.name}: {fault} at the start; check its initial value")
+
+    def run(
+        self,
+        stimulus: Any = None,
+        steps: int | None = None,
+        record: Records = None,
+        freeze: Names = (),
+        to: File | None = None,
+        force: bool = False,
+        checkpoint_every: float = CHECKPOINT_SECONDS,
+        progress: bool | None = None,
+    ) -> Recording:
+        """Simulate, and return the recording. The result does not depend on how a run is cut into calls.
+
+        Args:
+            stimulus: A `Stimulus`, a string, a list of symbols, or an array of drive (steps × units). It is shown
+                from its start.
+            steps: By default the stimulus's length.
+            record: Names of variables, or `Record` objects. By default "E.x", or "E.spikes" for spiking neurons.
+            freeze: The rules to skip during this run.
+            to: An HDF5 file to stream to. It gets a checkpoint every `checkpoint_every` seconds, from which
+                `resume` continues. An existing file is replaced only with `force`.
+            progress: Whether to show a bar; by default after a second, in a terminal or a notebook.
+        """
+        with self._feeding(stimulus, steps, record, freeze) as feed:
+            if to is None:
+                return self._simulator.to_memory(feed, progress)
+            from spikingsorn.storage.runfile import RunWriter
+
+            with RunWriter(to) as writer:
+                writer.begin(feed.header, self._state, force)
+                self._simulator.to_file(feed, writer, checkpoint_every, progress)
+        return load_recording(to)
+
+    @contextmanager
+    def live(self, freeze: Names = ()) -> Iterator[Live]:
+        """Yield an object whose `step` advances the network by one step, for closed loops."""
+        with self._frozen(self._rules(freeze)):
+            self._live = Live(self._simulator, self.alphabet, self._pools, self.model.parameters["drive"])
+            try:
+                yield self._live
+            finally:
+                live, self._live = self._live, None
+                live.close()
+
+    def __getitem__(self, key: str | tuple[str, Any]) -> NDArray[Any]:
+        name, index = self._entry(key)
+        return states.read_variable(self._state, name)[index if "." in name else 0]
+
+    def __setitem__(self, key: str | tuple[str, Any], values: Any) -> None:
+        name, index = self._entry(key)
+        if "." in name:
+            editing.assign(self._simulator, name, index, values)
+        else:
+            self._set_parameter(name, values)
+        if self._live:
+            self._live.edited()
+
+    def __iter__(self) -> Iterator[str]:
+        """Yield the names of the variables."""
+        return iter(states.public_names(self._program, self._state))
+
+    def __repr__(self) -> str:
+        sizes = ", ".join(f"{group.size:,} {name}" for name, group in self._program.groups.items())
+        return f"<Network {self.model.name}: {sizes}; seed {self.seed}; step {self.step_count:,}; {self.backend}>"
+
+    @property
+    def step_count(self) -> int:
+        """The steps taken since the network was built."""
+        return self._simulator.step_count
+
+    @property
+    def dt(self) -> float:
+        """The seconds that one step stands for."""
+        return self.model.dt
+
+    @property
+    def pools(self) -> dict[str, NDArray[np.int32]]:
+        """The units that each symbol drives."""
+        return dict(zip(self.alphabet, self._pools.copy(), strict=True))
+
+    def weights(self, projection: str) -> "csr_array":
+        """Return a sparse matrix of target × source. A synapse whose weight is zero is a stored zero."""
+        connection = self._connection(projection)
+        shape = self._program.groups[connection.target].size, self._program.groups[connection.source].size
+        return states.weight_matrix(self._state, projection, shape)
+
+    def set_weights(self, projection: str, matrix: Any) -> None:
+        """Set wiring and weights from target × source: a sparse matrix's stored entries, or a dense one's non-zeros."""
+        self._connection(projection)
+        editing.rewire(self._simulator, projection, matrix, lambda state: self._backend(state).set_up())
+        if self._live:
+            self._live.edited()
+
+    def copy(self) -> "Network":
+        """Return an independent network in the same state, which will draw the same noise."""
+        twin = Network.__new__(Network)
+        twin.__dict__.update(self.__dict__, _live=None)
+        twin._adopt(self._simulator.snapshot())
+        return twin
+
+    def save(self, path: File, force: bool = False) -> None:
+        """Write the model and the whole state to an HDF5 file. An existing file is replaced only with `force`."""
+        from spikingsorn.storage.runfile import RunWriter
+
+        header = self._header(self.alphabet, self._pools, stimuli.Stimulus())
+        with RunWriter(path) as writer:
+            writer.begin(header, self._state, force)
+
+    @classmethod
+    def load(cls, path: File, backend: str = "cpp", threads: int = 1) -> "Network":
+        """Return the network at the last checkpoint of a saved network, a run's file or an exported program's folder.
+
+        The file's equations are code that gets compiled and run: load only files that you trust.
+        """
+        from spikingsorn.storage.runfile import StoredRun
+
+        return cls._from_stored(StoredRun(path), backend, threads)
+
+    def export(
+        self,
+        folder: File,
+        stimulus: Any = None,
+        steps: int | None = None,
+        record: Records = None,
+        freeze: Names = (),
+        force: bool = False,
+    ) -> Path:
+        """Write a C++ project that does what `run` would with these arguments, and needs no Python.
+
+        `make && ./sorn` runs it; `load_recording` and `Network.load` read the folder afterwards.
+        """
+        from spikingsorn.export import write_project
+
+        twin = self.copy()
+        with twin._feeding(stimulus, steps, record, freeze) as feed:
+            return write_project(
+                Path(folder).expanduser(), self._generated.source, twin._simulator, feed, self.threads, force
+            )
+
+    def to_brian2(self, stimulus: Any = None, steps: int | None = None, freeze: Names = ()) -> Any:
+        """Return a `brian2.Network` with this state and stimulus, on Brian2's current device.
+
+        Its objects are named as here ("E", "E_to_E", ...) and share one clock, of step `dt`. It gives the same spikes.
+        """
+        from spikingsorn.codegen.stock import to_brian2
+
+        twin = self.copy()
+        with twin._feeding(stimulus, steps, [], freeze) as feed:
+            return to_brian2(self._program, twin._state, feed.job(0, feed.header.steps))
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        return self.model, self.seed, self.backend, self.threads, self.alphabet, self._pools, self._state
+
+    def __setstate__(self, fields: tuple[Any, ...]) -> None:
+        *settings, self.alphabet, self._pools, state = fields
+        self._prepare(*settings)
+        self._adopt({name: np.array(array) for name, array in state.items()})
+
+    def _prepare(self, model: Model, seed: int, backend: str, threads: int) -> None:
+        """Get the code of a model, from the cache if it is there."""
+        if backend not in ("cpp", "numpy"):
+            raise unknown("backend", backend, ("cpp", "numpy"))
+        self.model, self.seed = model, whole_number(seed, "the seed", high=2**63)
+        self.threads = whole_number(threads, "threads", 1, 1024)
+        self._live: Live | None = None
+        self._program = lower(model)
+        states.check_size(model, self._program)
+        self._generated = build.generate(self._program, model.origin or model.name)
+        compiler = build.find_compiler() if backend == "cpp" else None
+        if backend == "cpp" and not compiler:
+            _note_missing_compiler()
+        large = max(group.size for group in self._program.groups.values()) >= _THREADED_FROM
+        self._threads = min(self.threads, int(os.environ.get("SPIKINGSORN_MAX_THREADS", self.threads))) if large else 1
+        self._library = build.compile_library(self._generated, compiler, self._threads > 1) if compiler else None
+        self.backend = "cpp" if compiler else "numpy"
+
+    def _backend(self, state: states.State) -> Backend:
+        if self._library:
+            return CompiledBackend(self._library, state, self._threads)
+        return ReferenceBackend(self._program, state)
+
+    def _adopt(self, state: states.State) -> None:
+        self._state = state
+        self._simulator = Simulator(self._program, self._generated.variables, state, self._backend(state))
+        self._thaw()
+
+    @classmethod
+    def _from_stored(cls, run: "StoredRun", backend: str, threads: int) -> "Network":
+        from spikingsorn.storage.runfile import damage_reported
+
+        network, header = cls.__new__(cls), run.header
+        network._prepare(header.model, header.seed, backend, threads)
+        network.alphabet, network._pools, state = header.alphabet, header.pools, run.read_state()
+        with damage_reported(run.path):
+            if (
+                len(header.pools) != len(header.alphabet)
+                or not np.isin(header.pools, range(header.model.input_population.size)).all()
+            ):
+                raise InputError("its pools do not fit its network")
+            network._adopt(states.check_stored(network._program, network._generated.variables, state))
+        return network
+
+    def _draw_pools(self, alphabet: tuple[str, ...]) -> NDArray[np.int32]:
+        size, policy = self.model.parameters["pool_size"], self.model.parameters["pools"]
+        require_memory(24 * len(alphabet) * size, f"{len(alphabet):,} pools of {size:,}", "Use a smaller pool_size")
+        rng = states.random_stream(self.seed, "pools")
+        return draw_pools(len(alphabet), self.model.input_population.size, size, policy, rng)
+
+    def _header(self, alphabet: tuple[str, ...], pools: NDArray[np.int32], stimulus: stimuli.Stimulus) -> Header:
+        return Header(self.model, self.seed, alphabet, pools, self.step_count, stimulus=stimulus.to_data())
+
+    @contextmanager
+    def _feeding(self, given: Any, steps: int | None, record: Records, freeze: Names) -> Iterator[Feed]:
+        """Check the arguments of a run, and yield its feed while the rules are frozen."""
+        if given is None and steps is None:
+            raise InputError("give a stimulus, or `steps` for a run without input")
+        stimulus = _as_stimulus(given)
+        if stimulus.endless:
+            stimulus = stimulus.seeded(int(states.random_stream(self.seed, f"words {self.step_count}").integers(2**62)))
+        alphabet = self.alphabet or stimulus.alphabet
+        header = self._header(
+            alphabet, self._pools if self.alphabet or not alphabet else self._draw_pools(alphabet), stimulus
+        )
+        header.steps = len(stimulus) if steps is None else whole_number(steps, "steps")
+        header.frozen = self._rules(freeze)
+        header.taps = taps.resolve(record, self._program, self._state)
+        if header.taps and stimulus.kind == "symbols":
+            header.taps |= taps.resolve("symbol", self._program, self._state)
+        feed = Feed(stimulus, header, self._program)
+        with self._frozen(header.frozen):
+            self.alphabet, self._pools = header.alphabet, header.pools
+            yield feed
+
+    def _rules(self, freeze: Names) -> tuple[str, ...]:
+        if not isinstance(freeze, Iterable):
+            raise InputError(f"`freeze` takes a list of rules, such as {list(self.model.rule_names)}")
+        names = (freeze,) if isinstance(freeze, str) else tuple(freeze)
+        for name in names:
+            if name not in self.model.rule_names:
+                raise unknown("rule", name, self.model.rule_names)
+        return names
+
+    @contextmanager
+    def _frozen(self, rules: Iterable[str]) -> Iterator[None]:
+        if self._live:
+            raise InputError("the network is inside `with net.live()`; leave that block first")
+        for rule in rules:
+            self._state[switch(rule)][0] = 0
+        try:
+            yield
+        finally:
+            self._thaw()
+
+    def _thaw(self) -> None:
+        """Between runs every rule is on, and every signal has its default."""
+        for rule in self.model.rule_names:
+            self._state[switch(rule)][0] = 1
+        for name, default in self.model.signals.items():
+            self._state[name][0] = quantity(default).value
+
+    def _entry(self, key: str | tuple[str, Any]) -> tuple[str, Any]:
+        name, index = key if isinstance(key, tuple) else (key, slice(None))
+        if name not in self._state or name in ("step", "noise_key") or name.endswith(".history"):
+            if name not in (known := list(self)):
+                raise unknown("variable", name, known)
+        return name, index
+
+    def _connection(self, name: str) -> Any:
+        if name not in self._program.connections:
+            raise unknown("projection", name, self._program.connections)
+        return self._program.connections[name]
+
+    def _set_parameter(self, name: str, value: Any) -> None:
+        if name not in self.model.declared:
+            raise InputError(f"{name!r} is set anew for each run, by its stimulus or by `freeze`")
+        unit = self._program.shared[name]
+        model = self.model.with_parameters(
+            **{name: f"{float(value)!r} {unit}" if unit != "1" and isinstance(value, float) else value}
+        )
+        if not self._generated.variables[name]["read"] or lower(model).fingerprint != self._program.fingerprint:
+            raise InputError(f"{name!r} shapes the network when it is built; set it in load_model")
+        self.model, self._state[name][0] = model, quantity(model.parameters[name]).value
+
+
+def resume(
+    path: File,
+    steps: int | None = None,
+    backend: str = "cpp",
+    threads: int = 1,
+    checkpoint_every: float = CHECKPOINT_SECONDS,
+    progress: bool | None = None,
+) -> Recording:
+    """Continue a run's file from its last checkpoint, exactly as if it had never stopped.
+
+    `steps` gives the run a new total length, which extends a finished one. The file's equations are code that gets
+    compiled and run: resume only files that you trust.
+    """
+    from spikingsorn.storage.runfile import RunWriter, StoredRun, damage_reported
+
+    StoredRun(path)  # a bad file is reported before anything is written beside it
+    with RunWriter(path) as writer:
+        run = StoredRun(path)
+        network, header = Network._from_stored(run, backend, threads), run.header
+        if steps is not None:
+            header.steps = whole_number(steps, "the run's total steps", network.step_count - header.first_step)
+        with damage_reported(run.path):
+            records = [taps.Record(name, tap.every, tap.units) for name, tap in header.taps.items()]
+            header.taps = taps.resolve(records, network._program, network._state)
+            feed = Feed(stimuli.Stimulus.from_data(*header.stimulus), header, network._program)
+        with network._frozen(header.frozen):
+            writer.reopen(run, network._state)
+            network._simulator.to_file(feed, writer, checkpoint_every, progress)
+    return load_recording(path)
+
+
+def _as_stimulus(given: Any) -> stimuli.Stimulus:
+    if given is None:
+        return stimuli.Stimulus()
+    if isinstance(given, stimuli.Stimulus):
+        return given
+    if isinstance(given, str):
+        return stimuli.text(given)
+    if isinstance(given, list | tuple | np.ndarray) and np.size(given[:1]) == 1 and isinstance(given[0], str):
+        return stimuli.tokens(given)
+    return stimuli.drive(given)
+
+
+@cache
+def _note_missing_compiler() -> None:
+    warnings.warn(
+        "no C++ compiler was found, so the numpy backend is used: the same spikes, but hundreds of times slower. "
+        "Install g++ or clang++, or name a compiler in CXX.",
+        stacklevel=4,
+    )

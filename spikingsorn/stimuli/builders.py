@@ -1,0 +1,140 @@
+"""The functions that make stimuli."""
+
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from spikingsorn.errors import InputError, whole_number
+from spikingsorn.stimuli.stimulus import Stimulus, finite_array
+from spikingsorn.stimuli.wordstream import WordStream
+
+MAX_ALPHABET = 1_000_000
+
+
+def as_symbols(symbols: Iterable[Any]) -> list[str]:
+    """Return the characters of a string, or the items of a list, as strings with composed accents."""
+    if isinstance(symbols, str):
+        return list(unicodedata.normalize("NFC", symbols))
+    if isinstance(symbols, set | frozenset):  # their order changes from one process to the next
+        symbols = sorted(map(str, symbols))
+    if not isinstance(symbols, Iterable):
+        raise InputError(f"symbols are given as a string or a list, not {symbols!r}")
+    return [unicodedata.normalize("NFC", str(symbol)) for symbol in symbols]
+
+
+def as_alphabet(symbols: Iterable[Any]) -> tuple[str, ...]:
+    """Return the different symbols in the order of their first appearance."""
+    alphabet = tuple(dict.fromkeys(as_symbols(symbols)))
+    if len(alphabet) > MAX_ALPHABET:
+        raise InputError(f"an alphabet of {len(alphabet):,} symbols is past the limit of {MAX_ALPHABET:,}")
+    return alphabet
+
+
+def words(
+    probabilities: Mapping[Any, float] | Sequence[Any],
+    steps: int,
+    seed: int | None = None,
+    gap: int | tuple[int, int] = 0,
+) -> Stimulus:
+    """Return words drawn at random, one symbol per step. They are made as needed, so any length costs no memory.
+
+    Args:
+        probabilities: Each word with its relative frequency, or a list of equally likely words. A word is a string
+            of characters or a tuple of symbols.
+        steps: The length.
+        seed: If None, the network that runs the stimulus supplies one, from its own seed and step count.
+        gap: The blank steps after each word: a number, or the lowest and highest of a uniform draw.
+
+    Example:
+        >>> stimulus = words({"abbbc": 0.75, "edddf": 0.25}, steps=50_000, seed=2)
+    """
+    if not isinstance(probabilities, Mapping):
+        probabilities = dict.fromkeys([probabilities] if isinstance(probabilities, str) else probabilities, 1.0)
+    weights = finite_array(list(probabilities.values()), "the words' probabilities")
+    if not weights.size or weights.min() < 0 or not weights.sum():
+        raise InputError("the words' probabilities must not be negative, and at least one must be positive")
+    spelled = [as_symbols(word) for word in probabilities]
+    if not all(spelled):
+        raise InputError("a word must have at least one symbol")
+    alphabet = as_alphabet(sorted({symbol for word in spelled for symbol in word}))
+    code = {symbol: k for k, symbol in enumerate(alphabet)}
+    low, high = gap if isinstance(gap, Sequence) else (gap, gap)
+    low = whole_number(low, "the shortest gap")
+    stream = WordStream(
+        [[code[symbol] for symbol in word] for word in spelled],
+        (weights / weights.sum()).tolist(),
+        (low, whole_number(high, "the longest gap", low, 10**7)),
+        None if seed is None else whole_number(seed, "the seed", high=2**64),
+    )
+    return Stimulus("symbols", whole_number(steps, "steps"), alphabet, stream)
+
+
+def random_symbols(alphabet: Iterable[Any], steps: int, seed: int | None = None) -> Stimulus:
+    """Return independent, equally likely symbols. The arguments are as for `words`."""
+    return words([(symbol,) for symbol in as_alphabet(alphabet)], steps, seed)
+
+
+def text(content: str) -> Stimulus:
+    """Return a string, one character per step. Its alphabet is its sorted characters."""
+    points = np.frombuffer(unicodedata.normalize("NFC", content).encode("utf-32-le", "replace"), "<u4")
+    present = np.zeros(points.max(initial=0) + 1, bool)
+    present[points] = True
+    codes = (np.cumsum(present, dtype=np.int32) - 1)[points]
+    return Stimulus("symbols", len(codes), tuple(map(chr, np.flatnonzero(present))), codes)
+
+
+def tokens(items: Iterable[Any]) -> Stimulus:
+    """Return a list of words or other tokens, one per step, such as `tokens(content.split())`."""
+    symbols = as_symbols(items)
+    alphabet = as_alphabet(sorted(set(symbols)))
+    code = {symbol: k for k, symbol in enumerate(alphabet)}
+    return Stimulus("symbols", len(symbols), alphabet, np.fromiter(map(code.get, symbols), np.int32, len(symbols)))
+
+
+def sequence(codes: ArrayLike, alphabet: Iterable[Any]) -> Stimulus:
+    """Return the symbols at these places in `alphabet`, one per step; -1 is a blank."""
+    symbols, array = as_symbols(alphabet), np.asarray(codes)
+    if len(as_alphabet(symbols)) < len(symbols):
+        raise InputError("the alphabet lists a symbol twice")
+    if array.ndim != 1 or (
+        array.size and (array.dtype.kind not in "iu" or array.min() < -1 or array.max() >= len(symbols))
+    ):
+        raise InputError(f"codes must be a flat array of whole numbers from -1 to {len(symbols) - 1}")
+    return Stimulus("symbols", len(array), tuple(symbols), array.astype(np.int32))
+
+
+def drive(values: Any) -> Stimulus:
+    """Return input given directly: a dense or sparse array of steps × units, added to each unit's input."""
+    if hasattr(values, "tocsr"):
+        table = values.tocsr().astype(float)
+        finite_array(table.data, "the drive")
+    else:
+        table = finite_array(values, "the drive")
+    if table.ndim != 2:
+        raise InputError(f"the drive must have the shape steps × units, not {table.shape}")
+    return Stimulus("drive", table.shape[0], (), table)
+
+
+def series(values: ArrayLike, channels: Iterable[Any] | None = None) -> Stimulus:
+    """Return a time series of steps × channels. Each channel drives a pool of its own, in proportion to its value.
+
+    The channels are named "0", "1" and so on, unless `channels` names them.
+    """
+    table = finite_array(values, "the series")
+    table = table[:, None] if table.ndim == 1 else table
+    if table.ndim != 2 or not table.shape[1]:
+        raise InputError(f"a series must have the shape steps × channels, not {table.shape}")
+    names = as_alphabet(range(table.shape[1]) if channels is None else channels)
+    if len(names) != table.shape[1]:
+        raise InputError(f"the series has {table.shape[1]} channels, but {len(names)} different names")
+    return Stimulus("channels", len(table), names, table)
+
+
+def signals(steps: int | None = None, **values: ArrayLike) -> Stimulus:
+    """Return named signals and no other input. It lasts `steps`, or as long as the longest signal."""
+    stimulus = Stimulus().with_signals(**values)
+    longest = max(map(len, stimulus.signals.values()), default=0)
+    return Stimulus(steps=longest if steps is None else whole_number(steps, "steps"), signals=stimulus.signals)

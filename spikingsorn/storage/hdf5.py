@@ -1,0 +1,151 @@
+"""The layout of a run's HDF5 file, which docs/file-format.md describes."""
+
+import importlib.metadata
+import json
+import platform
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+from isal import isal_zlib
+from numpy.typing import NDArray
+
+from spikingsorn.errors import InputError
+from spikingsorn.model.model import Model
+from spikingsorn.model.state import State
+from spikingsorn.model.taps import Tap
+from spikingsorn.storage.header import Header
+
+FORMAT, FORMAT_VERSION = "spikingsorn", 1
+_CHUNK_BYTES = 2**18
+_CHUNKS_AT_ONCE = 16
+_TAP_FIELDS = ("kind", "array", "dtype", "size", "every", "divisor", "divisor_index")
+
+
+def create(path: Path, header: Header, run_id: int, state: State) -> None:
+    """Write the file of a run that has taken no step yet."""
+    versions = {name: importlib.metadata.version(name) for name in ("spikingsorn", "brian2", "numpy", "h5py")}
+    with h5py.File(path, "w", locking=False) as file:
+        file.attrs.update(
+            format=FORMAT,
+            format_version=FORMAT_VERSION,
+            run_id=run_id,
+            seed=np.uint64(header.seed),
+            dt=header.model.dt,
+            first_step=header.first_step,
+            frozen=json.dumps(header.frozen),
+            recorded=json.dumps(list(header.taps)),
+            parameters=json.dumps(dict(header.model.parameters)),
+            versions=json.dumps(versions | {"python": platform.python_version()}),
+        )
+        file["model"] = header.model.model_dump_json(exclude_defaults=True, indent=1)
+        file["alphabet"] = json.dumps(header.alphabet)
+        file["pools"] = header.pools
+        spec, arrays = header.stimulus
+        file["stimulus/description"] = json.dumps(spec)
+        for name, array in arrays.items():
+            file["stimulus"][name] = array
+        recordings, units = file.create_group("recordings"), file.create_group("units")
+        for name, tap in header.taps.items():
+            _create_recording(recordings, name, tap, len(header.alphabet), header.steps)
+            if tap.units is not None:
+                units[name] = tap.units
+        for name, array in state.items():
+            file.require_group("checkpoint").create_dataset(name, data=array, fletcher32=array.size > 0)
+        _mark(file, header.steps, state)
+
+
+def extend(path: Path, steps: int, state: State, rows: list[int], read: Callable[[int, int, int], Any]) -> None:
+    """Add `rows[k]` rows to each recording, taking them from `read(k, start, stop)`, and store a new checkpoint."""
+    with h5py.File(path, "r+", locking=False) as file, ThreadPoolExecutor(2) as pool:
+        for k, name in enumerate(json.loads(file.attrs["recorded"])):
+            _append(file["recordings"][name], rows[k], lambda start, stop, k=k: read(k, start, stop), pool)  # type: ignore[misc]
+        for name, array in state.items():
+            file["checkpoint"][name][...] = array
+        _mark(file, steps, state)
+
+
+def open_file(path: Path) -> h5py.File:
+    """Open a run for reading, or say what is wrong with the file."""
+    if not path.is_file():
+        raise InputError(f"there is no file {path}")
+    try:
+        file = h5py.File(path, "r", locking=False)  # a run's file is never changed in place
+    except PermissionError:
+        raise
+    except OSError as error:
+        problem = "is truncated" if "truncated" in str(error) else "is not an HDF5 file, or is damaged"
+        raise InputError(f"{path} {problem}, so it cannot be read as a spikingsorn run") from None
+    if str(file.attrs.get("format")) != FORMAT:
+        raise InputError(f"{path} is an HDF5 file, but not a spikingsorn run")
+    if (version := file.attrs.get("format_version", 0)) > FORMAT_VERSION:
+        raise InputError(f"{path} has format version {version}, newer than {FORMAT_VERSION}; upgrade spikingsorn")
+    return file
+
+
+def read_header(file: h5py.File) -> Header:
+    """Return the header of an open file. The stimulus's arrays stay on the disk."""
+    taps = {}
+    for name in json.loads(file.attrs["recorded"]):
+        attributes = file["recordings"][name].attrs
+        fields = {key: np.asarray(attributes[key]).item() for key in _TAP_FIELDS}
+        taps[name] = Tap(**fields, units=file["units"][name][...] if name in file["units"] else None)
+    return Header(
+        Model(**json.loads(file["model"][()])),
+        int(file.attrs["seed"]),
+        tuple(json.loads(file["alphabet"][()])),
+        file["pools"][...],
+        int(file.attrs["first_step"]),
+        int(file.attrs["steps_planned"]),
+        tuple(json.loads(file.attrs["frozen"])),
+        taps,
+        (json.loads(file["stimulus/description"][()]), file["stimulus"]),
+        json.loads(file.attrs["versions"]),
+    )
+
+
+def _mark(file: h5py.File, steps: int, state: State) -> None:
+    done = int(state["step"][0] - file.attrs["first_step"])
+    file.attrs.update(steps_planned=steps, steps_done=done, complete=done == steps)
+
+
+def _create_recording(group: h5py.Group, name: str, tap: Tap, symbols: int, steps: int) -> None:
+    row = tap.empty(1).astype(np.min_scalar_type(-symbols - 1) if name == "symbol" else tap.empty(0).dtype)
+    compressed = row.dtype.kind != "f"  # floats hardly shrink
+    rows = max(1, _CHUNK_BYTES // row.nbytes)
+    dataset = group.create_dataset(
+        name,
+        (0, row.size),
+        row.dtype,
+        maxshape=(None, row.size),
+        chunks=(rows if compressed else min(rows, max(256, steps // tap.every)), row.size),
+        compression="gzip" if compressed else None,
+        shuffle=compressed and row.itemsize > 1,
+    )
+    dataset.attrs.update({key: getattr(tap, key) for key in _TAP_FIELDS}, width=tap.width)
+
+
+def _append(dataset: h5py.Dataset, count: int, read: Callable[[int, int], Any], pool: ThreadPoolExecutor) -> None:
+    """Append rows a chunk at a time. ISA-L writes the same deflate format as HDF5's own filter, ten times as fast."""
+    old, height, dtype = len(dataset), dataset.chunks[0], dataset.dtype
+    compressed, shuffled = dataset.compression, dataset.shuffle
+    kept: NDArray[Any] = dataset[old - old % height :]  # the last chunk may be partly filled
+    dataset.resize(old + count, axis=0)
+
+    def chunk(first: int) -> Any:
+        rows = read(max(first - old, 0), min(first + height - old, count)).astype(dtype, copy=False)
+        if len(rows) < height:
+            rows = np.concatenate([kept, rows]) if first < old else rows
+            rows = np.pad(rows, ((0, height - len(rows)), (0, 0)))
+        data = rows.reshape(-1).view(np.uint8)
+        data = data.reshape(-1, dtype.itemsize).T.copy() if shuffled else data
+        return isal_zlib.compress(data.data, 1) if compressed else data
+
+    firsts = range(old - old % height, old + count if count else 0, height)
+    for batch in range(0, len(firsts), _CHUNKS_AT_ONCE):
+        some = firsts[batch : batch + _CHUNKS_AT_ONCE]
+        for first, data in zip(some, pool.map(chunk, some), strict=True):
+            dataset.id.write_direct_chunk((first, 0), data)

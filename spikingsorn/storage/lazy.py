@@ -1,0 +1,95 @@
+"""Arrays that read from the disk only the rows that are asked for."""
+
+import bisect
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spikingsorn.errors import require_memory
+
+_BLOCK_BYTES = 2**23
+
+
+class Stacked:
+    """Two tables, one after the other, read by slices of rows."""
+
+    def __init__(self, first: Any, second: Any) -> None:
+        self._first, self._second = first, second
+
+    def __len__(self) -> int:
+        return len(self._first) + len(self._second)
+
+    def __getitem__(self, rows: slice) -> NDArray[Any]:
+        start, stop, _ = rows.indices(len(self))
+        split = len(self._first)
+        return np.concatenate([self._first[start:stop], self._second[max(start - split, 0) : max(stop - split, 0)]])
+
+
+class LazyArray(np.lib.mixins.NDArrayOperatorsMixin):
+    """A recording of rows × units. Indexing reads just the rows needed; anything else reads them all."""
+
+    ndim = 2
+
+    def __init__(self, name: str, shape: tuple[int, int], dtype: Any, read: Callable[[int, int], NDArray[Any]]) -> None:
+        self._name, self._read = name, read
+        self.shape, self.dtype, self.size = shape, np.dtype(dtype), shape[0] * shape[1]
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __repr__(self) -> str:
+        return f"<LazyArray {self._name}: {self.shape[0]:,} × {self.shape[1]:,} {self.dtype}>"
+
+    def __getitem__(self, key: Any) -> Any:
+        rows, *rest = key if isinstance(key, tuple) and key else (slice(None) if isinstance(key, tuple) else key,)
+        columns = rest[0] if len(rest) == 1 else slice(None)
+        if isinstance(rows, int | np.integer):
+            row = range(len(self))[rows]
+            return self._read(row, row + 1)[(0, *rest)]
+        paired = not isinstance(rows, slice) and not isinstance(columns, slice | int | np.integer)
+        if rows is None or rows is Ellipsis or columns is None or len(rest) > 1 or paired or np.ndim(rows) > 1:
+            return self[:][key]
+        if isinstance(rows, slice):
+            span = range(len(self))[rows]
+            return self._gather(span, columns) if span.step > 0 else self._gather(span[::-1], columns)[::-1]
+        wanted = np.asarray(rows)
+        if wanted.dtype == bool and len(wanted) == len(self):
+            wanted = np.flatnonzero(wanted)
+        elif wanted.size and (wanted.dtype.kind not in "iu" or wanted.min() < -len(self) or wanted.max() >= len(self)):
+            raise IndexError(f"{self._name} has {len(self):,} rows, which this index does not fit")
+        distinct, order = np.unique(wanted.astype(np.int64) % max(len(self), 1), return_inverse=True)
+        return self._gather(distinct, columns)[order]
+
+    def __iter__(self) -> Any:
+        for start in range(0, len(self), self._block):
+            yield from self[start : start + self._block]
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> NDArray[Any]:
+        return np.asarray(self[:], dtype)
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
+        return getattr(ufunc, method)(*(a[:] if isinstance(a, LazyArray) else a for a in inputs), **options)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or not hasattr(np.ndarray, name):
+            raise AttributeError(name)
+        return getattr(self[:], name)
+
+    @property
+    def _block(self) -> int:
+        return max(1, _BLOCK_BYTES // max(1, self.shape[1] * self.dtype.itemsize))
+
+    def _gather(self, rows: Any, columns: Any) -> NDArray[Any]:
+        """Read ascending rows in blocks, keeping only some columns of each."""
+        shape = len(rows), *np.empty((0, self.shape[1]))[:, columns].shape[1:]
+        require_memory(np.prod(shape, dtype=float) * self.dtype.itemsize, f"{self._name}", "Read it a slice at a time")
+        out, done = np.empty(shape, self.dtype), 0
+        while done < len(rows):
+            first = int(rows[done])
+            some = rows[done : bisect.bisect_left(rows, first + self._block)]
+            picked = slice(None, None, some.step) if isinstance(some, range) else some - first
+            out[done : done + len(some)] = self._read(first, int(some[-1]) + 1)[picked][:, columns]
+            done += len(some)
+        return out

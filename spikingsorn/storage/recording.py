@@ -1,0 +1,190 @@
+"""What a run recorded."""
+
+import bisect
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spikingsorn.errors import InputError, unknown
+from spikingsorn.model.state import read_variable, weight_matrix
+from spikingsorn.model.taps import Tap
+from spikingsorn.storage.header import Header
+from spikingsorn.storage.lazy import LazyArray
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+_BLOCK = 2**16
+
+
+class Recording:
+    """The result of `Network.run` or `load_recording`.
+
+    `recording["E.x"]` is an array of steps × units whose row t is the state that symbol t produced. Variables that
+    are 0 or 1 come as booleans, and others in SI units. From a file, and for "E.spikes", it is a `LazyArray`, which
+    reads only the slices asked for. `len(recording)` counts the steps.
+
+    Attributes:
+        model, seed, alphabet, frozen: As the run had them.
+        first_step: The network's step count when the run began.
+        steps_planned: How long the run was meant to be.
+        versions: Of the software that wrote the file.
+        path: The file, if there is one.
+    """
+
+    def __init__(self, header: Header, streams: Mapping[str, Any], state: Mapping[str, Any], path: Path | None = None):
+        self._header, self._streams, self._state, self.path = header, streams, state, path
+        self.model, self.seed, self.alphabet, self.frozen = header.model, header.seed, header.alphabet, header.frozen
+        self.first_step, self.steps_planned, self.versions = header.first_step, header.steps, header.versions
+        self._steps = int(state["step"][0]) - header.first_step
+        self._unpacked: dict[str, NDArray[Any]] = {}
+
+    def __len__(self) -> int:
+        return self._steps
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names)
+
+    def __repr__(self) -> str:
+        planned = "" if self.complete else f" of {self.steps_planned:,}"
+        return f"<Recording of {self.model.name}: {len(self):,}{planned} steps; {', '.join(self.names) or 'nothing'}>"
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return (load_recording, (self.path,)) if self.path else super().__reduce_ex__(protocol)
+
+    def __getitem__(self, name: str) -> Any:
+        tap = self._tap(name)
+        if self.path or tap.kind == "spikes":
+            rows = tap.rows(self.first_step, len(self))
+            dtype = tap.dtype if tap.kind == "values" else bool
+            return LazyArray(name, (rows, tap.width), dtype, lambda start, stop: self._read(name, start, stop))
+        if name not in self._unpacked:
+            self._unpacked[name] = self._read(name, 0, len(self._streams[name]))
+        return self._unpacked[name]
+
+    @property
+    def names(self) -> list[str]:
+        """The recorded variables."""
+        return [name for name in self._header.taps if name != "symbol"]
+
+    @property
+    def complete(self) -> bool:
+        """Whether the run reached its planned length."""
+        return len(self) == self.steps_planned
+
+    @property
+    def dt(self) -> float:
+        """The seconds that one step stands for."""
+        return self.model.dt
+
+    @property
+    def pools(self) -> dict[str, NDArray[np.int32]]:
+        """The units that each symbol drives."""
+        return dict(zip(self.alphabet, self._header.pools.copy(), strict=True))
+
+    @cached_property
+    def symbols(self) -> NDArray[np.int32]:
+        """Each step's place in `alphabet`, or -1 where no symbol was shown. `recording["symbol"]` reads by slice."""
+        if "symbol" in self._header.taps:
+            return np.asarray(self["symbol"])[:, 0]
+        if self._header.stimulus[0].get("kind") == "symbols":
+            raise InputError("a run that records nothing does not keep its symbols; record 'symbol' for them alone")
+        return np.broadcast_to(np.int32(-1), len(self))
+
+    def steps(self, name: str) -> NDArray[np.int64]:
+        """Return the step, counted from 0 over the network's life, after which each row of a variable was taken."""
+        every = self._tap(name).every
+        return np.arange((self.first_step // every + 1) * every - 1, self.first_step + len(self), every)
+
+    def units(self, name: str) -> NDArray[np.int32]:
+        """Return the unit, or synapse, of each column of a variable."""
+        tap = self._tap(name)
+        return np.arange(tap.size, dtype=np.int32) if tap.units is None else tap.units.copy()
+
+    def packed(self, name: str) -> NDArray[np.uint8]:
+        """Return a binary variable as rows × bytes, eight units to a byte, the first in the lowest bit."""
+        if self._tap(name).kind != "bits":
+            raise InputError(f"{name!r} is not stored as bits")
+        return self._streams[name][:]
+
+    def spike_times(self, population: str = "E") -> tuple[NDArray[np.float64], NDArray[np.int32]]:
+        """Return each spike's time in seconds since the network's step 0, and its unit, in order of time."""
+        name = self.activity_name(population)
+        tap = self._tap(name)
+        if tap.kind == "spikes":
+            steps, columns = self._streams[name][:].T
+        else:
+            starts = range(0, max(1, tap.rows(self.first_step, len(self))), _BLOCK)
+            found = [np.flatnonzero(self._read(name, start, start + _BLOCK)) + start * tap.width for start in starts]
+            rows, columns = np.divmod(np.concatenate(found), tap.width)
+            steps = (self.first_step // tap.every + 1 + rows) * tap.every - 1
+        return steps * self.dt, self.units(name)[columns]
+
+    def activity_name(self, population: str = "E") -> str:
+        """Return the variable that holds a population's spikes, such as "E.x" or "E.spikes"."""
+        populations = self.model.circuit[0]
+        if population not in populations:
+            raise unknown("population", population, populations)
+        return f"{population}.{'x' if populations[population].binary else 'spikes'}"
+
+    def final(self, name: str) -> NDArray[Any]:
+        """Return any variable as it stood at the end, recorded or not."""
+        known = [*self._state, *(f"{projection}.w" for projection in self.model.circuit[1])]
+        if name not in known:
+            raise unknown("variable", name, dict.fromkeys(known))
+        return read_variable(self._state, name)
+
+    def weights(self, projection: str, snapshot: int | None = None) -> "csr_array":
+        """Return a sparse matrix of target × source: the last weights, or row `snapshot` of "<projection>.w"."""
+        populations, projections = self.model.circuit
+        if projection not in projections:
+            raise unknown("projection", projection, projections)
+        shape = populations[projections[projection].target].size, populations[projections[projection].source].size
+        if snapshot is None:
+            return weight_matrix(self._state, projection, shape)
+        name = f"{projection}.w"
+        if not -len(self[name]) <= snapshot < len(self[name]):
+            raise InputError(f"there is no snapshot {snapshot}: {name!r} has {len(self[name])}")
+        return weight_matrix(self._state, projection, shape, self[name][snapshot], self.units(name))
+
+    def to_neo(self) -> Any:
+        """Return a `neo.Block` with a spike train for each recorded unit, silent or not, and the stimulus's labels."""
+        from spikingsorn.storage.neo import to_neo
+
+        return to_neo(self)
+
+    def _tap(self, name: str) -> Tap:
+        if name not in self._header.taps:
+            raise unknown("recorded variable", name, self.names)
+        return self._header.taps[name]
+
+    def _read(self, name: str, start: int, stop: int) -> NDArray[Any]:
+        tap, stream = self._header.taps[name], self._streams[name]
+        if tap.kind == "values":
+            return stream[start:stop].astype(tap.dtype, copy=False)
+        if tap.kind == "bits":
+            return np.unpackbits(stream[start:stop], axis=1, count=tap.width, bitorder="little").view(bool)
+        first, last = (
+            bisect.bisect_left(range(len(stream)), self.first_step + step, key=lambda row: stream[row : row + 1][0, 0])
+            for step in (start, stop)
+        )
+        steps, columns = stream[first:last].T
+        raster = np.zeros((stop - start, tap.width), bool)
+        raster[steps - self.first_step - start, columns] = True
+        return raster
+
+
+def load_recording(path: str | PathLike[str]) -> Recording:
+    """Open a run's HDF5 file or an exported program's folder, whether it is finished, running or was killed.
+
+    Nothing is compiled or evaluated, and recordings are read only as they are sliced.
+    """
+    from spikingsorn.storage.runfile import StoredRun
+
+    run = StoredRun(path)
+    return Recording(run.header, run.streams, run.state, run.path)
