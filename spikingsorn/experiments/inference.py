@@ -1,0 +1,82 @@
+"""Inference from an ambiguous cue, and variability at its onset (Hartmann and others 2015).
+
+The protocol is that of the prior experiment, with Hartmann's model. The words are AXXX and BXXX. The choice is read
+at the blank that follows, and 10 to 14 further blanks separate the trials. Each mixture is shown 260 times.
+
+The Fano factor is taken over pure A trials and over pure B trials at P(A) = 0.5, from the spike counts of the units
+without input in windows of five steps. The ratio compares the window that starts at the cue with the one before it.
+Rates also rise at the onset, and no mean-matching is applied.
+"""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from spikingsorn import analysis, plots
+from spikingsorn.experiments import Claim, Options, Tables, cues
+from spikingsorn.experiments.pools import undriven_units
+
+SETTINGS = cues.SETTINGS | {"trials": 260, "probe_trials": 30}
+TASK = cues.Task(("AXXX", "BXXX"), decision=4, gap=(11, 15))
+WINDOW = 5
+WINDOW_STARTS = range(-10, 9)
+
+conditions, notes = cues.conditions, cues.notes
+
+
+def measure(seed: int, options: Options, prior: float) -> Tables:
+    model = options.load_model("hartmann2015", T_i_max=1.0, pools="disjoint")
+    curves, fano = [], []
+    for test in cues.run_tests(TASK, model, prior, seed, options):
+        curves.append(test.curves)
+        if test.variant in ("SORN", "No STDP"):
+            fano.append(_fano_factors(test))
+    return {"choices": pd.concat(curves), "fano": pd.concat(fano)}
+
+
+def _fano_factors(test: cues.Test) -> pd.DataFrame:
+    states = test.states[:, undriven_units(test.net)]
+    # The first trial has no steps before it.
+    pure = [test.onsets[1:][test.levels[1:] == level] for level in (0, test.levels.max())]
+    factors = [
+        np.mean([analysis.fano_factor(analysis.trial_counts(states, onsets, start, start + WINDOW)) for onsets in pure])
+        for start in WINDOW_STARTS
+    ]
+    return pd.DataFrame({"variant": test.variant, "window_start": WINDOW_STARTS, "fano": factors})
+
+
+def summarize(tables: Tables) -> Tables:
+    fano = tables["fano"].set_index(["seed", "prior", "variant"])
+    ratio = fano.fano[fano.window_start == 0] / fano.fano[fano.window_start == -WINDOW]
+    return cues.summarize(tables) | {"quenching": ratio.reset_index(name="ratio")}
+
+
+def claims(tables: Tables) -> list[Claim]:
+    sorn = cues.means(tables).loc["SORN", "balanced"]
+    found = [
+        Claim.above("Prior slope", sorn.slope, 0.2),
+        Claim.above("Cue range", sorn.cue_range, 0.65),
+        Claim.below("RMS error of the ideal observer", sorn.rms, 0.07),
+    ]
+    ratios = tables["quenching"].query("variant == 'SORN' and prior == 0.5").ratio
+    if len(ratios):
+        found += [Claim.below("P(A) = 0.5: Fano factor after the onset over before", ratios.mean(), 0.96)]
+    return found
+
+
+def figures(tables: Tables) -> dict[str, Figure]:
+    figure, axes = plots.panels("abc;dde", size=(10.4, 5.6))
+    cues.draw_curves(axes["a"], tables, "SORN", observer=True)
+    cues.draw_slopes(axes["b"], tables, "balanced")
+    cues.draw_slopes(axes["c"], tables, "unbalanced").sharey(axes["b"])
+    axes["b"].autoscale(axis="y")
+
+    even = min(tables["fano"].prior, key=lambda prior: abs(prior - 0.5))
+    fano, quenching = (tables[key][tables[key].prior == even] for key in ("fano", "quenching"))
+    axes["d"].axvspan(-0.5, len(TASK.words[0]) - 0.5, color="0.92", label="Stimulus")
+    plots.curves(axes["d"], fano.assign(centre=fano.window_start + WINDOW // 2), "centre", "fano", by="variant")
+    axes["d"].set(xlabel="Centre of the window (steps from the cue)", ylabel="Fano factor", title=f"P(A) = {even:g}")
+    axes["d"].locator_params(axis="x", integer=True)
+    axes["e"].axhline(1, color=plots.GREY, linestyle=":", linewidth=0.8)
+    plots.dots(axes["e"], quenching, "variant", "ratio").set(ylabel="Fano factor, after over before the onset")
+    return {"inference": figure}

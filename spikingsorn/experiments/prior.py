@@ -1,0 +1,57 @@
+"""An ambiguous cue is combined with the prior (the preliminary experiment of Triesch's talk).
+
+The network learns AXXXXXXM and BXXXXXXN, the first with probability P(A). Its weights are then frozen, while
+intrinsic plasticity (IP) stays on, and a readout learns to tell the words apart at the last X. In the test, the cue
+drives k of A's ten input units and 10 − k of B's, 150 times for each k. The prior slope is the regression of the
+share of A choices on P(A); the cue range is the difference in that share between pure A and pure B.
+
+A readout trained on all words learns the prior by itself, even without STDP. Only the balanced readout, trained on
+equally many of each word, tests the network. Further controls freeze the thresholds too, or show each mixed cue as a
+probe after nine ordinary words.
+"""
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from spikingsorn import plots
+from spikingsorn.experiments import Claim, Options, Tables, cues
+
+SETTINGS = cues.SETTINGS | {"trials": 150, "probe_trials": 50}
+TASK = cues.Task(("AXXXXXXM", "BXXXXXXN"), decision=6)
+
+conditions, summarize, notes = cues.conditions, cues.summarize, cues.notes
+
+
+def measure(seed: int, options: Options, prior: float) -> Tables:
+    model = options.load_model("lazar2009", T_i_max=0.35)
+    return {"choices": pd.concat(test.curves for test in cues.run_tests(TASK, model, prior, seed, options))}
+
+
+def claims(tables: Tables) -> list[Claim]:
+    mean = cues.means(tables)
+    sorn = mean.loc["SORN", "balanced"]
+    found = [
+        Claim.above("Prior slope", sorn.slope, 0.4),
+        Claim.above("Cue range", sorn.cue_range, 0.4),
+        Claim.below("RMS error of the ideal observer", sorn.rms, 0.08),
+        Claim.between("No STDP: prior slope", mean.slope["No STDP", "balanced"], -0.15, 0.15),
+        Claim.above("No STDP, unbalanced readout: prior slope", mean.slope["No STDP", "unbalanced"], 0.7),
+    ]
+    choices = tables["choices"]
+    even = choices[2 * choices.k == choices.k.max()].query(
+        "variant == 'SORN' and readout == 'balanced' and prior == 0.75"
+    )
+    if len(even):
+        found += [Claim.above("P(A) = 0.75: A choices on an even cue", even.chose_a.mean(), 0.58)]
+    return found
+
+
+def figures(tables: Tables) -> dict[str, Figure]:
+    figure, axes = plots.panels("abc;def", size=(10.4, 5.6))
+    cues.draw_curves(axes["a"], tables, "SORN", observer=True)
+    cues.draw_slopes(axes["b"], tables, "balanced")
+    cues.draw_slopes(axes["c"], tables, "unbalanced").sharey(axes["b"])
+    axes["b"].autoscale(axis="y")
+    for letter, variant in zip("def", ("No STDP", "IP frozen", "Probes"), strict=True):
+        cues.draw_curves(axes[letter], tables, variant)
+    return {"prior": figure}

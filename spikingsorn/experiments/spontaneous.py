@@ -1,0 +1,170 @@
+"""Spontaneous activity replays what was learnt (Lazar, Pipa and Triesch 2011; Hartmann and others 2015).
+
+The network learns the words ABCD and EFGH for 50,000 steps. Its weights are then frozen, while intrinsic plasticity
+stays on: it sees the words for 20,000 more steps, and then nothing for 50,000. Each of the last 10,000 spontaneous
+states that is not silent gets the letter of the nearest of the last 2,500 evoked states.
+
+The distance ratio compares that nearest distance with the one after shuffling the state's units. Coverage is the
+share of letters that lie in complete words. The control has neither STDP nor scaling. Its letters follow the
+probabilities too, so only distances, words and transitions show learning.
+"""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+import spikingsorn as ss
+from spikingsorn import analysis, plots
+from spikingsorn.experiments import Claim, Options, Tables
+from spikingsorn.experiments.pools import undriven_units
+
+SETTINGS = {
+    "probability": [0.1, 0.33, 0.5, 0.67, 0.9],
+    "plastic_steps": 50_000,
+    "evoked_steps": 20_000,
+    "spontaneous_steps": 50_000,
+}
+SHORT = {"probability": [0.33, 0.67]}
+WORDS = ("ABCD", "EFGH")
+LETTERS = "".join(WORDS)
+WEIGHT_RULES = ["stdp", "scaling"]
+LONGEST_PAUSE = 100
+SHOWN_STEPS = 64
+
+
+def conditions(options: Options) -> list[dict]:
+    trained = [{"network": "SORN", "probability": probability} for probability in options["probability"]]
+    return [*trained, {"network": "No STDP", "probability": _featured(options["probability"])}]
+
+
+def measure(seed: int, options: Options, network: str, probability: float) -> Tables:
+    rng = np.random.default_rng(seed)
+    net = ss.Network(options.load_model("hartmann2015"), seed=seed, alphabet=LETTERS)
+    plastic = options["plastic_steps"]
+    odds = {"ABCD": probability, "EFGH": 1 - probability}
+    words = ss.stimuli.words(odds, steps=plastic + options["evoked_steps"], seed=seed)
+
+    net.run(words[:plastic], record=[], freeze=WEIGHT_RULES if network == "No STDP" else [], progress=False)
+    _scramble(net, rng)
+    evoked = net.run(words[plastic:], freeze=WEIGHT_RULES, progress=False)["E.x"][-2_500:]
+    shown = np.array(words.alphabet)[words.symbols[-len(evoked) :]]
+    _scramble(net, rng)
+    rest = net.run(steps=options["spontaneous_steps"], freeze=WEIGHT_RULES, progress=False)["E.x"]
+
+    match = analysis.match_states(rest[-10_000:], evoked, shown, rng)
+    first, second = (analysis.count_word(match.labels, word) for word in WORDS)
+    spikes = np.nonzero(rest[-20_000:, undriven_units(net)])
+    statistics = {
+        "distance_ratio": match.distance_ratio,
+        "letter_share": np.isin(match.labels, list("ABCD")).mean(),
+        "word_share": first / (first + second) if first + second else np.nan,
+        "coverage": 4 * (first + second) / len(match.labels),
+        "forward": analysis.or_nan(analysis.transition_probability, match.labels, WORDS),
+        "backward": analysis.or_nan(analysis.transition_probability, match.labels, [word[::-1] for word in WORDS]),
+        "cv": analysis.or_nan(analysis.spike_time_cv, *spikes, dead_time=1, below=LONGEST_PAUSE),
+    }
+    tables = {"statistics": pd.DataFrame([statistics])}
+    if probability != _featured(options["probability"]):
+        return tables
+
+    transitions = pd.DataFrame(analysis.transition_counts(match.labels, LETTERS), columns=list(LETTERS))
+    tables["transitions"] = transitions.assign(source=list(LETTERS)).melt("source", None, "target", "count")
+    intervals = analysis.spike_intervals(*spikes)[0].astype(int)
+    counts = np.bincount(intervals, minlength=LONGEST_PAUSE + 1)[1 : LONGEST_PAUSE + 1]
+    tables["intervals"] = pd.DataFrame({"interval": np.arange(LONGEST_PAUSE) + 1, "count": counts})
+    if seed == options.seed and network == "SORN":
+        matched = np.full(len(rest[-10_000:]), "")
+        matched[match.steps] = match.labels
+        tables["example_spikes"] = _example(evoked, shown, rest, matched)
+    return tables
+
+
+def _featured(probabilities: list[float]) -> float:
+    """The probability for which the control is run and the details are kept."""
+    return min(probabilities, key=lambda probability: abs(probability - 0.67))
+
+
+def _scramble(net: Any, rng: np.random.Generator) -> None:
+    """Permute the activity, so that a phase does not simply continue the one before."""
+    for name in ("E.x", "I.x"):
+        net[name] = rng.permutation(net[name])
+
+
+def _example(evoked: np.ndarray, shown: np.ndarray, rest: np.ndarray, matched: np.ndarray) -> pd.DataFrame:
+    """The last spikes of both phases, with the units ranked by the letter that they answer most."""
+    preferred = pd.DataFrame(evoked).groupby(shown).mean().to_numpy().argmax(axis=0)
+    order = np.argsort(preferred, kind="stable")
+    parts = []
+    for phase, states, letters in (("Evoked", evoked, shown), ("Spontaneous", rest, matched)):
+        steps, ranks = np.nonzero(states[-SHOWN_STEPS:, order])
+        parts.append(
+            pd.DataFrame({"phase": phase, "step": steps, "rank": ranks, "letter": letters[-SHOWN_STEPS:][steps]})
+        )
+    return pd.concat(parts)
+
+
+def claims(tables: Tables) -> list[Claim]:
+    mean = tables["statistics"].groupby(["network", "probability"]).mean()
+    found = []
+    if ("SORN", 0.67) in mean.index:
+        sorn, control = mean.loc["SORN", 0.67], mean.loc["No STDP", 0.67]
+        found += [
+            Claim.below("P(ABCD) = 0.67: distance ratio", sorn.distance_ratio, 0.6),
+            Claim.above("P(ABCD) = 0.67: coverage by whole words", sorn.coverage, 0.4),
+            Claim.above("P(ABCD) = 0.67: forward transitions", sorn.forward, 0.7),
+            Claim.below("P(ABCD) = 0.67: backward transitions", sorn.backward, 0.05),
+            Claim.between("P(ABCD) = 0.67: share of letters A to D", sorn.letter_share, 0.7, 0.9),
+            Claim.above("P(ABCD) = 0.67: share of the word ABCD", sorn.word_share, 0.8),
+            Claim.between("P(ABCD) = 0.67: CV of the intervals", sorn.cv, 0.7, 1.4),
+            Claim.above("No STDP: distance ratio", control.distance_ratio, 0.9),
+            Claim.below("No STDP: coverage by whole words", control.coverage, 0.05),
+        ]
+    if ("SORN", 0.33) in mean.index:
+        found += [Claim.between("P(ABCD) = 0.33: share of letters A to D", mean.letter_share["SORN", 0.33], 0.15, 0.33)]
+    return found
+
+
+def figures(tables: Tables) -> dict[str, Figure]:
+    figure, axes = plots.panels("aab;ccd", size=(9.6, 5))
+    for letter, phase, title in (
+        ("a", "Evoked", "Evoked activity, and the letters shown"),
+        ("c", "Spontaneous", "Spontaneous activity, and the letter of the nearest evoked state"),
+    ):
+        _draw_example(axes[letter], tables["example_spikes"][tables["example_spikes"].phase == phase], title)
+    statistics = tables["statistics"]
+    sorn = statistics[statistics.network == "SORN"]
+    axes["b"].plot([0, 1], [0, 1], ":", color=plots.GREY, linewidth=0.8)
+    plots.curves(axes["b"], sorn, "probability", "word_share", label="Word ABCD", color=plots.COLORS[0])
+    plots.curves(axes["b"], sorn, "probability", "letter_share", label="Letters A to D", color="black")
+    axes["b"].set(xlabel="P(ABCD) during learning", ylabel="Share of spontaneous activity", title="Frequencies")
+    axes["b"].legend()
+    _draw_transitions(axes["d"], tables, "SORN").set_title("Spontaneous transitions")
+
+    control, axes = plots.panels("abcd", size=(10.4, 2.6))
+    featured = statistics[statistics.probability == tables["transitions"].probability.iloc[0]]
+    plots.dots(axes["a"], featured, "network", "distance_ratio").set(ylabel="Distance ratio", ylim=(0, 1.05))
+    plots.dots(axes["b"], featured, "network", "coverage").set(ylabel="Coverage by whole words", ylim=(0, 1.05))
+    _draw_transitions(axes["c"], tables, "No STDP").set_title("Transitions without STDP")
+    for network, intervals in tables["intervals"].groupby("network", sort=False):
+        counts = intervals.groupby("interval")["count"].sum()
+        axes["d"].semilogy(counts.index, counts / counts.sum(), label=network)
+    axes["d"].set(xlabel="Spontaneous interval (steps)", ylabel="Share of intervals")
+    axes["d"].legend()
+    return {"spontaneous": figure, "control": control}
+
+
+def _draw_example(ax: Axes, spikes: pd.DataFrame, title: str) -> None:
+    colors = {letter: color for word, color in zip(WORDS, plots.COLORS, strict=False) for letter in word}
+    plots.spikes(ax, spikes.step, spikes["rank"], list(spikes.letter.map(colors)), size=3)
+    for step, letter in spikes.groupby("step").letter.first().items():
+        ax.text(step, 1.01, letter, color=colors[letter], ha="center", fontsize=7, transform=ax.get_xaxis_transform())
+    ax.set(xlim=(-1, SHOWN_STEPS), ylabel="Units, by preferred letter")
+    ax.set_title(title, pad=13)
+
+
+def _draw_transitions(ax: Axes, tables: Tables, network: str) -> Axes:
+    own = tables["transitions"][tables["transitions"].network == network]
+    return plots.transitions(ax, own.pivot_table("count", "source", "target", aggfunc="sum"), LETTERS)

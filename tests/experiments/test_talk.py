@@ -1,0 +1,95 @@
+"""The experiments of the talk: their protocols on small cases, and their claims on ten networks."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import spikingsorn as ss
+from spikingsorn import experiments
+from spikingsorn.experiments import Options, Result, counting, cues, inference, occluder, prior
+
+BRIEF = {"plastic_steps": 2_000}
+CUES = BRIEF | {"prior": [0.5, 0.75], "readout_steps": 2_000, "trials": 5, "probe_trials": 1}
+SMALL = {
+    "homeostasis": BRIEF | {"analysed_steps": 1_000},
+    "counting": BRIEF | {"size": 200, "n": [8, 14], "readout_steps": 500},
+    "representation": BRIEF | {"pca_states": 400, "clustered_states": 200},
+    "occluder": {"plastic_steps": [0, 1_000], "readout_steps": 1_000},
+    "spontaneous": BRIEF | {"probability": 0.67, "evoked_steps": 500, "spontaneous_steps": 2_000},
+    "divergence": {"plastic_steps": [0, 1_000], "sampled_steps": 2_000},
+    "prior": CUES,
+    "inference": CUES,
+}
+
+
+@pytest.mark.parametrize("name", SMALL)
+def test_a_small_run_gives_finite_claims_that_survive_saving(name, tmp_path, monkeypatch):
+    monkeypatch.setattr(ss.plots, "save", lambda figure, *paths: figure.draw_without_rendering())
+    result = experiments.measure(name, 3, Options(parameters=SMALL[name]))
+    result.save(tmp_path)
+    values = [claim.value for claim in result.claims]
+    assert values
+    assert np.isfinite(values).all()
+    assert [claim.value for claim in Result.load(tmp_path).claims] == pytest.approx(values)
+
+
+def test_tables_do_not_depend_on_the_workers():
+    one, two = (
+        experiments.run("counting", Options(networks=2, parameters=SMALL["counting"], workers=workers))
+        for workers in (1, 2)
+    )
+    pd.testing.assert_frame_equal(one.tables["performance"], two.tables["performance"], check_exact=True)
+
+
+def test_an_override_reaches_the_model():
+    result = experiments.measure("homeostasis", 0, Options(parameters={"plastic_steps": 10_000, "target_rate": 0.2}))
+    assert result.tables["statistics"].set_index("network").rate["Full"] == pytest.approx(0.2, abs=0.01)
+    assert result.record["parameters"]["models"][0]["target_rate"] == 0.2
+
+
+def test_a_perfect_counter_scores_one_and_the_last_letter_alone_does_not():
+    words = counting.counting_words(20, 20_000, seed=0)
+    condition = 22 * words.word + words.position
+    assert counting.performance(np.eye(44)[condition[:-1]], condition[1:], 20) == pytest.approx(1, abs=0.01)
+    assert counting.performance(np.eye(6)[words.symbols[:-1]], condition[1:], 20) < 0.2
+
+
+def test_margins_predict_the_simulator_with_and_without_a_flip():
+    net = ss.Network(ss.load_model("lazar2009"), seed=2, alphabet="123456789")
+    words, frozen = ss.stimuli.words(occluder.WORDS, steps=3_000, seed=2), net.model.rule_names
+    net.run(words)
+    run = net.run(words[:100], record=["E.x", "I.x"], freeze=frozen)
+    margins = occluder.next_margins(net, run, words[:100])
+    np.testing.assert_array_equal(margins > 0, run["E.x"][1:])
+
+    flipped, expected = np.random.default_rng(5).integers(200, size=99), []
+    for step, unit in enumerate(flipped):
+        net["E.x"], net["I.x"] = run["E.x"][step] ^ (np.arange(200) == unit), run["I.x"][step]
+        expected.append(np.sum(net.run(words[step + 1 : step + 2], freeze=frozen)["E.x"][0] != run["E.x"][step + 1]))
+    assert list(ss.analysis.perturbation_spread(run["E.x"][:-1], margins, net.weights("E_to_E"), seed=5)) == expected
+
+
+@pytest.mark.parametrize("task", [prior.TASK, inference.TASK])
+def test_a_mixed_cue_drives_k_and_ten_minus_k_units(task):
+    net = ss.Network(ss.load_model("lazar2009", drive=0.5), alphabet=task.alphabet)
+    levels = np.arange(440) % 11
+    drive, onsets = cues.mixed_cues(task, net, levels, np.random.default_rng(0))
+    np.testing.assert_array_equal(drive[onsets][:, net.pools["A"]].sum(axis=1), 0.5 * levels)
+    np.testing.assert_array_equal(drive[onsets][:, net.pools["B"]].sum(axis=1), 0.5 * (10 - levels))
+    assert set(np.diff(onsets) - len(task.words[0])) == set(range(task.gap[0], task.gap[1] + 1))
+    for level, word in ((10, task.words[0]), (0, task.words[1])):
+        for position, letter in enumerate(word):
+            assert drive[onsets[levels == level] + position][:, net.pools[letter]].all()
+
+
+def test_only_the_unbalanced_readout_learns_the_prior_from_uninformative_states():
+    words = ss.stimuli.words({"AXXXXXXM": 0.8, "BXXXXXXN": 0.2}, steps=80_000, seed=0)
+    readouts = cues.fit_readouts(prior.TASK, np.eye(8)[words.position], np.array(words.alphabet)[words.symbols])
+    assert readouts["balanced"](np.eye(8))[6] == pytest.approx([0.5, 0.5], abs=0.001)
+    assert readouts["unbalanced"](np.eye(8))[6] == pytest.approx([0.8, 0.2], abs=0.02)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", SMALL)
+def test_every_claim_of_the_short_form_holds(name):
+    assert [claim for claim in experiments.run(name, Options(short=True)).claims if not claim.passed] == []
