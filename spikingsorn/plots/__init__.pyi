@@ -12,5 +12,7 @@ from .canvas import style as style
 from .comparison import write_comparison as write_comparison
 from .page import Section as Section
 from .page import write_page as write_page
+from .report import write_report as write_report
 from .summaries import curves as curves
 from .summaries import dots as dots
+from .sweeps import sweep_figure as sweep_figure

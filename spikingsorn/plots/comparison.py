@@ -12,7 +12,7 @@ from spikingsorn.analysis.rasters import as_labels
 from spikingsorn.errors import InputError
 from spikingsorn.plots import activity
 from spikingsorn.plots.canvas import COLORS, GREY, literal, panels, style
-from spikingsorn.plots.page import Section, write_page
+from spikingsorn.plots.page import Section, format_numbers, write_page
 
 MAX_LABELS = 200
 # Matching costs the product of the two numbers of states, so each is capped.
@@ -71,10 +71,15 @@ def write_comparison(
     with style():
         sections = [
             Section(
-                "Resemblance", text=method, table=_shown(measures), figures=[_matches(match, control, labels, names)]
+                "Resemblance",
+                text=method,
+                table=format_numbers(measures),
+                figures=[_matches(match, control, labels, names)],
             ),
             Section(
-                "Activity", table=_shown(_statistics(spontaneous, evoked)), figures=[_activity(spontaneous, evoked)]
+                "Activity",
+                table=format_numbers(_statistics(spontaneous, evoked)),
+                figures=[_activity(spontaneous, evoked)],
             ),
         ]
     write_page(path, "Spontaneous and evoked activity", sections)
@@ -93,13 +98,6 @@ def _statistics(spontaneous: np.ndarray, evoked: np.ndarray) -> pd.DataFrame:
         for name, function in functions.items()
     ]
     return pd.DataFrame(rows, columns=["Measure", "Spontaneous", "Evoked"])
-
-
-def _shown(table: pd.DataFrame) -> pd.DataFrame:
-    def text(value: float) -> str:
-        return "undefined" if np.isnan(value) else f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
-
-    return table.set_index("Measure").map(text).reset_index()
 
 
 def _matches(match: analysis.Match, control: analysis.Match, labels: np.ndarray, names: list[str]) -> Figure:

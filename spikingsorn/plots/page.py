@@ -40,6 +40,15 @@ def write_page(path: str | Path, title: str, sections: Sequence[Section]) -> Non
     Path(path).write_text(page, encoding="utf-8")
 
 
+def format_numbers(table: pd.DataFrame) -> pd.DataFrame:
+    """Return a table whose first column is text with its other columns as short numbers; NaN reads "undefined"."""
+
+    def text(value: float) -> str:
+        return "undefined" if pd.isna(value) else f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+    return table.set_index(table.columns[0]).map(text).reset_index()
+
+
 def _embed(figure: Figure) -> str:
     image = io.BytesIO()
     with style():
