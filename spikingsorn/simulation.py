@@ -65,10 +65,11 @@ class Feed:
         self._places = np.array([*(place[symbol] for symbol in stimulus.alphabet), -1], np.int32)
 
     @property
-    def bytes_per_step(self) -> float:
-        """About how much memory one step of a job needs."""
+    def largest_job(self) -> int:
+        """The most steps that one job should have, to keep its input and recordings small."""
         taps = sum(tap.empty(1).nbytes / tap.every for tap in self.header.taps.values())
-        return 1 + taps + 8 * {"drive": self.units, "channels": len(self._places)}.get(self.stimulus.kind, 0)
+        columns = {"drive": self.units, "channels": len(self._places)}.get(self.stimulus.kind, 0)
+        return max(1, min(_CHUNK_STEPS, int(_CHUNK_BYTES / (1 + taps + 8 * columns))))
 
     def job(self, start: int, stop: int) -> Job:
         """Return the job for steps `start` to `stop` of the run."""
@@ -89,7 +90,7 @@ class Simulator:
 
     def __init__(self, program: Program, variables: Variables, state: State, backend: Backend) -> None:
         self.program, self.variables, self.state, self.backend = program, variables, state, backend
-        self._written = [name for name, variable in variables.items() if variable["written"]]
+        self.written = [name for name, variable in variables.items() if variable["written"]]
         self._activity = {name for name in binary_names(program) if name.endswith((".x", ".x_pseudo"))}
         self._chunk = backend.first_chunk
 
@@ -100,7 +101,7 @@ class Simulator:
 
     def snapshot(self) -> State:
         """Return the state as it is now. Synaptic arrays that no step writes are shared: edits replace those."""
-        fixed = {name for name in self.state if self.is_synaptic(name)} - set(self._written)
+        fixed = {name for name in self.state if self.is_synaptic(name)} - set(self.written)
         return {name: array if name in fixed else array.copy() for name, array in self.state.items()}
 
     def is_synaptic(self, name: str) -> bool:
@@ -109,7 +110,7 @@ class Simulator:
 
     def fault(self, names: Any = None) -> str:
         """Return what is wrong with the state, if anything."""
-        for name in self._written if names is None else names:
+        for name in self.written if names is None else names:
             values = self.state[name]
             if values.dtype.kind == "f" and not np.isfinite(values).all():
                 return f"{name} is not finite"
@@ -129,7 +130,7 @@ class Simulator:
 
     def restore(self, snapshot: State) -> None:
         """Go back to a snapshot of what steps write."""
-        for name in self._written:
+        for name in self.written:
             self.state[name][:] = snapshot[name]
         self.backend.forget()
 
@@ -198,7 +199,7 @@ class Simulator:
 
     def _advance(self, feed: Feed, keep: Callable[[list[Any]], None], caught: list[int], progress: bool | None) -> None:
         steps, began, bar = feed.header.steps, time.monotonic(), None
-        largest = max(1, min(_CHUNK_STEPS, int(_CHUNK_BYTES / feed.bytes_per_step)))
+        largest = feed.largest_job
         with ExitStack() as stack:
             while (done := self.step_count - feed.header.first_step) < steps and not caught:
                 if bar is None and (progress or (progress is None and time.monotonic() > began + 1 and _watched())):
@@ -209,7 +210,7 @@ class Simulator:
                         tqdm(total=steps, initial=done, unit="step", unit_scale=True, mininterval=pause)
                     )
                 job = feed.job(done, min(steps, done + min(self._chunk, largest)))
-                before, started = {name: self.state[name].copy() for name in self._written}, time.monotonic()
+                before, started = {name: self.state[name].copy() for name in self.written}, time.monotonic()
                 try:
                     taken, rows = self.backend.advance(job)
                 except MemoryError as error:

@@ -21,7 +21,7 @@ class Child:
         self._home = tempfile.TemporaryDirectory(prefix="spikingsorn-")
         path = os.pathsep.join(
             [str(Path(__file__).parents[2]), *(os.path.abspath(entry) for entry in sys.path if entry)]
-        )  # noqa: PTH100
+        )
         self._process = subprocess.Popen(
             [sys.executable, "-m", __name__],
             stdin=subprocess.PIPE,

@@ -1,6 +1,6 @@
 """The crash-safe half of a run on disk: files that only grow, and a checkpoint that is replaced by renaming.
 
-An exported program writes the same files (templates/export/journal.h). Only the rows that the checkpoint counts
+An exported program writes the same files (export/project/journal.h). Only the rows that the checkpoint counts
 are valid, and they reach the disk before it does.
 """
 

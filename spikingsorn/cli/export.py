@@ -1,0 +1,22 @@
+"""`spikingsorn export`: write what `run` would do as a C++ project."""
+
+import argparse
+import shlex
+from pathlib import Path
+
+from spikingsorn.cli import options
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's arguments."""
+    options.add_run(parser)
+    parser.add_argument("--threads", type=int, default=1, help="for networks of 4,096 units or more")
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR")
+
+
+def main(args: argparse.Namespace) -> int:
+    """Run the command."""
+    net, arguments = options.network_and_run(args, "cpp")
+    folder = net.export(args.out, **arguments)
+    print(f"Exported {net.model.name}. Run it with: cd {shlex.quote(str(folder))} && make && ./sorn")
+    return 0

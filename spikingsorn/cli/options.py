@@ -1,0 +1,142 @@
+"""The options that several commands share, and what they turn into."""
+
+import argparse
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from spikingsorn.errors import InputError
+
+if TYPE_CHECKING:
+    from spikingsorn import Model, Network
+
+_TABLES = (".npy", ".csv", ".tsv")
+
+
+def count(text: str) -> int:
+    """Read a whole number as people type it: 50000, 50_000, 50,000 or 5e4."""
+    number = float(text.replace(",", "") if re.fullmatch(r"\d{1,3}(,\d{3})+", text) else text)
+    if not number.is_integer():
+        raise ValueError(text)
+    return int(text) if text.isdecimal() else int(number)
+
+
+def add_settings(parser: argparse.ArgumentParser) -> None:
+    """Add --set."""
+    parser.add_argument("--set", action="append", default=[], metavar="NAME=VALUE", help="a parameter's value")
+
+
+def add_engine(parser: argparse.ArgumentParser) -> None:
+    """Add the options that choose how a run is computed and saved, but not its result."""
+    parser.add_argument("--backend", choices=("cpp", "numpy"), default="cpp")
+    parser.add_argument("--threads", type=int, default=1, help="for networks of 4,096 units or more")
+    parser.add_argument("--checkpoint-every", type=float, default=20, metavar="SECONDS", help="default: 20")
+
+
+def add_run(parser: argparse.ArgumentParser) -> None:
+    """Add the options that say what to simulate."""
+    parser.add_argument("model", metavar="MODEL", help="a shipped model, a TOML file, or a run whose network goes on")
+    parser.add_argument("--input", type=Path, metavar="FILE", help="a text, or a time series in a .npy or .csv file")
+    parser.add_argument("--encoding", help="of the input; default: utf-8")
+    parser.add_argument(
+        "--symbols",
+        choices=("characters", "words", "lines"),
+        help="what one step shows of a text; default: characters",
+    )
+    parser.add_argument("--direct", action="store_true", help="a time series has a column per unit, not per pool")
+    parser.add_argument("--hold", type=count, default=1, metavar="N", help="show each symbol or row for N steps")
+    parser.add_argument("--steps", type=count, metavar="N", help="default: the input's length; the input repeats")
+    parser.add_argument("--seed", type=int, metavar="S", help="fixes wiring, stimulus and noise; default: 0")
+    add_settings(parser)
+    parser.add_argument(
+        "--record",
+        action="append",
+        metavar="VAR",
+        help="such as E.T, or E_to_E.w:1000 for every 1000th step, or none; default: the excitatory spikes",
+    )
+    parser.add_argument("--freeze", action="append", default=[], metavar="RULE", help="skip a rule")
+    parser.add_argument("--force", action="store_true", help="replace the output if it exists")
+
+
+def settings(args: argparse.Namespace) -> dict[str, str]:
+    """Return the parameter values given with --set."""
+    for setting in args.set:
+        if "=" not in setting:
+            raise InputError(f"--set takes NAME=VALUE, not {setting!r}")
+    return {name.strip(): value.strip() for name, _, value in (setting.partition("=") for setting in args.set)}
+
+
+def is_stored(source: str) -> bool:
+    """Whether a MODEL argument names a run's file or an exported folder."""
+    return Path(source).suffix.lower() in (".h5", ".hdf5") or Path(source, "data", "start.h5").exists()
+
+
+def network_and_run(args: argparse.Namespace, backend: str) -> tuple["Network", dict[str, Any]]:
+    """Return the network that the options describe, and the arguments of its `run` or `export`."""
+    import spikingsorn as ss
+
+    stimulus = _input(args)
+    stored = is_stored(args.model)
+    if stored and args.seed is not None:
+        raise InputError(f"{args.model} has its own seed; leave out --seed")
+    if stored:
+        net = ss.Network.load(args.model, backend, args.threads)
+        for name, value in settings(args).items():
+            net[name] = value
+    else:
+        net = ss.Network(ss.load_model(args.model, **settings(args)), args.seed or 0, (), backend, args.threads)
+    stimulus = _default_stimulus(net.model) if stimulus is None else stimulus
+    stimulus = stimulus.hold(args.hold)
+    freeze = [rule for rules in args.freeze for rule in rules.split(",")]
+    return net, {
+        "stimulus": stimulus,
+        "steps": args.steps,
+        "record": _records(args),
+        "freeze": freeze,
+        "force": args.force,
+    }
+
+
+def _input(args: argparse.Namespace) -> Any:
+    from spikingsorn import stimuli
+
+    table = args.input is not None and args.input.suffix.lower() in _TABLES and not args.symbols
+    if args.direct and not table:
+        raise InputError("--direct needs a time series as --input: a .npy or .csv file")
+    if args.input is None:
+        return None
+    if not args.input.exists():
+        raise InputError(f"there is no file {args.input}")
+    if table:
+        values = stimuli.read_table(args.input, args.encoding)
+        return stimuli.drive(values) if args.direct else stimuli.series(values)
+    content = stimuli.read_text(args.input, args.encoding)
+    if args.symbols in (None, "characters"):
+        return stimuli.text(content)
+    items = content.split() if args.symbols == "words" else [line.strip() for line in content.split("\n")]
+    if not any(items):
+        raise InputError(f"{args.input} holds no {args.symbols}")
+    return stimuli.tokens(filter(None, items))
+
+
+def _default_stimulus(model: "Model") -> Any:
+    from spikingsorn import stimuli
+
+    default = model.stimulus
+    return stimuli.words(default.words, default.steps) if default.words else stimuli.signals(default.steps)
+
+
+def _records(args: argparse.Namespace) -> Any:
+    from spikingsorn import Record
+
+    if args.record is None:
+        return None
+    entries = [entry.strip().partition(":") for given in dict.fromkeys(args.record) for entry in given.split(",")]
+    if any(name == "none" for name, _, _ in entries):
+        if len(entries) > 1:
+            raise InputError("--record none cannot be combined with other variables")
+        return []
+    try:
+        return [Record(name, count(every or "1")) for name, _, every in entries]
+    except ValueError:
+        raise InputError("--record takes VAR or VAR:N, where N is a whole number of steps") from None
