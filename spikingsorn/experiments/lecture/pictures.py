@@ -43,10 +43,10 @@ def tile_table(**stacks: np.ndarray) -> pd.DataFrame:
     return pd.concat(tables, ignore_index=True)
 
 
-def show_tiles(ax: Axes, table: pd.DataFrame, kind: str, title: str, signed: bool = True) -> None:
+def show_tiles(ax: Axes, table: pd.DataFrame, kind: str, title: str, signed: bool = True, columns: int = 0) -> None:
     """Draw one kind of a `tile_table` as a grid. Each `signed` tile has its own scale, red above 0 and blue below."""
     stack = table[table.kind == kind].pivot(index="tile", columns="pixel", values="value").to_numpy()
-    side, columns = math.isqrt(stack.shape[1]), math.ceil(math.sqrt(len(stack)))
+    side, columns = math.isqrt(stack.shape[1]), columns or math.ceil(math.sqrt(len(stack)))
     if signed:
         stack = stack / np.abs(stack).max(axis=1, keepdims=True).clip(min=1e-300)
     grid = np.full((math.ceil(len(stack) / columns) * (side + 1) + 1, columns * (side + 1) + 1), np.nan)

@@ -127,10 +127,11 @@ def figures(tables: Tables) -> dict[str, Figure]:
         entropy = stages.groupby("stage").entropy.mean()
         ax["a"].plot(entropy, color=color, label=name, marker="o", markevery=[-1])
         rows = scores[scores.parse == name]
-        ax["b"].plot(rows.recall, rows.precision, "o", color=color, label=name, clip_on=False)
+        ax["b"].plot(rows.recall, rows.precision, "o", color=color, clip_on=False)
+        place = rows.recall.mean(), rows.precision.mean()
+        ax["b"].annotate(name, place, (0, 5 if "shuffled" in name else -11), textcoords="offset points", ha="right")
     ax["a"].axhline(scores.query("parse == 'true words'").entropy.iloc[0], color=plots.GREY, ls=":", label="true words")
     ax["a"].set(xlabel="Stage", ylabel="Entropy (bits per letter)", title="The code shortens")
     ax["b"].set(xlabel="Recall", ylabel="Precision", xlim=(0, 1), ylim=(0, 1), title="Cuts against the true spaces")
     ax["a"].legend()
-    ax["b"].legend(loc="lower left")
     return {"segmentation": figure}

@@ -39,6 +39,10 @@ def measure(seed: int, options: Options) -> Tables:
         example = image if example is None else example
     train, test = np.concatenate(patches).swapaxes(0, 1)
 
+    variances = coding.PrincipalComponents().fit(train).variances_
+    if variances[-1] < 1e-12 * variances[0]:
+        source = ", ".join(map(str, options.inputs))
+        raise InputError(f"{source}: too regular to whiten, as the patches' covariance is singular. Use photographs")
     zca, pca = coding.Whitening("zca").fit(train), coding.Whitening("pca").fit(train)
     white, rotated, held_out = zca.transform(train), pca.transform(train), zca.transform(test)
     library = PCA(whiten=True, svd_solver="full").fit_transform(train) * np.sqrt(n / (n - 1))
