@@ -1,10 +1,10 @@
 """`spikingsorn reproduce`: run experiments, write their figures and data, and check their claims."""
 
 import argparse
-import tomllib
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from spikingsorn.cli.assignments import assignment
 from spikingsorn.errors import InputError
 from spikingsorn.experiments.registry import EXPERIMENTS
 
@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--short", action="store_true", help="run the short form, where an experiment has one")
     add("--input", type=Path, nargs="+", action="extend", default=[], metavar="FILE", help="your own text or images")
     add("--encoding", help="the encoding of --input, if it is not UTF-8")
-    add("--set", type=_assignment, action="append", default=[], metavar="NAME=VALUE", help="a setting or parameter")
+    add("--set", type=assignment, action="append", default=[], metavar="NAME=VALUE", help="a setting or parameter")
     add("--workers", type=int, metavar="N", help="local processes (default: one per core)")
     add("--scheduler", metavar="ADDRESS", help="run on the Dask cluster with this scheduler")
     add("--replot", action="store_true", help="redraw and recheck from the tables in DIR, without simulating")
@@ -67,16 +67,6 @@ def main(args: argparse.Namespace) -> int:
     failed = skipped + [result.name for result in results if not result.passed]
     print(f"Not reproduced: {', '.join(failed)}." if failed else "Every claim holds.")
     return 1 if failed else 0
-
-
-def _assignment(text: str) -> tuple[str, Any]:
-    name, equals, value = text.partition("=")
-    if not equals:
-        raise argparse.ArgumentTypeError(f"expected NAME=VALUE, not {text!r}")
-    try:
-        return name.strip(), tomllib.loads(f"value = {value}")["value"]
-    except tomllib.TOMLDecodeError:
-        return name.strip(), value.strip()
 
 
 def _show(result: "Result", folder: Path) -> None:

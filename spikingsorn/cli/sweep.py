@@ -1,0 +1,68 @@
+"""`spikingsorn sweep`: measure a model, an experiment or a function over a grid of parameters by seeds."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from spikingsorn.cli.assignments import assignment, list_assignment
+from spikingsorn.errors import InputError
+
+_SHOWN_FAILURES = 10
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "example: spikingsorn sweep lazar2009 --grid eta_stdp=0.001,0.01 --seeds 5 --out results/stdp"
+    add = parser.add_argument
+    add("target", metavar="TARGET", help="a sweep's TOML file, a model, an experiment, or FILE.py:FUNCTION")
+    add("--grid", type=list_assignment, action="append", default=[], metavar="NAME=A,B,...", help="values to try")
+    add("--set", type=assignment, action="append", default=[], metavar="NAME=VALUE", help="a fixed parameter")
+    add("--seeds", type=int, metavar="K", help="how many seeds at each combination (default: 1)")
+    add("--seed", type=int, metavar="FIRST", help="the first seed (default: 0)")
+    add(
+        "--input", type=Path, nargs="+", action="extend", default=[], metavar="FILE", help="files that the target reads"
+    )
+    add("--encoding", help="the encoding of --input, if it is not UTF-8")
+    add("--out", type=Path, metavar="DIR", help="for the table, plot and finished points (default: results/sweep)")
+    add("--force", action="store_true", help="compute the finished points again")
+    add("--workers", type=int, metavar="N", help="local processes (default: one per core)")
+    add("--scheduler", metavar="ADDRESS", help="run on the Dask cluster with this scheduler")
+
+
+def main(args: argparse.Namespace) -> int:
+    from spikingsorn.sweep import run_sweep
+
+    sweep = _described(args)
+    try:
+        table = run_sweep(**sweep, force=args.force, workers=args.workers, scheduler=args.scheduler)
+    except KeyboardInterrupt:
+        raise KeyboardInterrupt("interrupted. Finished points are kept: repeat the command to go on") from None
+
+    print(table.drop(columns="failure").to_string(index=False, max_rows=20, max_cols=10, float_format="{:.4g}".format))
+    print("\nPoints: {computed} computed, {reused} reused, {failed} failed.".format(**table.attrs))
+    for row in table[table.failure != ""].head(_SHOWN_FAILURES).to_dict("records"):
+        print(f"  {', '.join(f'{name}={row[name]}' for name in [*sweep['grid'], 'seed'])}: {row['failure']}")
+    written = [name for name in ("sweep.csv", "sweep.png", "failures.txt") if (sweep["out"] / name).exists()]
+    print(f"Wrote {', '.join(written)} in {sweep['out']}")
+    return 1 if table.attrs["failed"] else 0
+
+
+def _described(args: argparse.Namespace) -> dict[str, Any]:
+    """Return the keywords of `run_sweep`: those of the file, if there is one, overridden by the flags."""
+    from spikingsorn.sweep.files import is_sweep_file, read_sweep
+
+    names = [name for name, _ in args.grid + args.set]
+    for name in {name for name in names if names.count(name) > 1}:
+        raise InputError(f"{name!r} is given twice. List its values in one flag: --grid {name}=A,B")
+    sweep: dict[str, Any] = {"target": args.target, "grid": {}, "fixed": {}, "seeds": [0], "out": None}
+    flags = {"inputs": args.input, "encoding": args.encoding}
+    if is_sweep_file(args.target):
+        sweep = read_sweep(args.target, **flags)
+    else:
+        sweep |= flags
+    for section, other, given in (("grid", "fixed", args.grid), ("fixed", "grid", args.set)):
+        sweep[section] |= dict(given)
+        sweep[other] = {name: value for name, value in sweep[other].items() if name not in dict(given)}
+    if args.seeds is not None or args.seed is not None:
+        first = sweep["seeds"][0] if args.seed is None else args.seed
+        sweep["seeds"] = range(first, first + (len(sweep["seeds"]) if args.seeds is None else args.seeds))
+    return sweep | {"out": args.out or sweep["out"] or Path("results/sweep")}

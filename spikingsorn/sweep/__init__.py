@@ -1,0 +1,6 @@
+"""Sweeps: a grid of parameters by seeds, run on local cores or a Dask cluster, and gathered in one tidy table."""
+
+from spikingsorn.sweep.files import read_sweep
+from spikingsorn.sweep.grid import run_sweep
+
+__all__ = ["read_sweep", "run_sweep"]

@@ -1,0 +1,190 @@
+"""Run every point of a grid that is not finished yet."""
+
+import csv
+import itertools
+import math
+import os
+import traceback
+import uuid
+import warnings
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from spikingsorn import plots
+from spikingsorn.errors import InputError
+from spikingsorn.parallel import as_finished
+from spikingsorn.sweep.store import Record, Store, watching_files
+from spikingsorn.sweep.targets import Target, as_target
+
+MAX_POINTS = 100_000
+
+
+def run_sweep(
+    target: Any,
+    grid: Mapping[str, Any] | None = None,
+    *,
+    seeds: int | Iterable[int] = 1,
+    fixed: Mapping[str, Any] | None = None,
+    inputs: Sequence[str | os.PathLike[str]] = (),
+    encoding: str | None = None,
+    out: str | os.PathLike[str] | None = None,
+    force: bool = False,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: bool | None = None,
+) -> pd.DataFrame:
+    """Measure `target` at every combination of the values in `grid`, once per seed.
+
+    Args:
+        target: A function, called as `function(seed=seed, **parameters)`, which returns a number, a mapping of
+            names to numbers, or a table. Or "file.py:function", an experiment's name, or a model, its name or file.
+        grid: The values of each parameter to vary.
+        seeds: The seeds, or how many, counted from 0.
+        fixed: Parameters that are the same at every point.
+        inputs, encoding: The text of a model, the files of an experiment, or files that a function depends on.
+        out: A folder for the table, the plot and each finished point. A later sweep into it skips those points,
+            unless the code, a parameter or a file that they read has changed, or `force` is set.
+        workers, scheduler, progress: As in `spikingsorn.parallel.as_finished`.
+
+    Returns:
+        One row per point, or per row that it returned: the grid's parameters, `seed`, the measures, and `failure`,
+        which is empty unless the point failed. The table is the same for any number of workers. Its `attrs` count
+        the points that were `computed`, `reused` and `failed`.
+
+    Example:
+        >>> table = run_sweep("lazar2009", {"eta_stdp": [0.001, 0.01]}, seeds=5, out="results/stdp")
+    """
+    inputs = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+    paths = [Path(path).resolve(strict=True) for path in inputs]
+    measure = as_target(target, paths, encoding)
+    axes, constants = check_parameters(measure, grid or {}, fixed or {})
+    for name in sorted(set(getattr(measure, "required", ())) - {*axes, *constants}):
+        raise InputError(f"the function needs a value for {name!r}: put it in the grid, or set it")
+    axes["seed"] = check_seeds(seeds)
+    if (size := math.prod(map(len, axes.values()))) > MAX_POINTS:
+        raise InputError(f"the sweep has {size:,} points, and the limit is {MAX_POINTS:,}: split it into several")
+    points = [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
+
+    store = None if out is None else Store(Path(out) / "points", (measure, constants), paths)
+    records = {k: record for k, point in enumerate(points) if store and not force and (record := store.load(point))}
+    # Seed by seed, so that a sweep that is stopped early covers the grid, and workers compile different structures.
+    missing = sorted(set(range(size)) - records.keys(), key=lambda k: (k % len(axes["seed"]), k))
+    task = partial(_measure_point, measure, constants, uuid.uuid4().hex)
+    how: dict[str, Any] = {"workers": workers, "scheduler": scheduler, "progress": progress, "label": "sweep"}
+    with closing(as_finished(task, [points[k] for k in missing], isolate=True, **how)) as outcomes:
+        for outcome in outcomes:
+            k = missing[outcome.index]
+            records[k] = outcome.value if outcome.error is None else _failure(outcome.error)
+            if store and not records[k].failure:
+                store.save(points[k], records[k])
+
+    rows = [point | row for k, point in enumerate(points) for row in records[k].rows]
+    failures = [records[k].failure for k in range(size) for _ in records[k].rows]
+    table = pd.DataFrame(rows).assign(failure=failures)
+    failed = [(_describe(points[k]), records[k]) for k in range(size) if records[k].failure]
+    table.attrs = {"computed": len(missing) - len(failed), "reused": size - len(missing), "failed": len(failed)}
+    if out is not None:
+        _write(Path(out), table, list(axes)[:-1], failed)
+    if failed:
+        where, record = failed[0]
+        warnings.warn(f"{len(failed)} of {size} points failed, the first at {where}: {record.failure}", stacklevel=2)
+    return table
+
+
+def check_parameters(
+    target: Target, grid: Mapping[str, Any], fixed: Mapping[str, Any]
+) -> tuple[dict[str, list], dict[str, Any]]:
+    """Return the grid and the fixed parameters as `target` takes them, so that a mistake shows before any run."""
+    for name in {*grid, *fixed} & {"seed", "seeds", "failure"}:
+        remedy = "it is a column of the table" if name == "failure" else "give `seeds`, apart from the parameters"
+        raise InputError(f"{name!r} cannot be a parameter: {remedy}")
+    for name in grid.keys() & fixed.keys():
+        raise InputError(f"{name!r} is both varied and fixed: remove one")
+    axes = {}
+    for name, values in grid.items():
+        if isinstance(values, Mapping):
+            raise InputError(f"list the values of {name!r}, such as [1, 2]")
+        several = isinstance(values, Iterable) and not isinstance(values, str)
+        axes[name] = [target.adapt(name, _plain(value)) for value in _listed(name, values if several else [values])]
+    return axes, {name: target.adapt(name, _plain(value)) for name, value in fixed.items()}
+
+
+def check_seeds(seeds: Any) -> list[int]:
+    """Return the seeds that a count or a list stands for."""
+
+    def whole(value: Any, least: int) -> int:
+        if isinstance(value, bool) or not isinstance(value, int | float | np.integer) or value % 1 or value < least:
+            raise InputError(f"seeds must be a count, such as 5, or whole numbers, such as [0, 1, 2]; not {value!r}")
+        return int(value)
+
+    listed = isinstance(seeds, Iterable) and not isinstance(seeds, str)
+    found = [whole(seed, 0) for seed in _listed("seeds", seeds if listed else range(whole(seeds, 1)))]
+    if len(set(found)) < len(found):
+        raise InputError("a seed is listed twice, so one network would count as two")
+    return found
+
+
+def _listed(name: str, values: Iterable) -> list:
+    found = list(itertools.islice(values, MAX_POINTS + 1))
+    if not 0 < len(found) <= MAX_POINTS:
+        raise InputError(f"{name} needs from 1 to {MAX_POINTS:,} values")
+    return found
+
+
+def _plain(value: Any) -> Any:
+    return value.item() if isinstance(value, np.generic | np.ndarray) and value.ndim == 0 else value
+
+
+def _describe(point: Mapping[str, Any]) -> str:
+    return ", ".join(f"{name}={value!r}" for name, value in point.items())
+
+
+def _failure(error: BaseException) -> Record:
+    summary = " ".join(f"{type(error).__name__}: {error}".split())
+    return Record([{}], failure=summary, traceback="".join(traceback.format_exception(error)))
+
+
+def _measure_point(target: Callable[..., Any], constants: dict[str, Any], sweep: str, point: dict[str, Any]) -> Record:
+    """Run in a worker. A failure comes back as text, since not every exception survives the trip."""
+    try:
+        with watching_files(sweep, (constants | point).values()) as files:
+            rows = _as_rows(target(**constants, **point), point)
+    except (Exception, SystemExit) as error:
+        return _failure(error)
+    return Record(rows, files)
+
+
+def _as_rows(result: Any, point: dict[str, Any]) -> list[dict[str, Any]]:
+    if isinstance(result, pd.DataFrame):
+        result = result.reset_index(drop=not any(result.index.names)).to_dict("records")
+    elif isinstance(result, Mapping | pd.Series):
+        result = [result]
+    elif not (isinstance(result, list) and all(isinstance(row, Mapping) for row in result)):
+        result = [] if result is None else [{"value": result}]
+    if not any(map(len, result)):
+        raise InputError("the function returned nothing: return a number, a dict of numbers or a table")
+
+    rows = [{str(name): _plain(value) for name, value in row.items()} for row in result]
+    for name, value in itertools.chain.from_iterable(row.items() for row in rows):
+        if not isinstance(value, int | float | str | None):
+            raise InputError(f"{name!r} is of type {type(value).__name__}: return single numbers or text, or a table")
+        if name == "failure" or point.get(name, value) not in (value,):
+            raise InputError(f"the table already has a column {name!r}: give the measure another name")
+    return [{name: value for name, value in row.items() if name not in point} for row in rows]
+
+
+def _write(folder: Path, table: pd.DataFrame, parameters: list[str], failed: list[tuple[str, Record]]) -> None:
+    table.to_csv(folder / "sweep.csv", index=False, quoting=csv.QUOTE_NONNUMERIC)
+    for earlier in ("failures.txt", "sweep.png", "sweep.pdf"):
+        (folder / earlier).unlink(missing_ok=True)
+    if failed:
+        report = "\n".join(f"{where}\n{record.traceback}" for where, record in failed)
+        (folder / "failures.txt").write_text(report, encoding="utf-8")
+    if figure := plots.sweep_figure(table, parameters):
+        plots.save(figure, folder / "sweep.png", folder / "sweep.pdf")

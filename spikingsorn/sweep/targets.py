@@ -1,0 +1,203 @@
+"""What a sweep can measure: a function, a function in a file, an experiment or a model."""
+
+import inspect
+import sys
+import traceback
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import Any, Protocol
+
+import spikingsorn as ss
+from spikingsorn import analysis, experiments
+from spikingsorn.errors import InputError, unknown
+from spikingsorn.model.files import shipped_models
+from spikingsorn.model.parameters import Parameter
+
+MEASURED_STEPS = 5000
+
+
+class Target(Protocol):
+    """Something to call at each point, which can tell beforehand whether it takes a parameter."""
+
+    def __call__(self, *, seed: int, **parameters: Any) -> Any: ...
+
+    def adapt(self, name: str, value: Any) -> Any:
+        """Return `value` as the parameter `name` takes it, or raise an `InputError`."""
+
+
+def as_target(target: Any, inputs: Sequence[Path] = (), encoding: str | None = None) -> Target:
+    """Return the `Target` for a function, "file.py:function", an experiment's name, or a model, its name or file."""
+    if isinstance(target, ModelTarget | ExperimentTarget | FunctionTarget):
+        return target
+    if isinstance(target, ss.Model):
+        return ModelTarget.of(target, inputs, encoding)
+    if callable(target):
+        return FunctionTarget.of(target)
+    name = str(target)
+    if ".py:" in name or name.endswith(".py"):
+        return FunctionTarget.in_file(name)
+    if name in experiments.EXPERIMENTS:
+        return ExperimentTarget.of(name, inputs, encoding)
+    if name in shipped_models() or Path(name).suffix:
+        return ModelTarget.of(ss.load_model(name), inputs, encoding)
+    raise unknown("model or experiment", name, [*shipped_models(), *experiments.EXPERIMENTS])
+
+
+@dataclass(frozen=True)
+class FunctionTarget:
+    """A user's function. `kinds` holds its keywords, each with the type of its annotation or its default."""
+
+    function: Callable[..., Any]
+    kinds: dict[str, str]
+    takes_any: bool
+    required: tuple[str, ...]
+
+    @classmethod
+    def of(cls, function: Callable[..., Any], stand_in: Callable[..., Any] | None = None) -> "FunctionTarget":
+        """Read the keywords from the signature of `function`. Workers call its `stand_in`, if it has one."""
+        declared = inspect.signature(function).parameters.values()
+        kinds = {
+            p.name: getattr(p.annotation, "__name__", str(p.annotation))
+            if p.annotation is not p.empty
+            else type(p.default).__name__
+            for p in declared
+            if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)
+        }
+        takes_any = any(p.kind is p.VAR_KEYWORD for p in declared)
+        if "seed" not in kinds and not takes_any:
+            raise InputError("the function must take a parameter named `seed`")
+        required = tuple(p.name for p in declared if p.name in kinds and p.default is p.empty and p.name != "seed")
+        return cls(stand_in or function, kinds, takes_any, required)
+
+    @classmethod
+    def in_file(cls, address: str) -> "FunctionTarget":
+        """Return the function that "file.py:function" names."""
+        file, _, name = address.rpartition(":")
+        if not file.endswith(".py") or not name:
+            raise InputError(f"name the function too: {address.rstrip(':')}:FUNCTION")
+        path = Path(file).expanduser().resolve()
+        if not path.is_file():
+            raise InputError(f"there is no file {file}")
+        script = _Script(str(path), path.read_bytes(), name)
+        try:
+            functions = {key: value for key, value in script.run().items() if callable(value)}
+        except (Exception, SystemExit) as error:
+            lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
+            where = f", line {lines[-1]}" if lines else ""
+            raise InputError(f"{file}{where}: {type(error).__name__}: {error}") from error
+        if name not in functions:
+            raise unknown("function", name, functions, file)
+        return cls.of(functions[name], script)
+
+    def __call__(self, *, seed: int, **parameters: Any) -> Any:
+        return self.function(seed=seed, **parameters)
+
+    def adapt(self, name: str, value: Any) -> Any:
+        if name not in self.kinds and not self.takes_any:
+            raise unknown("parameter", name, [keyword for keyword in self.kinds if keyword != "seed"])
+        if self.kinds.get(name) in ("int", "float") and isinstance(value, str) and any(map(str.isdigit, value[:2])):
+            raise InputError(f"{name!r} takes a number, not the text {value!r}: write 0.5 or [1, 2], without quotes")
+        if self.kinds.get(name) == "int" and isinstance(value, float) and value.is_integer():
+            return int(value)
+        return float(value) if self.kinds.get(name) == "float" and type(value) is int else value
+
+
+@dataclass(frozen=True)
+class _Script:
+    """A function that travels as the text of its file, so that a worker needs no copy and sees no later edit."""
+
+    path: str
+    source: bytes
+    name: str
+
+    def run(self) -> dict[str, Any]:
+        """Run the file as a new module, so that no point sees what another left in its globals."""
+        if (folder := str(Path(self.path).parent)) not in sys.path:
+            sys.path.insert(0, folder)  # as `python file.py` would
+        module = sys.modules["__sweep__"] = ModuleType("__sweep__")
+        module.__file__ = self.path
+        exec(compile(self.source, self.path, "exec", dont_inherit=True), vars(module))
+        return vars(module)
+
+    def __call__(self, **parameters: Any) -> Any:
+        return self.run()[self.name](**parameters)
+
+
+@dataclass(frozen=True)
+class ExperimentTarget:
+    """An experiment on one network. Its measures are the values of its claims."""
+
+    name: str
+    inputs: tuple[Path, ...]
+    encoding: str | None
+
+    @classmethod
+    def of(cls, name: str, inputs: Sequence[Path], encoding: str | None) -> "ExperimentTarget":
+        """Check that the experiment exists, and reads any `inputs`."""
+        if not getattr(experiments.load(name), "READS_INPUT", False) and inputs:
+            raise InputError(f"the experiment {name} reads no input")
+        return cls(name, tuple(inputs), encoding)
+
+    def __call__(self, *, seed: int, **parameters: Any) -> dict[str, float]:
+        options = experiments.Options(parameters=parameters, inputs=self.inputs, encoding=self.encoding)
+        return {claim.name: claim.value for claim in experiments.measure(self.name, seed, options).claims}
+
+    def adapt(self, name: str, value: Any) -> Any:
+        if name == "networks":
+            raise InputError("each point is one network: give `seeds` in place of `networks`")
+        settings = experiments.Options(parameters={name: value}).applied_to(experiments.load(self.name)).settings
+        if name in settings:
+            return value if isinstance(settings[name], list) else settings[name]
+        # Which model an experiment loads shows only when it runs, but a slip of the keys can be caught now.
+        known = dict.fromkeys(parameter for model in shipped_models() for parameter in ss.load_model(model).declared)
+        if name not in known:
+            raise unknown("setting or parameter", name, [*settings, *known], self.name)
+        return value
+
+
+@dataclass(frozen=True)
+class ModelTarget:
+    """A model that runs for `steps` on its default stimulus or a text. The last `measured_steps` are measured."""
+
+    model: Any
+    text: str
+
+    @classmethod
+    def of(cls, model: Any, inputs: Sequence[Path], encoding: str | None) -> "ModelTarget":
+        """Read the text that the model is to see, if any."""
+        return cls(model, "\n".join(ss.stimuli.read_text(path, encoding) for path in inputs))
+
+    def __call__(self, *, seed: int, **parameters: Any) -> dict[str, float]:
+        steps = parameters.pop("steps", len(self.text) if self.text else self.model.stimulus.steps)
+        start = max(0, steps - parameters.pop("measured_steps", MEASURED_STEPS))
+        before: Any = None
+        last: Any = None
+        if self.text:  # it repeats, so the last stretch starts part of the way through it
+            before, last = self.text, self.text[start % len(self.text) :] + self.text[: start % len(self.text)]
+        elif self.model.stimulus.words:
+            before = ss.stimuli.words(self.model.stimulus.words, steps=steps, seed=seed)
+            last = before[start:]
+        net = ss.Network(self.model.with_parameters(**parameters), seed=seed)
+        net.run(before, steps=start, record=[], progress=False)
+        recording = net.run(last, steps=steps - start, progress=False)
+
+        raster = recording[recording.names[0]]
+        rates = analysis.firing_rates(raster) / (net.dt if self.model.family == "spiking" else 1)
+        return {
+            "rate": rates.mean(),
+            "rate_sd": rates.std(),
+            "burst_share": analysis.burst_share(raster),
+            "entropy": analysis.or_nan(analysis.spike_source_entropy, raster),
+            "correlation": analysis.or_nan(analysis.mean_correlation, raster),
+            "interval_cv": analysis.or_nan(analysis.interval_cv, raster),
+        }
+
+    def adapt(self, name: str, value: Any) -> Any:
+        declared = self.model.declared | dict.fromkeys(
+            ["steps", "measured_steps"], Parameter(default=1, low=1, whole=True)
+        )
+        if name not in declared:
+            raise unknown("parameter", name, declared)
+        return declared[name].check(name, value)

@@ -1,0 +1,170 @@
+"""Sweeps from Python: the table, failures, and which finished points may be reused."""
+
+import os
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import spikingsorn as ss
+from spikingsorn import plots
+from spikingsorn.errors import InputError
+from spikingsorn.sweep.store import digest
+
+
+def test_the_table_is_tidy_and_the_same_for_any_number_of_workers():
+    def draw(seed, mean, n=10):
+        sample = np.random.default_rng(seed).normal(mean, size=n)
+        return {"average": sample.mean(), "count": n, "threads": os.environ["SPIKINGSORN_MAX_THREADS"]}
+
+    one, two = (
+        ss.run_sweep(draw, {"mean": np.array([0, 5.0])}, seeds=[3, 1], fixed={"n": 1e2}, workers=k) for k in (1, 2)
+    )
+    pd.testing.assert_frame_equal(one, two, check_exact=True)
+    expected = [
+        (m, s, np.random.default_rng(s).normal(m, size=100).mean(), 100, "1", "") for m in (0, 5) for s in (3, 1)
+    ]
+    assert list(one.itertuples(index=False, name=None)) == expected
+    assert list(one) == ["mean", "seed", "average", "count", "threads", "failure"]
+
+
+def test_failures_and_deaths_are_reported_and_only_they_are_tried_again(tmp_path):
+    def fragile(seed, how):
+        if how == "dies":
+            os.kill(os.getpid(), signal.SIGKILL)
+        if how == "exits":
+            sys.exit(3)
+        results = {"number": 7, "table": pd.DataFrame({"value": [1, 2]}), "array": {"a": np.ones(3)}, "nothing": None}
+        return (results | {"clash": {"how": 1}})[how]
+
+    grid = {"how": ["dies", "number", "raises", "exits", "table", "array", "nothing", "clash"]}
+    with pytest.warns(UserWarning, match="6 of 8 points failed, the first at how='dies', seed=0: .*process died"):
+        first, second = (ss.run_sweep(fragile, grid, out=tmp_path, workers=k) for k in (2, 1))
+    assert first.query("failure == ''")[["how", "value"]].to_numpy().tolist() == [
+        ["number", 7],
+        ["table", 1],
+        ["table", 2],
+    ]
+    causes = ["died", "KeyError: 'raises'", "SystemExit: 3", "'a' is of type ndarray", "nothing", "column 'how'"]
+    for failure, cause in zip(first.query("failure != ''").failure, causes, strict=True):
+        assert cause in failure
+    pd.testing.assert_frame_equal(first, second)
+    assert second.attrs == {"computed": 0, "reused": 2, "failed": 6}
+    assert "in fragile" in (tmp_path / "failures.txt").read_text()
+
+
+def test_a_point_is_reused_only_while_all_that_it_depends_on_is_unchanged(tmp_path):
+    script, helper, data = tmp_path / "mine.py", tmp_path / "my_sweep_helper.py", tmp_path / "data é.txt"
+    source = """
+from pathlib import Path
+from my_sweep_helper import OFFSET
+
+def total(seed, x, y=0.0):
+    with open(Path(__file__).with_name("calls.log"), "a") as log:
+        print(x, file=log)
+    return x + y + OFFSET + int(Path(__file__).with_name("data é.txt").read_text())
+"""
+    script.write_text(source, encoding="utf-8")
+    helper.write_text("OFFSET = 10")
+    data.write_text("100")
+
+    def sweep(xs=(1, 2), **options):
+        table = ss.run_sweep(f"{script}:total", {"x": xs}, out=tmp_path / "out", workers=1, **options)
+        return table.value.tolist(), table.attrs["computed"]
+
+    assert sweep() == ([111, 112], 2)
+    assert sweep((1, 2, 3)) == ([111, 112, 113], 1)
+    assert (tmp_path / "calls.log").read_text().split() == ["1", "2", "3"]
+    data.write_text("2000")
+    assert sweep() == ([2011, 2012], 2)
+    helper.write_text("OFFSET = 500")
+    assert sweep() == ([2501, 2502], 2)
+    script.write_text(source.replace("x + y", "-x + y"), encoding="utf-8")
+    assert sweep() == ([2499, 2498], 2)
+    assert sweep(fixed={"y": 1}) == ([2500, 2499], 2)
+    assert sweep(fixed={"y": 1.0}) == ([2500, 2499], 0)
+    for record in (tmp_path / "out" / "points").iterdir():
+        record.write_bytes(record.read_bytes()[:20])
+    assert sweep() == ([2499, 2498], 2)
+    assert sweep(force=True) == ([2499, 2498], 2)
+
+
+def test_the_digest_sees_code_closures_and_defaults():
+    def scaled(factor):
+        return lambda seed: seed * factor
+
+    functions = [scaled(1), scaled(2), scaled(np.ones(2000)), scaled(np.arange(2000) != 1000), lambda seed: seed + 1]
+    functions += [lambda seed: seed + 2, lambda seed=1: seed + 2]
+    assert len(set(map(digest, functions))) == len(functions)
+    assert digest(scaled(2)) == digest(scaled(2))
+
+
+@pytest.mark.slow
+def test_the_digest_of_a_scripts_function_is_the_same_in_every_session():
+    script = """
+from spikingsorn.sweep.store import digest
+class Shape:
+    def area(self): return Shape, {}
+def helper(word): return word in {{"a", "b", "c", "d"}} and Shape().area()
+def measure(seed): return helper("a")
+print(digest(measure))
+"""
+
+    def session(text, hash_seed):
+        command = [sys.executable, "-c", text]
+        return subprocess.check_output(command, env=os.environ | {"PYTHONHASHSEED": hash_seed})
+
+    first = session(script.format(1), "1")
+    assert session("\n\n" + script.format(1), "2") == first
+    assert session(script.format(2), "1") != first
+
+
+@pytest.mark.slow
+def test_an_experiment_gives_the_values_of_its_claims():
+    table = ss.run_sweep("autoencoder", {"hidden": [1, 3]}, fixed={"epochs": 1e3}, workers=1)
+    alone = ss.experiments.measure("autoencoder", 0, ss.experiments.Options(parameters={"epochs": 1000}))
+    assert [table.at[1, claim.name] for claim in alone.claims] == [claim.value for claim in alone.claims]
+    assert table.at[0, "Summed squared error E"] > 10 * table.at[1, "Summed squared error E"]
+
+
+@pytest.mark.parametrize(
+    ("target", "options", "message"),
+    [
+        ("lazar209", {}, "Did you mean 'lazar2009'"),
+        ("lazar2009", {"grid": {"eta_sdtp": [1]}}, "Did you mean 'eta_stdp'"),
+        ("lazar2009", {"grid": {"size": [100, -5]}}, "'size' must be at least"),
+        ("lazar2009", {"grid": {"size": []}}, "size needs from 1 to"),
+        ("lazar2009", {"grid": {"size": [100]}, "fixed": {"size": 100}}, "both varied and fixed"),
+        ("lazar2009", {"grid": {"seed": [1, 2]}}, "give `seeds`"),
+        ("lazar2009", {"seeds": 0}, "seeds must be a count"),
+        ("lazar2009", {"seeds": [1, 1]}, "listed twice"),
+        ("lazar2009", {"seeds": 10**12}, "seeds needs from 1 to 100,000"),
+        ("lazar2009", {"grid": {"steps": range(1, 1000)}, "seeds": 1000}, "999,000 points, and the limit"),
+        ("bars", {"grid": {"alpah": [1]}}, "Did you mean 'alpha'"),
+        ("bars", {"inputs": __file__}, "reads no input"),
+        ("absent.py:f", {}, "there is no file absent.py"),
+        ("absent.py", {}, "name the function too"),
+        (lambda x: x, {}, "must take a parameter named `seed`"),
+        (lambda seed, rate: 1, {"grid": {"rat": [1]}}, "Did you mean 'rate'"),
+        (lambda seed, rate: 1, {}, "needs a value for 'rate'"),
+    ],
+)
+def test_a_mistake_is_named_before_anything_runs(target, options, message, tmp_path):
+    with pytest.raises(InputError, match=message):
+        ss.run_sweep(target, out=tmp_path / "out", **options)
+    assert not (tmp_path / "out").exists()
+
+
+def test_the_plot_shows_means_over_seeds_and_takes_any_text(tmp_path):
+    rows = [(x, kind, seed, x * (seed + 1), "") for x in (1, 100) for kind in ("$a^$", "_b") for seed in (0, 2)]
+    table = pd.DataFrame([*rows, (1, "_b", 3, np.nan, "it failed")], columns=["x", "_$k^$", "seed", "$y^$", "failure"])
+    figure = plots.sweep_figure(table, ["x", "_$k^$"])
+    (ax,) = figure.axes
+    assert [curve.lines[0].get_xydata().tolist() for curve in ax.containers] == [[[1, 2], [100, 200]]] * 2
+    assert (ax.get_xscale(), len(figure.legends[0].texts)) == ("log", 2)
+    for order in (["x", "_$k^$"], ["_$k^$", "x"]):
+        plots.save(plots.sweep_figure(table, order), tmp_path / "sweep.png", dpi=30)
+    assert plots.sweep_figure(table[-1:], ["x", "_$k^$"]) is None
