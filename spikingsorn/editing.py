@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from spikingsorn.errors import InputError
-from spikingsorn.model.state import State, binary_names, length, read_variable, stored_weights, wired
+from spikingsorn.model.state import State, aligned, binary_names, length, read_variable, stored_weights, wired
 from spikingsorn.model.wiring import from_matrix
 from spikingsorn.simulation import Simulator
 from spikingsorn.stimuli.stimulus import finite_array
@@ -73,5 +73,5 @@ def rewire(simulator: Simulator, name: str, matrix: Any, set_up: Callable[[State
 
 
 def _replace(simulator: Simulator, arrays: State) -> None:
-    simulator.state.update(arrays)
+    simulator.state.update({name: aligned(array) for name, array in arrays.items()})
     simulator.backend.forget()

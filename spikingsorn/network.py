@@ -255,7 +255,7 @@ class Network:
         return ReferenceBackend(self._program, state)
 
     def _adopt(self, state: states.State) -> None:
-        self._state = state
+        self._state = state = {name: states.aligned(array) for name, array in state.items()}
         self._simulator = Simulator(self._program, self._generated.variables, state, self._backend(state))
         self._thaw()
 

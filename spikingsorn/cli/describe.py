@@ -21,5 +21,5 @@ def main(args: argparse.Namespace) -> int:
             print(f"{name:16} {ss.load_model(name).description}")
         return 0
     model = ss.load_recording(args.model).model if options.is_stored(args.model) else ss.load_model(args.model)
-    print(describe(model.with_parameters(**options.settings(args))))
+    print(describe(model.with_parameters(**dict(args.set))))
     return 0

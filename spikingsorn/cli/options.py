@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from spikingsorn.cli.assignments import assignment
 from spikingsorn.errors import InputError
 
 if TYPE_CHECKING:
@@ -23,7 +24,9 @@ def count(text: str) -> int:
 
 def add_settings(parser: argparse.ArgumentParser) -> None:
     """Add --set."""
-    parser.add_argument("--set", action="append", default=[], metavar="NAME=VALUE", help="a parameter's value")
+    parser.add_argument(
+        "--set", type=assignment, action="append", default=[], metavar="NAME=VALUE", help="a parameter's value"
+    )
 
 
 def add_engine(parser: argparse.ArgumentParser) -> None:
@@ -58,14 +61,6 @@ def add_run(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--force", action="store_true", help="replace the output if it exists")
 
 
-def settings(args: argparse.Namespace) -> dict[str, str]:
-    """Return the parameter values given with --set."""
-    for setting in args.set:
-        if "=" not in setting:
-            raise InputError(f"--set takes NAME=VALUE, not {setting!r}")
-    return {name.strip(): value.strip() for name, _, value in (setting.partition("=") for setting in args.set)}
-
-
 def is_stored(source: str) -> bool:
     """Whether a MODEL argument names a run's file or an exported folder."""
     return Path(source).suffix.lower() in (".h5", ".hdf5") or Path(source, "data", "start.h5").exists()
@@ -81,10 +76,10 @@ def network_and_run(args: argparse.Namespace, backend: str) -> tuple["Network", 
         raise InputError(f"{args.model} has its own seed; leave out --seed")
     if stored:
         net = ss.Network.load(args.model, backend, args.threads)
-        for name, value in settings(args).items():
+        for name, value in args.set:
             net[name] = value
     else:
-        net = ss.Network(ss.load_model(args.model, **settings(args)), args.seed or 0, (), backend, args.threads)
+        net = ss.Network(ss.load_model(args.model, **dict(args.set)), args.seed or 0, (), backend, args.threads)
     stimulus = _default_stimulus(net.model) if stimulus is None else stimulus
     stimulus = stimulus.hold(args.hold)
     freeze = [rule for rules in args.freeze for rule in rules.split(",")]

@@ -16,12 +16,25 @@ TEMPLATES = Path(__file__).parent / "templates"
 
 
 class TunedGenerator(CPPCodeGenerator):
-    """Leaves a synapse's source and target to our loops, which often know them without a look-up."""
+    """Leaves to our loops over synapses what they know without a look-up: the source, the target and `alive`."""
+
+    @property
+    def _options(self) -> dict[str, Any]:
+        return self.device.generating.options if self.device.generating else {}
 
     def translate_to_read_arrays(self, read: set[str], write: set[str], indices: set[str]) -> list[str]:
-        if self.template_name in ("tuned_pathway", "tuned_sweep"):
-            indices = indices - {loops.PRE, loops.POST}
+        if self._options:
+            read, indices = read - {"alive"} if self._options["mortal"] else read, indices - {loops.PRE, loops.POST}
         return super().translate_to_read_arrays(read, write, indices)
+
+    def translate_to_write_arrays(self, write: set[str]) -> list[str]:
+        return super().translate_to_write_arrays(write - {"alive"} if self._options.get("mortal") else write)
+
+    def translate_to_statements(self, statements: list[Any], conditional_write_vars: Any) -> list[str]:
+        translate, guard = super().translate_to_statements, self._options.get("guard")
+        split = next((k + 1 for k, statement in enumerate(statements) if statement.var == guard), len(statements))
+        head, tail = (translate(part, conditional_write_vars) for part in (statements[:split], statements[split:]))
+        return [*head, f"if ({guard} != 0) {{", *tail, "}"] if tail else head
 
 
 class TunedCodeObject(CPPStandaloneCodeObject):
@@ -36,6 +49,7 @@ class TunedDevice(CPPStandaloneDevice):
 
     Attributes:
         loops: The loop of each code object, by its name; None where Brian2's template is used.
+        generating: The loop of the code object that is being generated.
     """
 
     code_class: type = TunedCodeObject
@@ -43,6 +57,7 @@ class TunedDevice(CPPStandaloneDevice):
     def __init__(self) -> None:
         super().__init__()
         self.loops: dict[str, loops.Loop | None] = {}
+        self.generating: loops.Loop | None = None
         self._delayed: set[Any] = set()
 
     def activate(self, *args: Any, **options: Any) -> None:
@@ -107,7 +122,7 @@ class TunedDevice(CPPStandaloneDevice):
             variables = variables | {name: owner.variables[name] for name in needed}
             if pathway is not None:
                 keywords["events"] = variables["_events"] = pathway.source.variables[pathway.eventspace_name]
-        keywords["tuned"] = loop
+        keywords["tuned"] = self.generating = loop
         code_object = super().code_object(
             owner, name, abstract_code, variables, template_name, variable_indices, codeobj_class, keywords, **options
         )

@@ -50,10 +50,19 @@ class Effects:
             if self.indices[name] == index and not any(self.variables[name] is variable for variable in written)
         )
 
-    def idle(self, zeros: Iterable[str]) -> bool:
-        """Whether the statements are sure to change nothing when these variables are zero and the rest finite."""
+    def guard(self) -> str | None:
+        """Return the first temporary integer, such as a flag for a rare birth, after whose zero the rest is idle."""
+        assigned = [statement.var for statement in self.statements]
+        for k, statement in enumerate(self.statements):
+            flag = statement.op == ":=" and not statement.scalar and np.issubdtype(statement.dtype, np.integer)
+            if flag and assigned.count(statement.var) == 1 and self.idle([statement.var], k + 1):
+                return statement.var
+        return None
+
+    def idle(self, zeros: Iterable[str], first: int = 0) -> bool:
+        """Whether the statements from `first` on are sure to change nothing, given these zeros and finite values."""
         known = set(zeros)
-        for statement, tree in zip(self.statements, self._trees, strict=True):
+        for statement, tree in zip(self.statements[first:], self._trees[first:], strict=True):
             zero = _is_zero(tree, known)
             if statement.var in self.written:
                 if not (zero and statement.op in ("+=", "-=")):

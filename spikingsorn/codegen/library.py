@@ -59,7 +59,7 @@ class LibraryDevice(TunedDevice):
 
     def storage(self, owner: Any) -> loops.Storage:
         connection = self.program.connections.get(owner.name)
-        return loops.Storage(connection.mortal, connection.grows) if connection else loops.Storage()
+        return loops.Storage(connection.mortal, connection.table, connection.dense) if connection else loops.Storage()
 
     def visits_all_pairs(self, name: str) -> bool:
         return name.removesuffix("_codeobject*") in self.all_pairs

@@ -33,10 +33,11 @@ class Loop:
 
 @dataclass(frozen=True)
 class Storage:
-    """What the engine promises about a projection: an `alive` flag to obey, and whether all pairs are stored."""
+    """What the engine promises about a projection; see `Connection`."""
 
     mortal: bool = False
     table: bool = False
+    dense: bool = False
 
 
 def choose(template: str, owner: Any, effects: Effects, storage: Storage, pathway: Any, all_pairs: bool) -> Loop | None:
@@ -73,26 +74,33 @@ def _over_synapses(
 ) -> Loop | None:
     sources, targets = len(synapses.source), len(synapses.target)
     kept = {"_wiring": f"sorn::Wiring<{sources}, {targets}, {str(storage.table).lower()}>"}
+    rewires = storage.mortal and "alive" in effects.written
+    # The synapses of one source may be handled side by side.
+    independent = not (effects.stateful or rewires) and effects.writes_only_through("_idx", POST)
+    independent &= storage.dense or not storage.mortal
     options = {
         "mortal": storage.mortal,
-        "rewires": storage.mortal and "alive" in effects.written,
         "living": storage.mortal and not all_pairs,
-        # The synapses of one source may be handled side by side.
-        "independent": not effects.stateful and effects.writes_only_through("_idx", POST) and not storage.mortal,
+        "rewires": rewires,
+        "guard": effects.guard() if rewires else None,
+        "independent": independent,
         "gate": None,
         "summed": None,
     }
+    # Statements have no effect on dead pairs, so a dense table's rows can be taken whole.
+    whole_rows = {"living": False} if independent else {}
     if template == "synapses" and pathway is not None:
         options["outgoing"] = pathway.prepost == "pre"
         if options["outgoing"] and not storage.mortal and (summed := _plain_sum(effects)):
             kept["_sum"] = f"sorn::ExactSum<{sources}, {targets}>"
             return Loop("tuned_pathway", "exact sum", options | {"summed": summed}, kept)
-        return Loop("tuned_pathway", "rows", options, kept)
+        return Loop("tuned_pathway", "rows", options | (whole_rows if options["outgoing"] else {}), kept)
     if template != "stateupdate":
         return None
     if gate := _gate(effects):
         near, far = (sources, targets) if gate["outgoing"] else (targets, sources)
         kept["_gate"] = f"sorn::Gate<{near}, {far}>"
+        options |= whole_rows if gate["outgoing"] and not gate["far"] else {}
         return Loop("tuned_sweep", "gated sweep", options | {"gate": gate}, kept)
     return Loop("tuned_sweep", "sweep", options, kept)
 

@@ -53,7 +53,8 @@ class Group:
 class Connection:
     """A projection.
 
-    If `mortal`, each stored pair has a flag `alive`; if it `grows`, all pairs are stored. If `scaled`, the weights
+    If `mortal`, each stored pair has a flag `alive`; if it is a `table`, all pairs are stored; and if it is
+    `dense`, so many of them live that a vector loop over whole rows beats picking those out. If `scaled`, the weights
     are stored as `raw`. If `fixed`, no code changes them.
     """
 
@@ -62,7 +63,8 @@ class Connection:
     unit: str
     equations: list[tuple[str, str]] = field(default_factory=list)
     mortal: bool = False
-    grows: bool = False
+    table: bool = False
+    dense: bool = False
     scaled: bool = False
     fixed: bool = True
 

@@ -33,7 +33,7 @@ def check_size(model: Model, program: Program) -> None:
     for name, connection in program.connections.items():
         projection = model.circuit[1][name]
         sources, targets = program.groups[connection.source].size, program.groups[connection.target].size
-        synapses = sources * targets if connection.grows else expected_synapses(projection, sources, targets)
+        synapses = sources * targets if connection.table else expected_synapses(projection, sources, targets)
         variables = sum(text.count(":") for _, text in connection.equations)
         size += synapses * (32 if connection.fixed else 32 + 24 * variables)  # rules' variables are held three times
         size += 32 * sources * targets * bool(projection.fraction)
@@ -65,6 +65,16 @@ def initial_state(model: Model, program: Program, variables: Variables, seed: in
     return {name: state[name] for name in variables}
 
 
+def aligned(array: NDArray[Any]) -> NDArray[Any]:
+    """Return the array starting on a cache line, where vector loads are faster. Past the caches it does not matter."""
+    if array.ctypes.data % 64 == 0 or array.nbytes > 2**22:
+        return array
+    room = np.empty(array.nbytes + 64, np.uint8)
+    moved = room[-room.ctypes.data % 64 :][: array.nbytes].view(array.dtype)
+    moved[:] = array
+    return moved
+
+
 def length(name: str, variable: Mapping[str, Any], program: Program, state: State) -> int:
     """Return how many entries a variable has."""
     owner = name.rpartition(".")[0]
@@ -82,7 +92,7 @@ def wired(program: Program, name: str, wiring: Wiring) -> State:
     sources, targets, weights = wiring
     alive = np.ones(len(weights) if connection.mortal else 0, np.int32)
     width = program.groups[connection.target].size
-    if connection.grows:
+    if connection.table:
         places = sources.astype(np.int64) * width + targets
         sources, targets = np.divmod(np.arange(program.groups[connection.source].size * width, dtype=np.int32), width)
         weights, alive = np.zeros(len(sources)), np.zeros(len(sources), np.int32)
@@ -150,7 +160,7 @@ def check_stored(program: Program, variables: Variables, state: State) -> State:
         bounds[f"{name}.i"], bounds[f"{name}.j"] = (
             program.groups[g].size for g in (connection.source, connection.target)
         )
-        if connection.grows and len(state[f"{name}.i"]) != bounds[f"{name}.i"] * bounds[f"{name}.j"]:
+        if connection.table and len(state[f"{name}.i"]) != bounds[f"{name}.i"] * bounds[f"{name}.j"]:
             raise InputError(f"{name!r} must hold all pairs")
     for name, variable in variables.items():
         if state[name].shape != (length(name, variable, program, state),):

@@ -8,6 +8,8 @@ from spikingsorn.model.parts import Part, Projection
 from spikingsorn.model.program import Connection, assigned, switch, tidy
 from spikingsorn.model.units import quantity
 
+DENSE_FROM = 0.2  # connection probability
+
 
 @dataclass
 class Synapses:
@@ -21,6 +23,12 @@ class Synapses:
         self.unit = quantity(self.projection.total).unit
         self.growers = {rule for rule, part in self.parts if "born" in assigned(_statements(part))}
         self.mortal = bool(self.growers) or any(part.prune or part.eligible for _, part in self.parts)
+        self.changed = any({"dw", "w"} & assigned(_statements(part)).keys() for _, part in self.parts)
+        # Timing rules between the units of one population pick out their few pairs anyway.
+        between = self.projection.source != self.projection.target
+        likely = DENSE_FROM <= (self.projection.probability or 0) < 1
+        self.dense = self.changed and between and likely and not self.mortal
+        self.mortal |= self.dense
         self.scaled = any(part.running_total for _, part in self.parts)
         self.stored = "raw" if self.scaled else "w"
         self.scale, self.total = f"{name}_scale", f"{name}_total"
@@ -29,8 +37,7 @@ class Synapses:
     def connection(self) -> Connection:
         """Return the projection's variables and layout."""
         p = self.projection
-        changed = any({"dw", "w"} & assigned(_statements(part)).keys() for _, part in self.parts)
-        fixed = not (changed or self.mortal or self.scaled)
+        fixed = not (self.changed or self.mortal or self.scaled)
         own = [f"{self.stored} : {self.unit}" + (" (constant)" if fixed else "")]
         if self.scaled:
             own.append(f"w = raw / {self.scale}_post : {self.unit}")
@@ -41,8 +48,9 @@ class Synapses:
             own.append(f"vacant = {' * '.join(filter(None, factors))} : 1")
         equations = [(repr(p.name), "\n".join(own))]
         equations += [(f"rule {rule!r}", tidy(part.equations, "\n")) for rule, part in self.parts if part.equations]
-        grows = bool(self.growers)
-        return Connection(p.source, p.target, self.unit, list(dict.fromkeys(equations)), self.mortal, grows, self.scaled, fixed)  # fmt: skip
+        layout = {"mortal": self.mortal, "table": bool(self.growers) or self.dense, "dense": self.dense}
+        equations = list(dict.fromkeys(equations))
+        return Connection(p.source, p.target, self.unit, equations, **layout, scaled=self.scaled, fixed=fixed)
 
     def delivery(self, into: str, sign: int) -> str:
         """Return the statement by which a spike reaches the target's variable `into`."""
@@ -90,7 +98,7 @@ class Synapses:
                 fresh["lastupdate"] = "t"
         lines = ["w_born = int(born and vacant > 0)", *self._add("w_born"), "alive += w_born"]
         for name, value in fresh.items():
-            lines += [f"{name} *= (1 - w_born)", *([f"{name} += w_born * ({value})"] if value else [])]
+            lines += [f"{name} -= w_born * {name}", *([f"{name} += w_born * ({value})"] if value else [])]
         return lines
 
     def _add(self, mask: str) -> list[str]:

@@ -72,12 +72,12 @@ def open_file(path: Path) -> h5py.File:
     """Open a run for reading, or say what is wrong with the file."""
     if not path.is_file():
         raise InputError(f"there is no file {path}")
+    with path.open("rb") as start:
+        hdf5 = start.read(8) == b"\x89HDF\r\n\x1a\n"
     try:
         file = h5py.File(path, "r", locking=False)  # a run's file is never changed in place
-    except PermissionError:
-        raise
-    except OSError as error:
-        problem = "is truncated" if "truncated" in str(error) else "is not an HDF5 file, or is damaged"
+    except OSError:
+        problem = "is truncated or damaged" if hdf5 else "is not an HDF5 file"
         raise InputError(f"{path} {problem}, so it cannot be read as a spikingsorn run") from None
     if str(file.attrs.get("format")) != FORMAT:
         raise InputError(f"{path} is an HDF5 file, but not a spikingsorn run")

@@ -11,7 +11,7 @@
     {% endfor %}
     if (_wiring.sorted()) {
         static constexpr uint8_t _live[] = { {{- gate.live | join(', ') -}} };
-        _gate.visit<{{ 'sorn::outgoing' if gate.outgoing else 'sorn::incoming' }}, {{ living | lower }}, {{ (gate.far != []) | lower }}>(
+        _gate.visit<{{ 'sorn::outgoing' if gate.outgoing else 'sorn::incoming' }}, {{ living | lower }}, {{ independent | lower }}, {{ (gate.far != []) | lower }}>(
             _wiring, _near, _far, _live, _synapse);
     } else
     {% endif %}

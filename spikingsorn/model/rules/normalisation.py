@@ -6,29 +6,27 @@ from spikingsorn.model.parts import Part, Rule
 RESUM_EVERY = 4096
 
 
-def scaling(on: str = "E_to_E") -> Rule:
+def scaling(on: str = "E_to_E", early: bool = False) -> Rule:
     """Synaptic scaling at every step (Lazar, Pipa and Triesch 2009).
 
     w_ij ← w_ij / Σ_j w_ij, except in rows that are all zero
 
     The weights are stored as `raw / scale`, so setting a unit's `scale` to its running `total` divides its whole
     row without visiting it. A running total gathers rounding error, so a row is summed afresh when its total has
-    halved or doubled, and at fixed steps.
+    changed eightfold, and at fixed steps.
+
+    Make it `early` after a rule that changes weights before the spikes are delivered, as `reward_stdp` does.
     """
     total, scale, drifted = f"{on}_total", f"{on}_scale", f"{on}_drifted"
-    due = f"{total} < 0.5 or {total} > 2 or (t_in_timesteps + 1) % {RESUM_EVERY} == 0"
-    return Rule(
-        name="scaling",
-        on=on,
-        running_total=True,
-        parts=(
-            Part(on="post", event=drifted, condition=due, on_spike=f"{total} = 0"),
-            Part(event=drifted, on_post=f"{total}_post += raw"),
-            Part(event=drifted, on_post=f"raw /= {total}_post + int({total}_post == 0)"),
-            Part(on="post", event=drifted, on_spike=f"{total} = int({total} > 0)"),
-            Part(on="post", each_step=f"{scale} = {total} + int({total} == 0)"),
-        ),
+    due = f"{total} < 0.125 or {total} > 8 or (t_in_timesteps + 1) % {RESUM_EVERY} == 0"
+    parts = (
+        Part(on="post", event=drifted, condition=due, on_spike=f"{total} = 0"),
+        Part(event=drifted, on_post=f"{total}_post += raw"),
+        Part(event=drifted, on_post=f"raw /= {total}_post + int({total}_post == 0)"),
+        Part(on="post", event=drifted, on_spike=f"{total} = int({total} > 0)"),
+        Part(on="post", each_step=f"{scale} = {total} + int({total} == 0)"),
     )
+    return Rule(name="scaling", on=on, running_total=True, parts=tuple(part.replace(early=early) for part in parts))
 
 
 def soft_scaling(on: str = "E_to_E") -> Rule:

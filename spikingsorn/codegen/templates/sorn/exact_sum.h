@@ -19,8 +19,12 @@ class ExactSum {
     bool deliver(Wiring& wiring, const double* weights, const int32_t* units, int count, double* __restrict total) {
         if (!inspected_) inspect(wiring, weights);
         if (!usable_ || !all_zero(total)) return false;
-        const int off = list_changes(units, count);
-        const bool afresh = int(changes_) >= count;
+        // Where most sources change at every step, looking for the changes is a waste; look only now and then.
+        const bool look = ++calls_ % 64 < 2 || !mostly_change_;
+        const int off = look ? list_changes(units, count) : 0;
+        const bool afresh = !look || looked_ != calls_ - 1 || changes_ >= count;
+        if (look && looked_ == calls_ - 1) mostly_change_ = changes_ > count + count / 2;
+        if (look) looked_ = calls_;
         const int32_t* list = afresh ? units : changed_.data();
         const int subtracted = afresh ? 0 : off, length = afresh ? count : changes_;
         if (thread_count() > parts_) sums_.resize(size_t(parts_ = thread_count()) * kStride);
@@ -47,8 +51,9 @@ class ExactSum {
 
   private:
     static constexpr double kGrid = 1 << 30;
-    static constexpr int kBlock = std::min(128, (Targets + kLanes - 1) / kLanes * kLanes);  // stays in registers
-    static constexpr int kStride = (Targets + kBlock - 1) / kBlock * kBlock;
+    // A row is split evenly into blocks that fit in the registers.
+    static constexpr int kBlocks = (Targets + 14 * kWidth - 1) / (14 * kWidth);
+    static constexpr int kBlock = (Targets + kBlocks * kWidth - 1) / (kBlocks * kWidth) * kWidth, kStride = kBlocks * kBlock;
     using Target = std::conditional_t<(Targets <= 65536), uint16_t, int32_t>;
 
     template <class Wiring>
@@ -84,7 +89,7 @@ class ExactSum {
     int list_changes(const int32_t* units, int count) {
         int64_t* last_on = last_on_.data();
         int32_t* changed = changed_.data();
-        const int64_t now = ++calls_;
+        const int64_t now = calls_;
         // A source that is on now and was on before ends up with an odd mark.
         for (int k = 0; k < count; k++) last_on[units[k]] = 2 * now + (last_on[units[k]] >> 1 == now - 1);
         int length = 0;
@@ -97,17 +102,15 @@ class ExactSum {
 
     void add_complete(const int32_t* list, int first, int middle, int last, uint32_t* __restrict sums) const {
         for (int block = 0; block < kStride && first < last; block += kBlock) {
-            uint32_t held[kBlock];
-            for (int j = 0; j < kBlock; j++) held[j] = sums[block + j];
-            for (int k = first; k < middle; k++) {
-                const uint32_t* row = weights_.data() + size_t(list[k]) * kStride + block;
-                for (int j = 0; j < kBlock; j++) held[j] -= row[j];
-            }
-            for (int k = middle; k < last; k++) {
-                const uint32_t* row = weights_.data() + size_t(list[k]) * kStride + block;
-                for (int j = 0; j < kBlock; j++) held[j] += row[j];
-            }
-            for (int j = 0; j < kBlock; j++) sums[block + j] = held[j];
+            constexpr int kVectors = kBlock / kWidth;
+            const uint32_t* weights = weights_.data() + block;
+            Vector held[kVectors];
+            for (int v = 0; v < kVectors; v++) held[v] = load(sums + block + v * kWidth);
+            for (int k = first; k < middle; k++)
+                for (int v = 0; v < kVectors; v++) held[v] -= load(weights + size_t(list[k]) * kStride + v * kWidth);
+            for (int k = middle; k < last; k++)
+                for (int v = 0; v < kVectors; v++) held[v] += load(weights + size_t(list[k]) * kStride + v * kWidth);
+            for (int v = 0; v < kVectors; v++) store(sums + block + v * kWidth, held[v]);
         }
     }
 
@@ -123,10 +126,10 @@ class ExactSum {
         }
     }
 
-    bool inspected_ = false, usable_ = false, complete_ = false;
+    bool inspected_ = false, usable_ = false, complete_ = false, mostly_change_ = false;
     int parts_ = 0, on_count_ = 0, changes_ = 0;
-    int64_t calls_ = 0;
-    std::vector<uint32_t> weights_, sums_;
+    int64_t calls_ = 0, looked_ = -1;
+    Array<uint32_t> weights_, sums_;
     std::vector<Target> targets_;
     std::vector<int64_t> last_on_;
     std::vector<int32_t> on_, changed_;

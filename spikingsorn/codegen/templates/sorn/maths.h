@@ -11,6 +11,9 @@ inline int int_(T value) {
     return static_cast<int>(value);
 }
 
+// A condition that stays in floating-point registers needs no slow trip through the integer ones.
+inline double int_(bool condition) { return condition ? 1.0 : 0.0; }
+
 template <class A, class B>
 inline auto _brian_floordiv(A a, B b) {
     if constexpr (std::is_integral_v<A> && std::is_integral_v<B>)

@@ -4,61 +4,53 @@
 
 namespace sorn {
 
-constexpr int kBatch = 1024;
-
-// Writes the synapses at kLanes places, of which those past the row's end are junk that the next row overwrites.
-SORN_INLINE inline void copy_ids(const int32_t* ids, int place, int32_t* out) {
-    if (ids)
-        std::memcpy(out, ids + place, kLanes * sizeof(int32_t));
-    else
-        for (int lane = 0; lane < kLanes; lane++) out[lane] = uint32_t(place) + lane;
-}
-
 // Rows of a few synapses end unpredictably, and a loop over each would mispredict a branch every time. So rows are
-// first laid end to end by lay(place, position), kLanes places at a time, and then flush(count) takes them together.
-template <class Lay, class Flush>
+// first laid end to end, by lay(unit, place, position) for one vector of places, and flush(count) takes them
+// together. At least `Span` places of each row are laid; those past its end are junk that the next row overwrites.
+template <int Span, class Lay, class Flush>
 SORN_INLINE inline void in_batches(const Rows& rows, const int32_t* units, int count, Lay lay, Flush flush) {
     const Rows::Span* spans = rows.spans.data();
-    int place = 0, end = 0, unit = 0;
-    for (int k = 0; k < count || place < end;) {
-        int filled = 0;
-        while (filled < kBatch) {
-            if (place >= end) {
-                if (k == count) break;
-                unit = units[k++], place = spans[unit].begin, end = spans[unit].end;
-            }
-            lay(unit, place, filled);
-            const int taken = std::min(end - place, kLanes);
-            filled += taken, place += taken;
-        }
+    for (int k = 0; k < count;) {
+        size_t filled = 0;
+        do {
+            const size_t unit = units[k], begin = spans[unit].begin, length = spans[unit].end - begin;
+            size_t laid = 0;
+            do {
+                for (int part = 0; part < Span; part += kWidth) lay(unit, begin + laid + part, filled + laid + part);
+            } while (__builtin_expect((laid += Span) < length, 0));
+            filled += length;
+        } while (++k < count && filled < Rows::kBatch);
         flush(filled);
     }
 }
 
-// In an all-to-all projection a synapse's place gives its target, so the loop vectorises; four rows share one pass.
+// Networks that grow synapses have longer rows.
+template <class Wiring>
+constexpr int kSpan = Wiring::kTable ? Rows::kSlack : kLanes;
+
+SORN_INLINE inline Vector synapses_at(const int32_t* ids, size_t place) {
+    return ids ? load(ids + place) : load(kCounting) + uint32_t(place);
+}
+
+// In an all-to-all projection a synapse's place gives its target, so the loop vectorises. Rows share one pass.
+template <int Targets, class Body, class... Units>
+SORN_INLINE inline void across_targets(Body body, Units... units) {
+    SORN_INDEPENDENT
+    for (int j = 0; j < Targets; j++) (body(units * Targets + j, units, j), ...);
+}
+
 template <int Targets, class Body>
 SORN_INLINE inline void for_complete_rows(const int32_t* units, int count, Body body) {
-    int k = 0;
-    for (; k + 4 <= count; k += 4) {
-        const int a = units[k], b = units[k + 1], c = units[k + 2], d = units[k + 3];
-        SORN_INDEPENDENT
-        for (int j = 0; j < Targets; j++) {
-            body(a * Targets + j, a, j), body(b * Targets + j, b, j);
-            body(c * Targets + j, c, j), body(d * Targets + j, d, j);
-        }
-    }
-    for (; k < count; k++) {
-        const int a = units[k];
-        SORN_INDEPENDENT
-        for (int j = 0; j < Targets; j++) body(a * Targets + j, a, j);
-    }
+    for (; count >= 4; units += 4, count -= 4) across_targets<Targets>(body, units[0], units[1], units[2], units[3]);
+    if (count >= 2) across_targets<Targets>(body, units[0], units[1]);
+    if (count % 2) across_targets<Targets>(body, units[count - 1]);
 }
 
 // The synapses of the listed units. If `Independent`, those of one source do not affect each other.
 template <Side side, bool Living, bool Independent, class Wiring, class Body>
 SORN_INLINE inline void for_rows(Wiring& wiring, const int32_t* units, int count, Body body) {
-    if constexpr (side == outgoing && Independent && int64_t(Wiring::kSources) * Wiring::kTargets < INT32_MAX)
-        if (wiring.complete()) return for_complete_rows<Wiring::kTargets>(units, count, body);
+    if constexpr (side == outgoing && Independent && !Living && int64_t(Wiring::kSources) * Wiring::kTargets < INT32_MAX)
+        if (Wiring::kTable || wiring.complete()) return for_complete_rows<Wiring::kTargets>(units, count, body);
     const Rows& rows = wiring.rows(side, Living);
     const int32_t* ids = rows.ids.empty() ? nullptr : rows.ids.data();
     if (side == outgoing && !Living && !ids && wiring.size() / Wiring::kSources > 2 * kLanes) {
@@ -67,11 +59,12 @@ SORN_INLINE inline void for_rows(Wiring& wiring, const int32_t* units, int count
                 body(s, units[k], wiring.target(s));
         return;
     }
-    alignas(64) int32_t batch[kBatch + kLanes];
-    in_batches(
-        rows, units, count, [&](int, int place, int at) SORN_INLINE { copy_ids(ids, place, batch + at); },
-        [&](int filled) SORN_INLINE {
-            for (int k = 0; k < filled; k++) body(batch[k], wiring.source(batch[k]), wiring.target(batch[k]));
+    int32_t* __restrict batch = wiring.scratch(0);
+    in_batches<kSpan<Wiring>>(
+        rows, units, count, [=](size_t, size_t place, size_t at) SORN_INLINE { store(batch + at, synapses_at(ids, place)); },
+        [&](size_t filled) SORN_INLINE {
+#pragma GCC unroll 2
+            for (size_t k = 0; k < filled; k++) body(batch[k], wiring.source(batch[k]), wiring.target(batch[k]));
         });
 }
 

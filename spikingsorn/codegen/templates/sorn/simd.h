@@ -2,6 +2,8 @@
 #pragma once
 #include <cstdint>
 #include <cstring>
+#include <new>
+#include <vector>
 #if defined(__AVX512F__) || defined(__AVX2__)
 #include <immintrin.h>
 #endif
@@ -20,17 +22,68 @@
 
 namespace sorn {
 
-// Short lists are copied in whole blocks of this many entries, past their end, to spare a branch on their length.
+// The loops work in blocks of this many 32-bit entries: one cache line, and a whole number of vectors.
 constexpr int kLanes = 16;
+
+#if defined(__AVX512F__)
+constexpr int kWidth = 16;
+#elif defined(__AVX2__)
+constexpr int kWidth = 8;
+#else
+constexpr int kWidth = 4;
+#endif
+// One register of kWidth integers, for the few loops that compilers vectorise badly.
+typedef uint32_t Vector __attribute__((vector_size(4 * kWidth)));
+
+SORN_INLINE inline Vector load(const void* from) {
+    Vector vector;
+    std::memcpy(&vector, from, sizeof vector);
+    return vector;
+}
+SORN_INLINE inline void store(void* to, Vector vector) { std::memcpy(to, &vector, sizeof vector); }
+alignas(64) constexpr int32_t kCounting[kLanes] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+
+// A std::vector that starts on a cache line, so that no vector load straddles two.
+template <class T>
+struct LineAllocator {
+    using value_type = T;
+    LineAllocator() = default;
+    template <class U>
+    LineAllocator(const LineAllocator<U>&) {}
+    T* allocate(size_t count) { return static_cast<T*>(operator new(count * sizeof(T), std::align_val_t(64))); }
+    void deallocate(T* first, size_t) { operator delete(first, std::align_val_t(64)); }
+    bool operator==(const LineAllocator&) const { return true; }
+    bool operator!=(const LineAllocator&) const { return false; }
+};
+template <class T>
+using Array = std::vector<T, LineAllocator<T>>;
+
+// For each byte, the places of its set bits, one to a byte.
+constexpr struct SetBits {
+    uint64_t places[256] = {};
+    constexpr SetBits() {
+        for (int byte = 0; byte < 256; byte++)
+            for (int bit = 7; bit >= 0; bit--)
+                if (byte >> bit & 1) places[byte] = places[byte] << 8 | bit;
+    }
+} kSetBits;
 
 // Writes first + k to `out` for each k < kLanes whose flag is set, and returns how many. It may write kLanes entries.
 inline int compress(const int32_t* flags, int first, int32_t* out) {
 #if defined(__AVX512F__)
     const __m512i loaded = _mm512_loadu_si512(flags);
     const __mmask16 mask = _mm512_test_epi32_mask(loaded, loaded);
-    const __m512i lanes = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
-    _mm512_storeu_si512(out, _mm512_maskz_compress_epi32(mask, _mm512_add_epi32(lanes, _mm512_set1_epi32(first))));
+    store(out, Vector(_mm512_maskz_compress_epi32(mask, __m512i(load(kCounting) + first))));
     return __builtin_popcount(mask);
+#elif defined(__AVX2__)
+    int count = 0;
+    for (int half = 0; half < kLanes; half += 8) {
+        const unsigned mask = _mm256_movemask_ps(__m256(load(flags + half) != 0));
+        const __m128i places = _mm_cvtsi64_si128(kSetBits.places[mask]);
+        store(out + count, Vector(_mm256_cvtepu8_epi32(places)) + (first + half));
+        count += __builtin_popcount(mask);
+    }
+    return count;
 #else
     int count = 0;
     for (int k = 0; k < kLanes; k++) out[count] = first + k, count += flags[k] != 0;

@@ -11,6 +11,9 @@ enum Side { outgoing, incoming };
 
 // For each unit, a span of places. A place is a synapse's number or, if there are `ids`, an entry in them.
 struct Rows {
+    static constexpr int kBatch = 1024;        // about how many synapses a loop takes at once
+    static constexpr int kSlack = 2 * kLanes;  // how far it may read past a row's end
+
     struct Span {
         int32_t begin, end;
     };
@@ -49,6 +52,9 @@ class Wiring {
         return rows_[side][living];
     }
 
+    // Room for a batch of the rows that have been asked for; `which` is 0, 1 or 2.
+    int32_t* scratch(int which) { return scratch_[which].data(); }
+
     // Note that a synapse was born or died. The index follows at the next refresh.
     SORN_OUTLINE void changed(int source, int target) {
         stale_[outgoing].push_back(source);
@@ -72,9 +78,14 @@ class Wiring {
         rows.spans.assign(side == outgoing ? Sources : Targets, {0, 0});
         for (int s = 0; s < size_; s++) rows.spans[units[s]].end++;
         int32_t places = 0;
-        for (auto& span : rows.spans) span.begin = places, span.end = places += span.end;
+        for (auto& span : rows.spans) {
+            const size_t room = size_t(span.end) + Rows::kBatch + Rows::kSlack;
+            if (room > scratch_[0].size())
+                for (auto& batch : scratch_) batch.resize(room);
+            span.begin = places, span.end = places += span.end;
+        }
         if (side == outgoing && sorted_) return;
-        rows.ids.resize(size_t(size_) + kLanes);
+        rows.ids.resize(size_t(size_) + Rows::kSlack);
         for (auto& span : rows.spans) span.end = span.begin;
         for (int s = 0; s < size_; s++) rows.ids[rows.spans[units[s]].end++] = s;
     }
@@ -82,13 +93,13 @@ class Wiring {
     SORN_OUTLINE void index_living(Side side) {
         Rows& rows = rows_[side][true];
         rows.spans = this->rows(side, false).spans;
-        rows.ids.resize(size_t(size_) + kLanes);
+        rows.ids.resize(size_t(size_) + Rows::kSlack);
         for (size_t unit = 0; unit < rows.spans.size(); unit++) list_living(side, unit);
     }
 
     SORN_OUTLINE void index_far(Side side, bool living) {
         const size_t units = rows(side, living).spans.size();
-        rows_[side][living].far.resize(size_t(size_) + kLanes);
+        rows_[side][living].far.resize(size_t(size_) + Rows::kSlack);
         for (size_t unit = 0; unit < units; unit++) list_far(side, rows_[side][living], unit);
     }
 
@@ -126,6 +137,7 @@ class Wiring {
     bool sorted_ = false, complete_ = false;
     Rows rows_[2][2];
     std::vector<int32_t> stale_[2];
+    Array<int32_t> scratch_[3];
 };
 
 }  // namespace sorn
