@@ -27,12 +27,24 @@ LECTURE = {
     "bars": "Földiák's network learns the lines that make up its input",
     "moving-bars": "A SORN driven by Földiák's code predicts a moving bar",
 }
-EXPERIMENTS |= LECTURE
+# And these in `family`.
+FAMILY = {
+    "synapses": "Five rules make weights log-normal and lifetimes a power law",
+    "avalanches": "Self-organization gives avalanches with signatures of criticality",
+    "memory": "Plasticity lengthens the fading memory",
+    "grammar": "SORN learns a grammar, or your text, and writes in closed loop",
+    "reward": "Reward-gated STDP learns to count without a fitted readout",
+    "interactions": "What each mechanism adds to a SORN that has them all",
+    "wiring": "The spiking SORN grows cortex-like wiring from nothing",
+    "sequences": "The spiking SORN learns the path of a moving spot",
+    "spiking-replay": "Does the spiking SORN replay its words spontaneously?",
+}
+EXPERIMENTS |= FAMILY | LECTURE
 
 
 def load(name: str) -> ModuleType:
     """Return the module of the experiment called `name`."""
     if name not in EXPERIMENTS:
         raise unknown("experiment", name, EXPERIMENTS)
-    package = f"{__package__}.lecture" if name in LECTURE else __package__
-    return importlib.import_module(f"{package}.{name.replace('-', '_')}")
+    subpackage = ".lecture" if name in LECTURE else ".family" if name in FAMILY else ""
+    return importlib.import_module(f"{__package__}{subpackage}.{name.replace('-', '_')}")

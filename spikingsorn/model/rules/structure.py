@@ -1,5 +1,6 @@
 """Structural plasticity: synapses that appear and vanish, and units that join the network."""
 
+from spikingsorn.errors import whole_number
 from spikingsorn.model.parameters import Parameter, fraction, non_negative
 from spikingsorn.model.parts import Part, Rule
 
@@ -7,13 +8,21 @@ CENSUS_EVERY = 1000
 GAUSSIAN = "exp(-((X_pre - X_post)**2 + (Y_pre - Y_post)**2) / (2 * spread**2))"
 
 
-def growth(on: str = "E_to_E") -> Rule:
+def growth(on: str = "E_to_E", reference_size: int | None = None) -> Rule:
     """Growth of synapses at random (Zheng, Dimitrakakis and Triesch 2013).
 
     Every vacant pair has the same chance, such that `growth_rate` synapses appear per step on average. To spare a
     draw for each pair, a few sources sprout first, and only their pairs draw. The vacant pairs are counted every
     1,000 steps.
+
+    With `reference_size`, the rate holds for that many units and scales with the number of pairs (Del Papa,
+    Priesemann and Triesch 2017).
     """
+    rate = "growth_rate"
+    if reference_size is not None:
+        pairs = whole_number(reference_size, "growth's reference_size", 2) * (reference_size - 1)
+        rate = f"(growth_rate * N * (N - 1.0) / {pairs})"
+    rate_pre = rate.replace("N", "N_pre")  # in a synapse's statements, N counts the synapses
     room, chance, sprouts = f"{on}_room", f"{on}_sprouting", f"{on}_sprouts"
     return Rule(
         name="growth",
@@ -23,12 +32,12 @@ def growth(on: str = "E_to_E") -> Rule:
             Part(
                 on="pre",
                 equations=f"{chance} : 1",
-                each_step=f"{chance} = clip(growth_rate * N / ({room} + int({room} == 0)), 0, 1)",
+                each_step=f"{chance} = clip({rate} * N / ({room} + int({room} == 0)), 0, 1)",
                 every=CENSUS_EVERY,
                 at_start=True,
             ),
             Part(on="pre", event=sprouts, condition=f"rand() < {chance}"),
-            Part(event=sprouts, on_pre=f"born = rand() * {chance}_pre * {room}_pre < growth_rate\ndw = w_new"),
+            Part(event=sprouts, on_pre=f"born = rand() * {chance}_pre * {room}_pre < {rate_pre}\ndw = w_new"),
         ),
         parameters={
             "growth_rate": non_negative(0.1, "new synapses per step"),

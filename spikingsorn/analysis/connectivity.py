@@ -1,0 +1,118 @@
+"""Statistics of wiring and weights.
+
+A weight matrix is target × source. Its synapses are a sparse matrix's stored entries, or a dense one's non-zeros.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+import scipy.stats
+from numpy.typing import ArrayLike
+
+from spikingsorn.analysis.rasters import UndefinedError, as_matrix, as_raster
+from spikingsorn.errors import InputError
+
+
+def connection_fraction(weights: Any) -> float:
+    """Return the share of the N (N − 1) ordered pairs of different units that have a synapse."""
+    wired = _wired(weights)
+    return float(wired.sum() / (wired.shape[0] * (wired.shape[0] - 1)))
+
+
+def bidirectional_ratio(weights: Any) -> float:
+    """Return the share of ordered pairs that are connected both ways, over the squared connection fraction.
+
+    Independent wiring gives 1.
+    """
+    wired = _wired(weights)
+    if not wired.nnz:
+        raise UndefinedError("there are no synapses")
+    return float(wired.multiply(wired.T).sum() / wired.sum() / connection_fraction(wired))
+
+
+def _wired(weights: Any) -> scipy.sparse.csr_array:
+    """Return a matrix with a 1 for each synapse between different units."""
+    shape = np.shape(weights)
+    if len(shape) != 2 or shape[0] != shape[1] or shape[0] < 2:
+        raise InputError(f"the weights must be a square matrix of two units or more, but their shape is {shape}")
+    entries = scipy.sparse.coo_array(weights, copy=True)
+    entries.sum_duplicates()
+    other = entries.row != entries.col
+    return scipy.sparse.csr_array((np.ones(other.sum()), (entries.row[other], entries.col[other])), shape)
+
+
+def group_weights(weights: Any, groups: ArrayLike) -> np.ndarray:
+    """Return the mean weight from each group of units to each other: target group × source group.
+
+    `groups` is groups × units, true for members. An absent synapse counts as 0.
+    """
+    members = as_raster(groups, "the groups").astype(float)
+    if np.shape(weights) != (members.shape[1],) * 2:
+        raise InputError(f"the groups have {members.shape[1]} units, but the weights' shape is {np.shape(weights)}")
+    sizes = members.sum(axis=1)
+    if not sizes.all():
+        raise UndefinedError(f"group {sizes.argmin()} has no units")
+    return members @ (weights @ members.T) / np.outer(sizes, sizes)
+
+
+@dataclass(frozen=True)
+class LogWeights:
+    """The `mean`, `sd` and `skew` of ln w, and the largest gap `ks` to a normal distribution with that mean and SD."""
+
+    mean: float
+    sd: float
+    skew: float
+    ks: float
+
+
+def log_weights(weights: ArrayLike, floor: float) -> LogWeights:
+    """Describe ln w for the `weights` (one per synapse) of at least `floor`, which keeps newborn synapses out."""
+    weights = _flat(weights)
+    logs = np.log(weights[(weights >= floor) & (weights > 0)])
+    if len(logs) < 3 or np.ptp(logs) < 1e-9:
+        raise UndefinedError(f"a distribution needs three weights of at least {floor:g}, not all equal")
+    ks = scipy.stats.kstest(scipy.stats.zscore(logs), "norm").statistic
+    return LogWeights(float(logs.mean()), float(logs.std()), float(scipy.stats.skew(logs)), float(ks))
+
+
+def strongest_share(weights: ArrayLike, fraction: float = 0.2) -> float:
+    """Return the share of the summed `weights` (one per synapse) that the strongest `fraction` of them hold."""
+    if not 0 <= fraction <= 1:
+        raise InputError(f"the fraction must be from 0 to 1, not {fraction}")
+    falling = np.sort(_flat(weights))[::-1]
+    if not falling.any():
+        raise UndefinedError("there is no weight to share")
+    return float(falling[: round(fraction * len(falling))].sum() / falling.sum())
+
+
+def _flat(weights: Any) -> np.ndarray:
+    values = np.asarray(weights.tocoo().data if scipy.sparse.issparse(weights) else weights, dtype=float)
+    if values.ndim != 1 or not (np.isfinite(values) & (values >= 0)).all():
+        raise InputError("the weights must be a sparse matrix or a flat array, finite and not negative")
+    return values
+
+
+def synapse_lifetimes(stretches: Iterable[Any], packed: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    """Return the row of birth and the lifetime, in rows, of each synapse that was seen both to appear and to vanish.
+
+    `stretches` yields successive parts of one table of rows × pairs that is true where a synapse exists, so that the
+    whole need not fit in memory. If `packed`, they hold eight pairs to a byte, as `Recording.packed` gives them.
+    """
+    changes, last, first_row = [np.empty((3, 0), np.intp)], None, 0
+    for stretch in stretches:
+        bits = as_matrix(stretch, "a stretch") if packed else np.packbits(as_raster(stretch, "a stretch"), axis=1)
+        if bits.dtype != np.uint8 or (last is not None and last.shape[1] != bits.shape[1]):
+            raise InputError("all stretches must cover the same pairs and, if packed, be arrays of bytes")
+        flipped = bits ^ np.concatenate([bits[:1] if last is None else last, bits[:-1]])
+        row, byte = np.divmod(np.flatnonzero(flipped != 0), bits.shape[1])
+        which, bit = np.nonzero(np.unpackbits(flipped[row, byte][:, None], axis=1, bitorder="little"))
+        row, byte = row[which], byte[which]
+        changes.append(np.stack([first_row + row, 8 * byte + bit, bits[row, byte] >> bit & 1]))
+        last, first_row = bits[-1:], first_row + len(bits)
+    table = np.concatenate(changes, axis=1)
+    row, pair, born = table[:, np.argsort(table[1], kind="stable")]
+    whole_life = (born[:-1] == 1) & (pair[:-1] == pair[1:])
+    return row[:-1][whole_life], np.diff(row)[whole_life]

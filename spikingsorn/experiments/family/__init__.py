@@ -1,0 +1,1 @@
+"""The experiments on SORN's successors: further rules, and integrate-and-fire neurons."""

@@ -1,0 +1,49 @@
+"""Distributions as tables of counts, which stay small and can be pooled over networks, and their plots."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from scipy.stats import norm
+
+from spikingsorn import analysis, plots
+
+
+def tally(values: np.ndarray) -> pd.DataFrame:
+    """Return the columns `value` and `number`: how often each value occurs."""
+    return pd.DataFrame(dict(zip(("value", "number"), np.unique(values, return_counts=True), strict=True)))
+
+
+def fit(table: pd.DataFrame, window: tuple[int, int]) -> analysis.PowerLaw:
+    """Fit a power law to a tally, or to several stacked. Too few values give NaN, which fails a claim."""
+    try:
+        return analysis.fit_power_law(table.value, *window, counts=table.number)
+    except analysis.UndefinedError:
+        return analysis.PowerLaw(np.nan, np.nan, np.nan, 0, *window)
+
+
+def draw_tally(ax: Axes, table: pd.DataFrame, window: tuple[int, int] | None = None, **look: Any) -> Axes:
+    """Draw a tally's probabilities in logarithmic bins and, within `window`, its power law."""
+    if table.empty:
+        return ax
+    edges = np.unique(np.geomspace(1, table.value.max() + 2, 30).astype(int))
+    density = np.histogram(table.value, edges, weights=table.number)[0] / np.diff(edges) / table.number.sum()
+    centres = np.sqrt(edges[:-1] * (edges[1:] - 1.0))
+    ax.loglog(centres[density > 0], density[density > 0], ".", **look)
+    if window and (law := fit(table, window)).samples:
+        line = law.probability(window) * law.samples / table.number.sum()
+        ax.loglog(window, line, color="black", linewidth=0.9, label=f"Exponent {law.exponent:.2f}")
+    ax.set_ylabel("Probability")
+    ax.legend(loc="lower left")
+    return ax
+
+
+def draw_log_weights(ax: Axes, weights: pd.Series, floor: float) -> Axes:
+    """Draw the histogram of ln w from `floor` up, with the normal distribution of the same mean and SD."""
+    logs = np.log(weights[weights >= floor])
+    edges = ax.hist(logs, 40, density=True, color=plots.COLORS[0])[1]
+    ax.plot(edges, norm.pdf(edges, logs.mean(), logs.std()), color="black", linewidth=0.9, label="Log-normal")
+    ax.set_ylabel("Density")
+    ax.legend(loc="upper right")
+    return ax

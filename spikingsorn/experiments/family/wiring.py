@@ -1,0 +1,108 @@
+"""The spiking SORN grows its own wiring (Miner and Triesch 2016).
+
+The network starts without synapses between its excitatory neurons, and runs for 500 s without input. Rates,
+intervals and correlations (in bins of 20 ms) come from the last 100 s, and wiring and weights from the end. The
+bidirectional ratio is the share of pairs that are connected both ways, over what independent wiring would give. In
+the control, distance plays no part in which pairs connect.
+
+Lifetimes are those of the synapses that vanish in the last 100 s, and the power law is fitted from 1 to 100 s. They
+come from a look at the wiring once a second, so a synapse that is pruned and regrown at once counts as one.
+"""
+
+from dataclasses import asdict
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+import spikingsorn as ss
+from spikingsorn import analysis, plots
+from spikingsorn.errors import whole_number
+from spikingsorn.experiments import Claim, Options, Tables
+from spikingsorn.experiments.family.distributions import draw_log_weights, draw_tally, fit, tally
+from spikingsorn.experiments.family.spiking import mean_rate, run_for
+
+SETTINGS = {"networks": 5, "seconds": 500, "analysed_seconds": 100}
+SHORT = {"networks": 1}
+
+NETWORKS = {"SORN": {}, "Distance ignored": {"spread": "1000 m"}}
+BIN = 0.02  # s
+WEAKEST = 0.01  # mV
+LIFETIME_WINDOW = (1, 100)
+
+
+def conditions(options: Options) -> list[dict]:
+    return [{"network": network} for network in NETWORKS]
+
+
+def measure(seed: int, options: Options, network: str) -> Tables:
+    net = ss.Network(options.load_model("miner2016", **NETWORKS[network]), seed=seed)
+    end, size = options["seconds"], len(net["E.V"])
+    analysed = whole_number(options["analysed_seconds"], "the setting analysed_seconds", 1, end - 1)
+    alive = ss.Record("E_to_E.alive", every=round(1 / net.dt))
+    early = run_for(net, end - analysed, record=alive)
+    late = run_for(net, analysed, record=[alive, "E.spikes", "I.spikes"])
+
+    times, units = late.spike_times("E")
+    raster = analysis.bin_spikes(times, units, BIN, size=size, start=end - analysed, stop=end)
+    weights = 1e3 * net.weights("E_to_E")
+    history = np.concatenate([run.packed(alive.name) for run in (early, late)])
+    births, lifetimes = analysis.synapse_lifetimes([history], packed=True)
+    lives = tally(lifetimes[births + lifetimes >= end - analysed])
+    statistics = asdict(analysis.log_weights(weights, WEAKEST)) | {
+        "strongest_share": analysis.strongest_share(weights),
+        "connection_fraction": analysis.connection_fraction(weights),
+        "bidirectional_ratio": analysis.bidirectional_ratio(weights),
+        "excitatory_rate": mean_rate(times, size, analysed),
+        "inhibitory_rate": mean_rate(late.spike_times("I")[0], len(net["I.V"]), analysed),
+        "threshold": 1e3 * net["E.V_T"].mean(),
+        "cv": analysis.or_nan(analysis.spike_time_cv, times, units),
+        "correlation": analysis.or_nan(analysis.mean_correlation, raster),
+        "lifetime_exponent": fit(lives, LIFETIME_WINDOW).exponent,
+    }
+    fraction = np.bitwise_count(history).sum(axis=1) / (size * (size - 1))
+    tables = {
+        "statistics": pd.DataFrame([statistics]),
+        "fraction": pd.DataFrame({"second": np.arange(end) + 1, "fraction": fraction}),
+    }
+    if network == "SORN":
+        tables["lifetimes"] = lives
+    if network == "SORN" and seed == options.seed:
+        tables["example_weights"] = pd.DataFrame({"weight": weights.data})
+        tables["example_spikes"] = pd.DataFrame({"second": times, "neuron": units})[times >= end - 1]
+    return tables
+
+
+def claims(tables: Tables) -> list[Claim]:
+    mean = tables["statistics"].groupby("network").mean()
+    sorn = mean.loc["SORN"]
+    return [
+        Claim.between("Connection fraction", sorn.connection_fraction, 0.085, 0.11),
+        Claim.between("Excitatory rate, Hz", sorn.excitatory_rate, 2.9, 3.1),
+        Claim.between("Inhibitory rate, Hz", sorn.inhibitory_rate, 6, 7.5),
+        Claim.between("Mean excitatory threshold, mV", sorn.threshold, -57.5, -56.5),
+        Claim.between("CV of the intervals", sorn.cv, 0.7, 1.0),
+        Claim.below("Mean correlation of pairs", sorn.correlation, 0.01),
+        Claim.between("Bidirectional ratio", sorn.bidirectional_ratio, 1.6, 2.3),
+        Claim.below("Distance ignored: bidirectional ratio", mean.bidirectional_ratio["Distance ignored"], 0.9),
+        Claim.between("SD of ln w", sorn.sd, 1.0, 1.4),
+        Claim.between("Share of the weight in the strongest fifth", sorn.strongest_share, 0.5, 0.7),
+        Claim.between("Lifetimes: exponent", sorn.lifetime_exponent, 1.25, 1.7),
+    ]
+
+
+def figures(tables: Tables) -> dict[str, Figure]:
+    figure, axes = plots.panels("aab;cde")
+    spikes = tables["example_spikes"]
+    plots.spikes(axes["a"], spikes.second, spikes.neuron, size=2)
+    axes["a"].set(xlabel="Time (s)", ylabel="Excitatory neuron", title="The last second of one network")
+    plots.curves(axes["b"], tables["fraction"], "second", "fraction", by="network", marker="", capsize=0, elinewidth=0)
+    axes["b"].set(xlabel="Time (s)", ylabel="Connection fraction", title="Growth")
+    axes["c"].axhline(1, color=plots.GREY, linestyle=":", linewidth=0.8)
+    plots.dots(axes["c"], tables["statistics"], "network", "bidirectional_ratio")
+    axes["c"].set(ylabel="Bidirectional pairs over chance", title="Reciprocity")
+    axes["c"].set_ylim(bottom=0)
+    draw_log_weights(axes["d"], tables["example_weights"].weight, WEAKEST)
+    axes["d"].set(xlabel="ln (w / mV)", title="Weights of one network")
+    draw_tally(axes["e"], tables["lifetimes"], LIFETIME_WINDOW).set(xlabel="Lifetime (s)", title="Turnover")
+    return {"wiring": figure}
