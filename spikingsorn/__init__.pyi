@@ -5,7 +5,7 @@ from . import experiments as experiments
 from . import parallel as parallel
 from . import plots as plots
 from . import stimuli as stimuli
-from .sweep import run_sweep as run_sweep
+from . import sweep as sweep
 from .model import Model as Model
 from .model import Parameter as Parameter
 from .model import Part as Part
@@ -21,3 +21,4 @@ from .network import resume as resume
 from .simulation import Interrupted as Interrupted
 from .storage.recording import Recording as Recording
 from .storage.recording import load_recording as load_recording
+from .sweep import run_sweep as run_sweep

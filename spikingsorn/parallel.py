@@ -4,6 +4,7 @@ Every task runs with one BLAS thread wherever it runs, so results do not depend 
 In a worker the simulator, too, is held to one thread, so that the cores are not oversubscribed.
 """
 
+import asyncio
 import os
 import signal
 import threading
@@ -11,7 +12,7 @@ import time
 import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ThreadPoolExecutor, wait
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
@@ -20,7 +21,7 @@ from typing import Any
 import loky
 from loky.process_executor import TerminatedWorkerError
 from threadpoolctl import threadpool_limits
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
 from spikingsorn.errors import InputError, SimulationError, import_extra
 
@@ -114,6 +115,7 @@ def _serve(parent: int) -> None:
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    tqdm.set_lock(threading.RLock())  # its own lock is a semaphore, which a killed worker would leak
     threading.Thread(target=follow, daemon=True).start()
 
 
@@ -144,8 +146,9 @@ def _on_cores(function: Callable[[Any], Any], tasks: list[Any], workers: int) ->
                 feed(slot)
                 yield outcome
     finally:
-        for pool in pools:
-            pool.shutdown(kill_workers=True)
+        # Idle workers exit by themselves, side by side, so that what they have printed is not lost.
+        with ThreadPoolExecutor(max(workers, 1)) as threads:
+            list(threads.map(lambda pool: pool.shutdown(kill_workers=bool(running)), pools))
 
 
 def _call_on_cluster(call: Callable[[], Any]) -> Any:
@@ -155,13 +158,20 @@ def _call_on_cluster(call: Callable[[], Any]) -> Any:
 
 def _on_dask(function: Callable[[Any], Any], tasks: list[Any], scheduler: str) -> Generator[Outcome, None, None]:
     distributed = import_extra("distributed", "cluster")
+
+    async def knock() -> None:
+        await (await distributed.comm.connect(scheduler, timeout=_CONNECT_SECONDS)).close()
+
     try:
-        client = distributed.Client(scheduler, set_as_default=False, timeout=_CONNECT_SECONDS)
+        # A Client that fails to connect hangs the exit of Python, so the address is tried first, away from any
+        # event loop that a notebook runs.
+        with ThreadPoolExecutor(1) as thread:
+            thread.submit(asyncio.run, knock()).result()
     except (OSError, ValueError) as error:
         raise InputError(
             f"no Dask scheduler answers at {scheduler!r} ({error}). Give the address that `dask scheduler` prints"
         ) from error
-    with client:
+    with distributed.Client(scheduler, set_as_default=False) as client:
         if not client.nthreads():
             warnings.warn(f"the scheduler at {scheduler} has no workers yet; waiting for some", stacklevel=2)
         # Inside a partial, a task is safe from Dask's habit of reading tuples and strings as references to others.

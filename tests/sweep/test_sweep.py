@@ -92,6 +92,11 @@ def total(seed, x, y=0.0):
     assert sweep(force=True) == ([2499, 2498], 2)
 
 
+def test_what_a_point_prints_is_not_lost(capfd):
+    ss.run_sweep(lambda seed: print("from a worker") or 1)
+    assert "from a worker" in capfd.readouterr().out
+
+
 def test_the_digest_sees_code_closures_and_defaults():
     def scaled(factor):
         return lambda seed: seed * factor
