@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit
 from sklearn.utils import check_random_state, gen_batches
-from tqdm.auto import trange
+from tqdm import trange
 
 from spikingsorn.coding.base import Learner, Seed, check_count, check_number
 from spikingsorn.coding.whitening import moments

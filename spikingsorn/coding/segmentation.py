@@ -14,7 +14,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
-from tqdm.auto import trange
+from tqdm import trange
 
 from spikingsorn.coding.base import check_count, check_number
 from spikingsorn.coding.words import phi

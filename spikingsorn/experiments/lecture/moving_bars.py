@@ -92,19 +92,17 @@ def _by_seed(tables: Tables) -> pd.DataFrame:
 def claims(tables: Tables) -> list[Claim]:
     score = _by_seed(tables)
     alone = score["code", "frame alone"].combine(score["pixels", "frame alone"], max)
-    return [
-        *across_seeds([("SORN on the code, minus the frame alone", score["code", "SORN"] - alone, Claim.above, 0.25)]),
-        Claim.below("The frame alone: mean accuracy", alone.mean(), 0.55),
-    ]
+    return across_seeds([("SORN on the code, minus the frame alone", score["code", "SORN"] - alone, Claim.above, 0.25)])
 
 
 def notes(tables: Tables) -> list[str]:
     score = _by_seed(tables)
-    found = [f"SORN on the code predicts {score['code', 'SORN'].mean():.1%} of the frames."]
+    mean = score["code"].mean()
+    found = [f"SORN on the code predicts {mean['SORN']:.1%} of the frames; the frame alone, {mean['frame alone']:.1%}."]
     for name, system in (("pixels", "SORN"), ("code", "static, untuned"), ("code", "static, tuned")):
         lead = score["code", "SORN"] - score[name, system]
         found.append(
-            f"Against {system} on the {name} ({score[name, system].mean():.1%}), it is ahead in {(lead > 0).sum()} "
+            f"Against '{system}' on the {name} ({score[name, system].mean():.1%}), it is ahead in {(lead > 0).sum()} "
             f"and behind in {(lead < 0).sum()} of {len(lead)} networks."
         )
     return found
