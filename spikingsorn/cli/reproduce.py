@@ -65,8 +65,11 @@ def main(args: argparse.Namespace) -> int:
         experiments.write_page(results, args.out / "index.html")
         print(f"All figures and claims: {args.out / 'index.html'}")
     failed = skipped + [result.name for result in results if not result.passed]
-    print(f"Not reproduced: {', '.join(failed)}." if failed else "Every claim holds.")
-    return 1 if failed else 0
+    if failed:
+        print(f"Not reproduced: {', '.join(failed)}.")
+        return 1
+    print("Every claim holds." if any(result.claims for result in results) else "No claim applies to these settings.")
+    return 0
 
 
 def _show(result: "Result", folder: Path) -> None:

@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.ticker import MultipleLocator
 
 import spikingsorn as ss
 from spikingsorn import analysis, plots
@@ -127,12 +128,12 @@ def figures(tables: Tables) -> dict[str, Figure]:
         axes[letter].axhline(SOLVED, color=plots.GREY, linestyle=":", linewidth=0.8)
         plots.curves(axes[letter], scores[scores["size"] == size], "n", "performance", by="network")
         axes[letter].set(title=f"{size} units", xlabel="Middle letters, n", ylabel="Performance", ylim=(0, 1.08))
-        axes[letter].locator_params(axis="x", integer=True)
+        axes[letter].xaxis.set_major_locator(MultipleLocator(4))
         axes[letter].legend(loc="lower left")
     if len(sizes) > 1:
         ax = axes[letters[-1]]
         plots.curves(ax, tables["capacity"], "size", "largest_n", by="network", capsize=0)
         ax.set(xlabel="Excitatory units", ylabel=f"Largest n with mean performance ≥ {SOLVED}", xticks=sizes)
-        ax.set_ylim(bottom=0)
+        ax.set_ylim(bottom=-0.5)
         ax.locator_params(axis="y", integer=True)
     return {"counting": figure}

@@ -62,16 +62,17 @@ def claims(tables: Tables) -> list[Claim]:
 
 
 def figures(tables: Tables) -> dict[str, Figure]:
-    figure, axes = plots.panels("aaaabbbbcccc;dddeeefffggg", size=(9.6, 5.2))
+    figure, axes = plots.panels("abc;def", size=(9.6, 5.2))
     for letter, network, color in zip("abc", FROZEN, plots.COLORS, strict=False):
         spikes = tables["example_spikes"].query("network == @network")
         plots.spikes(axes[letter], spikes.step, spikes.unit, color, size=0.5).set(title=network, xlim=(0, SHOWN_STEPS))
+    axes["b"].sharey(axes["a"])
+    axes["c"].sharey(axes["a"])
     labels = {
         "rate_sd": "SD of the units' rates",
-        "entropy": "Spike-source entropy",
         "correlation": "Mean correlation",
         "cv": "CV of the intervals",
     }
-    for letter, (column, label) in zip("defg", labels.items(), strict=True):
+    for letter, (column, label) in zip("def", labels.items(), strict=True):
         plots.dots(axes[letter], tables["statistics"], "network", column).set_ylabel(label)
     return {"homeostasis": figure}

@@ -78,5 +78,5 @@ def figures(tables: Tables) -> dict[str, Figure]:
     axes["d"].set(xlabel="Centre of the window (steps from the cue)", ylabel="Fano factor", title=f"P(A) = {even:g}")
     axes["d"].locator_params(axis="x", integer=True)
     axes["e"].axhline(1, color=plots.GREY, linestyle=":", linewidth=0.8)
-    plots.dots(axes["e"], quenching, "variant", "ratio").set(ylabel="Fano factor, after over before the onset")
+    plots.dots(axes["e"], quenching, "variant", "ratio").set(ylabel="Fano factor, after / before")
     return {"inference": figure}

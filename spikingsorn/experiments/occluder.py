@@ -83,4 +83,5 @@ def figures(tables: Tables) -> dict[str, Figure]:
         ax.axhline(1, color=plots.GREY, linestyle=":", linewidth=0.8)
         plots.curves(ax, tables["learning"], "plastic_steps", column).set(xlabel="Plastic steps", ylabel=label)
         ax.set_xticks([0, 2_000, 10_000, 50_000, 200_000], ["0", "2,000", "10,000", "50,000", "200,000"], fontsize=7.5)
+        ax.minorticks_off()
     return {"occluder": figure}

@@ -101,4 +101,5 @@ def figures(tables: Tables) -> dict[str, Figure]:
     axes["h"].set(xlabel="Principal components", ylabel="Variance explained", ylim=(0, 1.02), xticks=[1, 5, 10, 15, 20])
     plots.curves(axes["i"], tables["separation"], "k", "separation", by="network")
     axes["i"].set(xlabel="Middle letters seen, k", ylabel="Separation from k − 1")
+    axes["i"].legend().remove()  # the panel beside it has the same one
     return {"representation": figure}

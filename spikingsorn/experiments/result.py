@@ -102,7 +102,7 @@ def write_page(results: Iterable[Result], path: str | Path) -> None:
             plots.Section(
                 title=result.name,
                 lead=EXPERIMENTS[result.name],
-                text=[*method, *result.notes, f"Seeds: {seeds[0]} to {seeds[-1]}."],
+                text=[*method, *result.notes, f"Seeds: {seeds[0]} to {seeds[-1]}. Error bars are standard deviations."],
                 figures=list(result.figures.values()),
                 table=pd.DataFrame(rows, columns=["Claim", "Value", "Criterion", "Verdict"]),
                 verdict=f"{sum(claim.passed for claim in result.claims)} of {len(rows)} claims hold",

@@ -94,15 +94,16 @@ def _scramble(net: Any, rng: np.random.Generator) -> None:
 
 
 def _example(evoked: np.ndarray, shown: np.ndarray, rest: np.ndarray, matched: np.ndarray) -> pd.DataFrame:
-    """The last spikes of both phases, with the units ranked by the letter that they answer most."""
+    """A typical stretch of each phase, with the units ranked by the letter that they answer most."""
     preferred = pd.DataFrame(evoked).groupby(shown).mean().to_numpy().argmax(axis=0)
     order = np.argsort(preferred, kind="stable")
     parts = []
-    for phase, states, letters in (("Evoked", evoked, shown), ("Spontaneous", rest, matched)):
-        steps, ranks = np.nonzero(states[-SHOWN_STEPS:, order])
-        parts.append(
-            pd.DataFrame({"phase": phase, "step": steps, "rank": ranks, "letter": letters[-SHOWN_STEPS:][steps]})
-        )
+    for phase, states, letters in (("Evoked", evoked, shown), ("Spontaneous", rest[-len(matched) :], matched)):
+        # Typical means that the share of letters A to D is closest to that of the whole phase.
+        shares = np.convolve(np.isin(letters, list("ABCD")), np.ones(SHOWN_STEPS), "valid")
+        start = np.abs(shares - shares.mean()).argmin()
+        steps, ranks = np.nonzero(states[start : start + SHOWN_STEPS, order])
+        parts.append(pd.DataFrame({"phase": phase, "step": steps, "rank": ranks, "letter": letters[start + steps]}))
     return pd.concat(parts)
 
 
@@ -139,7 +140,7 @@ def figures(tables: Tables) -> dict[str, Figure]:
     axes["b"].plot([0, 1], [0, 1], ":", color=plots.GREY, linewidth=0.8)
     plots.curves(axes["b"], sorn, "probability", "word_share", label="Word ABCD", color=plots.COLORS[0])
     plots.curves(axes["b"], sorn, "probability", "letter_share", label="Letters A to D", color="black")
-    axes["b"].set(xlabel="P(ABCD) during learning", ylabel="Share of spontaneous activity", title="Frequencies")
+    axes["b"].set(xlabel="P(ABCD) during learning", ylabel="Share", title="Spontaneous frequencies")
     axes["b"].legend()
     _draw_transitions(axes["d"], tables, "SORN").set_title("Spontaneous transitions")
 
@@ -150,9 +151,11 @@ def figures(tables: Tables) -> dict[str, Figure]:
     _draw_transitions(axes["c"], tables, "No STDP").set_title("Transitions without STDP")
     for network, intervals in tables["intervals"].groupby("network", sort=False):
         counts = intervals.groupby("interval")["count"].sum()
-        axes["d"].semilogy(counts.index, counts / counts.sum(), label=network)
-    axes["d"].set(xlabel="Spontaneous interval (steps)", ylabel="Share of intervals")
-    axes["d"].legend()
+        axes["d"].semilogy((counts / counts.sum()).loc[:32], ".-", linewidth=0.6, label=network)
+    axes["d"].set(
+        xlabel="Spontaneous interval (steps)", ylabel="Share of intervals", xticks=range(0, 33, 4), ymargin=0.2
+    )
+    axes["d"].legend(ncols=2, loc="upper right")
     return {"spontaneous": figure, "control": control}
 
 

@@ -34,12 +34,12 @@ def write_report(path: str | Path, recording: "Recording", title: str | None = N
         sections = [_overview(recording)]
         sections += [_activity(recording, name, rasters[name]) for name in filled if name in rasters]
         if others := [name for name in filled if name not in rasters]:
-            text = f"Up to {_TRACES} units or synapses of each variable, at up to {_SAMPLES} evenly spaced times."
+            text = f"Up to {_TRACES} units or synapses of each variable, in SI units, at up to {_SAMPLES} times."
             sections += [Section("Recorded variables", text=[text], figures=[_traces(recording, others)])]
         if figures := _thresholds(recording):
             sections += [Section("Final thresholds", figures=figures)]
         if figures := [_weights(recording, projection) for projection in model.circuit[1]]:
-            sections += [Section("Final weights", figures=figures)]
+            sections += [Section("Final weights", text=["Weights that have a unit are in SI units."], figures=figures)]
     parameters = [
         (name, value, model.declared[name].doc) for name, value in model.parameters.items() if value is not None
     ]
