@@ -14,7 +14,7 @@ GRID = {"eta_stdp": [0.0005, 0.001, 0.002, 0.004]}
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=1_000_000, help="steps at each point (default: 1,000,000)")
+    parser.add_argument("--steps", type=int, default=2_000_000, help="steps at each point (default: 2,000,000)")
     parser.add_argument("--seeds", type=int, default=6, help="seeds at each of the four rates (default: 6)")
     args = parser.parse_args()
 
