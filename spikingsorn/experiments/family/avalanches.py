@@ -6,7 +6,8 @@ Power laws are fitted to durations from 6 to 60 (exponent α) and to sizes from 
 slope of mean size against duration.
 
 Each network is then frozen, with its noise left on. The controls start from random wiring, and have intrinsic
-plasticity alone, no plasticity, or all rules under a hundred times the noise variance.
+plasticity alone, no plasticity, or all rules under a hundred times the noise variance. Each control network
+is checked singly: pooling networks that differ in mean activity raises γ, as the active ones have the long avalanches.
 
 The exponents belong to the pool of all networks, since single networks differ widely, so they are claimed only for
 ten or more. These are signatures of criticality and no proof: the critical relation γ = (α − 1) / (τ − 1) is missed.
@@ -77,7 +78,7 @@ def _exponents(tables: Tables, by: list[str]) -> pd.DataFrame:
 
 
 def claims(tables: Tables) -> list[Claim]:
-    pooled = tables["pooled"].set_index("network").reindex(["SORN", "Frozen", *CONTROLS])
+    pooled = tables["pooled"].set_index("network").reindex(["SORN", "Frozen"])
     found = []
     if tables["single"].seed.nunique() >= SMALLEST_POOL:
         found += [
@@ -89,9 +90,10 @@ def claims(tables: Tables) -> list[Claim]:
             Claim.above("Frozen: size likelihood over an exponential", pooled.llr["Frozen"], 0.1),
         ]
     for name in CONTROLS:
-        found.append(Claim.below(f"{name}: γ", pooled.gamma[name], 1.1))
+        single = tables["single"][tables["single"].network == name]
+        found.append(Claim.below(f"{name}: γ, largest of any network", single.gamma.max(), 1.1))
         if name != "Strong noise":
-            found.append(Claim.below(f"{name}: size likelihood over an exponential", pooled.llr[name], 0))
+            found.append(Claim.below(f"{name}: size likelihood, largest of any network", single.llr.max(), 0))
     return found
 
 
@@ -117,7 +119,7 @@ def figures(tables: Tables) -> dict[str, Figure]:
         totals = durations.assign(total=durations.mean_size * durations.number).groupby("value")[["total", "number"]]
         mean = (totals.sum().total / totals.sum().number).loc[: 2 * DURATION_WINDOW[1]]
         axes["c"].loglog(mean, color=color, linewidth=1, label=f"{name}, γ = {pooled.gamma:.2f}")
-    axes["a"].set_xlabel("Duration (steps)")
+    axes["a"].set(xlabel="Duration (steps)", title="All networks pooled")
     axes["b"].set_xlabel("Size (spikes above the threshold)")
     axes["c"].set(xlabel="Duration (steps)", ylabel="Mean size")
     axes["c"].legend()

@@ -21,7 +21,7 @@ from spikingsorn.experiments import Claim, Options, Tables, counting
 
 ADDED = {"U": 0.8, "tau_facilitation": "5 ms", "tau_depression": "2 ms", "b_adaptation": 0.02, "dormant_fraction": 0.1}
 SETTINGS = {"n": 8, "plastic_steps": 50_000, "analysed_steps": 10_000, "readout_steps": 5_000, **ADDED}
-SHORT = {"networks": 3}
+SHORT = {"networks": 2}
 
 # These turn the five-rule SORN's circuit and learning rates into the original SORN's.
 ORIGINAL = {
@@ -34,7 +34,7 @@ ORIGINAL = {
 }
 NOISE_VARIANCE = 0.001
 LEFT_OUT = {
-    "nothing": None,
+    "nothing": "",
     "STDP": "stdp",
     "scaling": "scaling",
     "intrinsic plasticity": "ip",
@@ -68,7 +68,7 @@ def measure(seed: int, options: Options, left_out: str) -> Tables:
     model = model.with_rules(ss.rules.short_term(), ss.rules.adaptation(binary=True), ss.rules.neurogenesis())
     model = model.with_parameters(**{name: options[name] for name in ADDED})
     # Freezing a rule leaves it out, and lets all conditions share one compiled model.
-    absent = {LEFT_OUT[left_out]} - {None}
+    absent = {LEFT_OUT[left_out]} - {""}
     if left_out == "neurogenesis":
         model = model.with_parameters(dormant_fraction=0)
     net = ss.Network(model, seed=seed, alphabet=counting.ALPHABET)

@@ -25,7 +25,7 @@ from spikingsorn.experiments import Claim, Options, Tables
 from spikingsorn.experiments.family.spiking import mean_rate, run_for
 
 SETTINGS = {"growth_seconds": 400, "test_seconds": 100, "rest_seconds": 10, "training_seconds": 200}
-SHORT = {"networks": 2, "growth_seconds": 300}
+SHORT = {"networks": 1, "growth_seconds": 300}
 
 # Lengths are in metres and times in seconds.
 PATH_START, PATH_END, PATH_Y, SPEED = 275e-6, 2225e-6, 500e-6, 4e-3

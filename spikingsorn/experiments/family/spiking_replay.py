@@ -34,7 +34,7 @@ SETTINGS = {
     "spontaneous_seconds": 100,
     "input_rate": "1000 Hz",
 }
-SHORT = {"networks": 2}
+SHORT = {"networks": 1}
 
 LETTER = 0.02  # s
 GAP = (8, 14)  # letters
@@ -139,12 +139,12 @@ def figures(tables: Tables) -> dict[str, Figure]:
         for letter, network in zip(letters, ("SORN", "No STDP"), strict=True):
             plots.matrix(axes[letter], mean.loc[network], label, LETTERS, LETTERS, vmin=0, vmax=mean.max(axis=None))
             axes[letter].set(xlabel="To pool", ylabel="From pool", title=network)
-    for letter, column, label, chance in (
-        ("c", "undriven_decoding", "Words decoded from undriven neurons", 0.5),
-        ("d", "distance_ratio", "Distance ratio", 1),
-        ("g", "forward", "Forward transitions", 1 / len(LETTERS)),
-        ("h", "letter_share", "Share of letters A to D", 0.5),
+    for letter, column, label in (
+        ("c", "undriven_decoding", "Decoding without driven neurons"),
+        ("d", "distance_ratio", "Distance ratio"),
+        ("g", "forward", "Forward transitions"),
+        ("h", "letter_share", "Share of letters A to D"),
     ):
-        axes[letter].axhline(chance, color=plots.GREY, linestyle=":", linewidth=0.8)
-        plots.dots(axes[letter], tables["statistics"], "network", column).set(ylabel=label)
+        plots.dots(axes[letter], tables["statistics"], "network", column)
+        axes[letter].set(ylabel=label, ylim=(0, 1.15 * tables["statistics"][column].max()))
     return {"spiking-replay": figure}

@@ -22,7 +22,7 @@ from spikingsorn.experiments import Claim, Options, Tables
 from spikingsorn.experiments.family.distributions import draw_log_weights, draw_tally, fit, tally
 
 SETTINGS = {"steps": 3_000_000}
-SHORT = {"networks": 3}
+SHORT = {"networks": 2}
 
 EARLIER, LATER, BROAD, YOUTH = 3_000, 6_000, 10_000, 100_000
 STRETCH = 1_000
@@ -116,6 +116,7 @@ def figures(tables: Tables) -> dict[str, Figure]:
     axes["c"].loglog(binned.earlier, binned.change, "o-", label="Absolute")
     axes["c"].loglog(binned.earlier, binned.change / binned.earlier, "o-", label="Relative to the weight")
     axes["c"].set(xlabel=f"Weight at step {EARLIER:,}", ylabel=f"Mean change by step {LATER:,}", title="Fluctuations")
+    axes["c"].set_xlim(WEAK, 0.3)
     axes["c"].legend()
     draw_tally(axes["d"], tables["lifetimes"], LIFETIME_WINDOW).set(xlabel="Lifetime (steps)", title="New synapses")
     fraction = tables["fraction"].pivot(index="step", columns="seed", values="fraction").iloc[1:]

@@ -68,7 +68,7 @@ def short_term(on: str = "E_to_E") -> Rule:
     """Short-term facilitation u and depression r (Markram, Wang and Tsodyks 1998).
 
     Between spikes τ_f du/dt = U − u and τ_d dr/dt = 1 − r. A spike transmits w u r; then r loses u r, and u gains
-    U (1 − u).
+    U (1 − u). While the rule is frozen, each synapse keeps the factor u r of its last spike, or U if it had none.
     """
     return Rule(
         name="short_term",
