@@ -171,9 +171,11 @@ def draw_curves(ax: Axes, tables: Tables, variant: str, observer: bool = False) 
     return ax
 
 
-def draw_slopes(ax: Axes, tables: Tables, readout: str) -> Axes:
-    """Draw each network's prior slope in each variant."""
-    ax.axhline(0, color=plots.GREY, linestyle=":", linewidth=0.8)
-    plots.dots(ax, tables["bias"][tables["bias"].readout == readout], "variant", "slope")
-    ax.set(ylabel="Prior slope", title=f"{readout.capitalize()} readout")
-    return ax
+def draw_bias(curves: Axes, balanced: Axes, unbalanced: Axes, tables: Tables) -> None:
+    """Draw SORN's curves with the ideal observer, and each network's prior slope under both readouts."""
+    draw_curves(curves, tables, "SORN", observer=True)
+    unbalanced.sharey(balanced)
+    for readout, ax in {"balanced": balanced, "unbalanced": unbalanced}.items():
+        ax.axhline(0, color=plots.GREY, linestyle=":", linewidth=0.8)
+        plots.dots(ax, tables["bias"][tables["bias"].readout == readout], "variant", "slope")
+        ax.set(ylabel="Prior slope", title=f"{readout.capitalize()} readout")

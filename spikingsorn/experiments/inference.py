@@ -66,10 +66,7 @@ def claims(tables: Tables) -> list[Claim]:
 
 def figures(tables: Tables) -> dict[str, Figure]:
     figure, axes = plots.panels("abc;dde", size=(10.4, 5.6))
-    cues.draw_curves(axes["a"], tables, "SORN", observer=True)
-    cues.draw_slopes(axes["b"], tables, "balanced")
-    cues.draw_slopes(axes["c"], tables, "unbalanced").sharey(axes["b"])
-    axes["b"].autoscale(axis="y")
+    cues.draw_bias(axes["a"], axes["b"], axes["c"], tables)
 
     even = min(tables["fano"].prior, key=lambda prior: abs(prior - 0.5))
     fano, quenching = (tables[key][tables[key].prior == even] for key in ("fano", "quenching"))

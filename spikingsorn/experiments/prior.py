@@ -48,10 +48,7 @@ def claims(tables: Tables) -> list[Claim]:
 
 def figures(tables: Tables) -> dict[str, Figure]:
     figure, axes = plots.panels("abc;def", size=(10.4, 5.6))
-    cues.draw_curves(axes["a"], tables, "SORN", observer=True)
-    cues.draw_slopes(axes["b"], tables, "balanced")
-    cues.draw_slopes(axes["c"], tables, "unbalanced").sharey(axes["b"])
-    axes["b"].autoscale(axis="y")
+    cues.draw_bias(axes["a"], axes["b"], axes["c"], tables)
     for letter, variant in zip("def", ("No STDP", "IP frozen", "Probes"), strict=True):
         cues.draw_curves(axes[letter], tables, variant)
     return {"prior": figure}
