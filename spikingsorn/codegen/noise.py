@@ -4,10 +4,13 @@ They replace Brian2's `rand()`, `randn()`, `poisson()` and `xi`, so that noise s
 on the backend or on threads. templates/sorn/noise.h does the same arithmetic in C++, operation for operation.
 """
 
+import copy
 import itertools
 import re
 import zlib
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +18,12 @@ import numpy as np
 from brian2 import Function
 from numpy.typing import ArrayLike, NDArray
 
+from spikingsorn.errors import InputError
+from spikingsorn.model.program import Program
+
 _HEADER = (Path(__file__).parent / "templates" / "sorn" / "noise.h").read_text(encoding="utf-8")
 _LARGE_MEAN = 500
+_XI = re.compile(r"\bxi(_\w+)?\b")
 f32 = np.float32
 
 
@@ -117,31 +124,39 @@ def namespace(with_source: bool) -> dict[str, Function]:
     }
 
 
-class Keyer:
-    """Rewrites random calls to keyed ones, giving each its own site.
+def keyed(program: Program) -> Program:
+    """Return the program with each random call rewritten to a keyed one that has a site of its own.
 
-    Sites count within one author's code on one owner, so leaving a rule out does not change the others' noise.
+    Sites are counted within one rule's code on one owner, so leaving a rule out does not change another's draws.
     """
+    counters: defaultdict[str, Iterator[int]] = defaultdict(itertools.count)
+    program = copy.deepcopy(program)
+    owners: dict[str, Any] = {**program.groups, **program.connections}
 
-    def __init__(self) -> None:
-        self._counters: dict[str, itertools.count[int]] = {}
-
-    def __call__(self, code: str, author: str, indices: str, shared: set[str]) -> str:
-        """Return `code` with keyed calls. `indices` is "i, 0" for units and "i, j" for synapses."""
-        counter = self._counters.setdefault(author, itertools.count())
-        white: dict[str, str] = {}
+    def rewrite(code: str, owner: str, author: str) -> str:
+        equations = "\n".join(text for _, text in owners[owner].equations)
+        shared = {*program.shared, *re.findall(r"^(\w+).*\bshared\b", equations, re.MULTILINE)}
+        white: dict[str, str] = {}  # equal names stand for the same white noise, as in Brian2
 
         def stream() -> str:
-            site = zlib.crc32(f"{author} {next(counter)}".encode()) >> 1
-            return f"noise_stream(noise_key, {site}, t_in_timesteps)"
+            place = f"{owner} {author}"
+            return f"noise_stream(noise_key, {zlib.crc32(f'{place} {next(counters[place])}'.encode()) >> 1}, t_in_timesteps)"
 
-        def rewrite(line: str) -> str:
-            who = "0, 0" if re.split(r"\W", line)[0] in shared else indices
-            line = re.sub(r"\b(randn?)\s*\(\s*\)", lambda m: f"keyed_{m[1]}({stream()}, {who})", line)
+        def rewrite_line(line: str) -> str:
+            who = "0, 0" if re.split(r"\W", line)[0] in shared else "i, 0" if owner in program.groups else "i, j"
+            line = re.sub(r"\b(randn?)\s*\(\s*\)", lambda call: f"keyed_{call[1]}({stream()}, {who})", line)
             line = re.sub(r"\bpoisson\s*\(", lambda _: f"keyed_poisson({stream()}, {who}, ", line)
-            # Equal names stand for the same white noise, as in Brian2.
-            return re.sub(
-                r"\bxi(_\w+)?\b", lambda m: f"(keyed_randn({white.setdefault(m[0], stream())}, {who}) / sqrt(dt))", line
-            )
+            return _XI.sub(lambda xi: f"(keyed_randn({white.setdefault(xi[0], stream())}, {who}) / sqrt(dt))", line)
 
-        return "\n".join(map(rewrite, code.split("\n")))
+        return "\n".join(map(rewrite_line, code.split("\n")))
+
+    for name, owner in owners.items():
+        if getattr(owner, "method", "euler") != "euler" and any(_XI.search(text) for _, text in owner.equations):
+            raise InputError(f"population {name!r} has white noise, which needs method = 'euler'")
+        owner.equations = [(author, rewrite(text, name, author)) for author, text in owner.equations]
+    for tasks in (program.setup, program.step):
+        tasks[:] = [
+            replace(t, code=rewrite(t.code, t.owner, f"event {t.event}" if t.kind == "detect" else t.rule))
+            for t in tasks
+        ]
+    return program

@@ -27,11 +27,12 @@ class Assembly:
         """Build the objects for `tasks`. Brian2's clock starts at zero, so `first_step` is added wherever it is read."""
         self.program, self.namespace, self.first_step = program, namespace, first_step
         self.clock = b2.Clock(program.dt * b2.second, name="clock")
-        self._key = noise.Keyer()
         units = program.shared | program.signals | dict.fromkeys(("noise_key", "first_step", "symbol"), "integer")
+        with blamed("", "the parameters and signals"):
+            equations = b2.Equations("\n".join(f"{name} : {unit} (shared)" for name, unit in units.items()))
         self.shared = b2.NeuronGroup(
             1,
-            "\n".join(f"{name} : {unit} (shared)" for name, unit in units.items()),
+            equations,
             dtype={"noise_key": np.int64, "first_step": np.int64},
             clock=self.clock,
             namespace=namespace,
@@ -76,11 +77,7 @@ class Assembly:
                     _refuse_idle_assignments(task, self.owners[task.owner])
                     runner.before_run({})
 
-    def _code(self, code: str, owner: str, author: str) -> str:
-        group = self.program.groups.get(owner)
-        blocks = "\n".join(text for _, text in (group or self.program.connections[owner]).equations)
-        shared = self._shared_names | set(re.findall(r"^(\w+).*\bshared\b", blocks, re.MULTILINE))
-        code = self._key(code, f"{owner} {author}", "i, 0" if group else "i, j", shared)
+    def _shifted(self, code: str) -> str:
         if not self.first_step:
             return code
         code = re.sub(r"\bt_in_timesteps\b", "(t_in_timesteps + first_step)", code)
@@ -88,11 +85,11 @@ class Assembly:
         now = "((t_in_timesteps + first_step) * dt)"
         return "\n".join(line if line.startswith("lastupdate") else re.sub(r"\bt\b", now, line) for line in lines)
 
-    def _equations(self, owner: str, blocks: list[tuple[str, str]]) -> Any:
+    def _equations(self, blocks: list[tuple[str, str]]) -> Any:
         equations = b2.Equations("")
         for author, text in blocks:
             with blamed("", author):
-                equations += b2.Equations(self._code(text, owner, author))
+                equations += b2.Equations(self._shifted(text))
                 if clash := equations.names & self._shared_names:
                     raise ValueError(f"{clash.pop()!r} is both a variable and a parameter")
         return equations
@@ -103,17 +100,16 @@ class Assembly:
         unused = set(events)
         for task in tasks:
             if task.kind == "detect" and task.owner == name:
-                events[task.event] = self._code(task.code, name, f"event {task.event}")
+                events[task.event] = self._shifted(task.code)
                 unused.discard(task.event)
-        if group.method != "euler" and any(re.search(r"\bxi(_\w+)?\b", text) for _, text in group.equations):
-            raise InputError(f"population {name!r} has white noise, which needs method = 'euler'")
-        equations = self._equations(name, group.equations)
+        equations = self._equations(group.equations)
         with blamed("", repr(name)):
             population = b2.NeuronGroup(
                 group.size,
                 equations,
                 method=group.method,
                 threshold=events.pop("spike"),
+                reset="",
                 events=events,
                 refractory=group.refractory or False,
                 clock=self.clock,
@@ -128,8 +124,8 @@ class Assembly:
     def _projection(self, name: str, tasks: list[Task]) -> Any:
         connection = self.program.connections[name]
         pathways = {_label(k, t): t for k, t in enumerate(tasks) if t.owner == name and t.kind.startswith("on_")}
-        code = {label: self._code(task.code, name, task.rule) for label, task in pathways.items()}
-        equations = self._equations(name, connection.equations)
+        code = {label: self._shifted(task.code) for label, task in pathways.items()}
+        equations = self._equations(connection.equations)
         with blamed("", " or ".join(author for author, _ in connection.equations)):
             return b2.Synapses(
                 self.owners[connection.source],
@@ -173,7 +169,7 @@ class Assembly:
                 "template_kwds": {"eventspace_variable": owner.variables[events]},
                 "override_conditional_write": ["not_refractory"] if task.event == "spike" else [],
             }
-        code = self._code(task.code, task.owner, task.rule)
+        code = self._shifted(task.code)
         runner = CodeRunner(owner, code=code, clock=self.clock, name=f"{task.owner}_{label}", **options)
         owner.contained_objects.append(runner)
         return runner
@@ -215,6 +211,7 @@ def blamed(origin: str, author: str, known: list[str] | None = None) -> Iterator
 def engine_assembly(program: Program, origin: str) -> Assembly:
     """Return the objects of a program's setup and step, for our device or for the reference."""
     try:
+        program = noise.keyed(program)
         return Assembly(program, program.setup + program.step, noise.namespace(with_source=False))
     except InputError as error:
         raise InputError(f"{origin}: {error}") from None

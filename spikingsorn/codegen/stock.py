@@ -26,6 +26,7 @@ class _StockAssembly(Assembly):
 
 def to_brian2(program: Program, state: State, job: Job) -> Any:
     """Return a `brian2.Network` that holds `state` and shows the job's stimulus, and nothing after it."""
+    program = noise.keyed(program)
     dt, first_step = program.dt * b2.second, int(state["step"][0])
     namespace: dict[str, Any] = noise.namespace(with_source=True)
 

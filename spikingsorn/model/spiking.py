@@ -35,7 +35,7 @@ PARAMETERS = {
     "V_T_e_min": Parameter(default="-60 mV", doc="lowest initial excitatory threshold"),
     "V_T_e_max": Parameter(default="-55 mV", doc="highest initial excitatory threshold"),
     "V_T_i": Parameter(default="-58 mV", doc="inhibitory threshold"),
-    "refractory": non_negative("0 ms", "refractory period"),
+    "refractory_period": non_negative("0 ms", "time after a spike in which V stays at its reset"),
     "E_e": Parameter(default="0 mV", doc="excitatory reversal potential"),
     "E_i": Parameter(default="-80 mV", doc="inhibitory reversal potential"),
     "tau_e": positive("3 ms", "decay of the excitatory conductance"),
@@ -61,7 +61,7 @@ def circuit(p: Mapping[str, Any]) -> tuple[list[Population], list[Projection]]:
         if quantity(p[name]).unit != ("1" if conductance else "volt"):
             expected = "a number without a unit" if conductance else "a voltage like '40 mV'"
             raise InputError(f"parameter {name!r} must be {expected} for {p['synapses']} synapses, not {p[name]!r}")
-    refractory = quantity(p["refractory"]).value > 0
+    refractory = quantity(p["refractory_period"]).value > 0
     membrane = CONDUCTANCE_BASED if conductance else CURRENT_BASED
 
     def neurons(name: str, size: int, threshold: str) -> Population:
@@ -71,7 +71,7 @@ def circuit(p: Mapping[str, Any]) -> tuple[list[Population], list[Projection]]:
             equations=membrane.format(unless=" (unless refractory)" if refractory else "") + "\nV_T : volt",
             threshold="V > V_T",
             reset=f"V = V_reset_{name.lower()}",
-            refractory="refractory" if refractory else "",
+            refractory="refractory_period" if refractory else "",
             current="bias",
             initial={"V": "-70 * mV + 20 * mV * rand()", "V_T": threshold},
             sheet=(p["width"], p["height"]),

@@ -1,0 +1,147 @@
+"""Model files, parameters, wiring and rules of one's own."""
+
+import numpy as np
+import pytest
+import specimens
+from scipy import stats
+
+import spikingsorn as ss
+from spikingsorn.errors import InputError, SimulationError
+from spikingsorn.model.description import describe
+from spikingsorn.model.units import quantity
+
+OWN = """
+extends = "lazar2009"
+without = ["scaling"]
+
+[parameters]
+size = 61.0    # a comment
+eta_stdp = 0
+leak = 2e-2
+
+[[rules]]
+name = "decay"
+on = "E_to_E"
+each_step = "dw = -leak * w  # a comment \\\\"
+every = 10
+parameters = { leak = 1e-3 }
+"""
+
+
+def written(tmp_path, text, encoding="utf-8"):
+    path = tmp_path / "my model é.toml"
+    path.write_bytes(text.encode(encoding))
+    return path
+
+
+@pytest.mark.parametrize("name", ss.shipped_models())
+def test_shipped_models_load_and_list_their_rules_in_order(name):
+    model = ss.load_model(name)
+    step = describe(model).partition("Each step")[2]
+    assert model.description and all(
+        f"[{rule}]" in step or f"{rule}_is_on" in describe(model) for rule in model.rule_names
+    )
+
+
+def test_a_rule_in_a_file_runs_like_one_in_python(tmp_path):
+    from_file = ss.load_model(written(tmp_path, OWN.replace("\n", "\r\n"), "utf-8-sig"))
+    rule = ss.Rule(name="decay", on="E_to_E", each_step="dw = -leak * w", every=10, parameters={"leak": 0.02})
+    in_python = ss.load_model("lazar2009", size=61, eta_stdp=0).without_rules("scaling").with_rules(rule)
+    for model in (from_file, in_python):
+        net = ss.Network(model, seed=1)
+        before = net["E_to_E.w"]
+        net.run(steps=105)
+        net.run(steps=50, freeze="decay")
+        np.testing.assert_allclose(net["E_to_E.w"], before * 0.98**10, rtol=1e-13)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("eta_stdp = 0", "eta_stpd = 0", "unknown parameter 'eta_stpd'. Did you mean 'eta_stdp'"),
+        ("eta_stdp = 0", "eta_stdp = -1", "'eta_stdp' must be at least 0"),
+        ("eta_stdp = 0", "eta_stdp = nan", "'eta_stdp' must be finite"),
+        ("eta_stdp = 0", "eta_stdp = true", "'eta_stdp': True is not a number"),
+        ("eta_stdp = 0", "eta_stdp = 0,001", r"not valid TOML.*line 7.*Write numbers like"),
+        ("eta_stdp = 0", 'inhibition = "delay"', "Did you mean 'delayed'"),
+        ("size = 61.0", "size = 61.5", "'size' must be a whole number"),
+        ("without", "size = 3\nwithout", r"go under \[parameters\]"),
+        ('"scaling"', '"scalng"', "unknown rule 'scalng'. Did you mean 'scaling'"),
+        ('"lazar2009"', '"lazar"', "Did you mean 'lazar2009'"),
+        ('"lazar2009"', '"my model é.toml"', "extends itself"),
+        ("[[rules]]", "[rules]", "double brackets"),
+        ("each_step", "eachstep", "rule 'decay': unknown key 'eachstep'. Did you mean 'each_step'"),
+        ('on = "E_to_E"', "", "rule 'decay': add the key 'on'"),
+        ('on = "E_to_E"', 'on = "E_to_e"', "rule 'decay'.*Did you mean 'E_to_E'"),
+        ('name = "decay"', 'name = "my rule"', "letters, digits and underscores"),
+        ("every = 10", "every = 0", "rule 'decay': `every` must be at least one step"),
+        ("dw = -leak * w", "w -= leak", "rule 'decay': state the change of a weight as `dw"),
+        ("dw = -leak * w", "dw = -laek * w", "rule 'decay': unknown variable 'laek'"),
+        ("dw = -leak * w", "dW = -leak * w", "rule 'decay': unknown variable 'dW'"),
+        ("dw = -leak * w", "dw = -leak * * w", "rule 'decay': Brian2 rejects"),
+        ("dw = -leak * w", "dw = -leak * w + t", "rule 'decay': Brian2 rejects.*unit"),
+        ("every = 10", 'equations = "dq/dt = 1 +"', "rule 'decay': Brian2 rejects"),
+    ],
+)
+def test_a_mistake_names_the_file_and_the_cause(tmp_path, old, new, message):
+    with pytest.raises(InputError, match=f"(?s)my model é.toml.*{message}"):
+        ss.Network(written(tmp_path, OWN.replace(old, new)))
+
+
+def test_a_state_that_stops_being_finite_is_reported_and_undone(tmp_path):
+    rule = ss.Rule(name="blow", on="E", each_step="T += 1 / (t_in_timesteps - 150.0) + 0 * (i // (i - 1))")
+    net = ss.Network(specimens.model("lazar").with_rules(rule))
+    net.run(steps=100)
+    for to in (None, tmp_path / "run.h5"):
+        with pytest.raises(SimulationError, match=r"E\.T is not finite.*back at step 100"):
+            net.run(steps=100, to=to)
+    with pytest.raises(SimulationError, match="back at step 100"), net.live() as live:
+        for _ in range(100):
+            live.step()
+    net.run(steps=100, freeze="blow")
+    assert net.step_count == 200 and np.isfinite(net["E.T"]).all()
+
+
+@pytest.mark.parametrize(
+    ("text", "value", "unit"),
+    [
+        ("20 ms", 0.02, "second"),
+        ("-0.3*mV", -3e-4, "volt"),
+        ("3Hz", 3, "hertz"),
+        ("2 µm", 2e-6, "metre"),
+        (".5", 0.5, "1"),
+    ],
+)
+def test_quantities(text, value, unit):
+    assert quantity(text) == (value, unit)
+
+
+def test_a_parameter_keeps_its_unit():
+    with pytest.raises(InputError, match="'tau' must be a quantity like '20 ms', not 20"):
+        ss.load_model("miner2016", tau=20)
+
+
+@pytest.mark.parametrize("parameters", [{"in_degree": 10}, {"in_degree": 0.1}, {"ei_in_degree": 7}, {"in_degree": 150}])
+def test_wiring(parameters):
+    net = ss.Network(ss.load_model("lazar2009", **parameters), seed=5)
+    for name in ("E_to_E", "E_to_I", "I_to_E"):
+        weights = net.weights(name)
+        assert weights.nnz == len(net[f"{name}.w"])  # no pair twice
+        np.testing.assert_allclose(weights.sum(axis=1), 1, rtol=0, atol=1e-14)
+        if name != "E_to_E":
+            assert set(np.diff(weights.indptr)) == {parameters.get("ei_in_degree", weights.shape[1])}
+    recurrent = net.weights("E_to_E")
+    assert not recurrent.diagonal().any()
+    assert recurrent.nnz / 200 == pytest.approx(max(1, parameters.get("in_degree", 10)), rel=0.06)
+    assert stats.chisquare(np.bincount(net["E_to_E.i"] // 20)).pvalue > 1e-3
+    assert stats.kstest(net["E.T"], "uniform", (0, 0.5)).pvalue > 1e-3
+
+
+@pytest.mark.parametrize("symbols", [20, 21, 500])
+def test_pools_overlap_only_when_they_must_and_the_rate_stays(symbols):
+    net = ss.Network("lazar2009", seed=1, alphabet=range(symbols))
+    units = np.array(list(net.pools.values()))
+    assert all(len(set(pool)) == 10 for pool in units)
+    assert (len(np.unique(units)) == units.size) == (symbols == 20)
+    rates = net.run(ss.stimuli.random_symbols(range(symbols), 30_000))["E.x"][-10_000:].mean()
+    assert rates == pytest.approx(0.1, abs=0.003)

@@ -1,0 +1,177 @@
+"""Recordings in memory and on disk."""
+
+import json
+import pickle
+import shutil
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+import specimens
+
+import spikingsorn as ss
+from spikingsorn.errors import InputError
+from spikingsorn.storage.hdf5 import FORMAT_VERSION
+
+RECORD = ["E.x", ss.Record("E.T", every=10, units=[7, 2]), ss.Record("E_to_E.w", every=20_000)]
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    """The same run in memory and in a file, long enough for several chunks."""
+    path, stimulus = tmp_path_factory.mktemp("a folder, é") / "run.h5", specimens.stimulus("lazar", 70_001)
+    return specimens.network("lazar").run(stimulus, record=RECORD), specimens.network("lazar").run(
+        stimulus, record=RECORD, to=path
+    )
+
+
+def test_a_file_holds_what_memory_does(runs):
+    memory, stored = runs
+    specimens.assert_same_recording(memory, stored)
+    specimens.assert_same_recording(memory, pickle.loads(pickle.dumps(stored)))
+    assert stored.complete and stored.model == memory.model and stored.versions["brian2"]
+    assert stored["E.x"].mean() == memory["E.x"].mean() == (stored["E.x"] * 1.0).mean()
+
+
+@pytest.mark.parametrize(
+    "key",
+    [
+        5,
+        -1,
+        np.s_[32_000:33_000],
+        np.s_[::-977, 3],
+        np.s_[69_000:99_000, [4, 1]],
+        np.s_[[9, 40_000, -2, 9]],
+        np.s_[[1, 2], [3, 4]],
+        np.s_[..., 2],
+        np.s_[5:5],
+        np.s_[7, 2:9],
+        np.arange(70_001) % 1000 == 0,
+    ],
+)
+def test_lazy_indexing_is_numpys(runs, key):
+    memory, stored = runs
+    np.testing.assert_array_equal(stored["E.x"][key], memory["E.x"][key], strict=True)
+
+
+def test_h5py_alone_reads_a_file(runs):
+    memory, stored = runs
+    with h5py.File(stored.path) as file:
+        x = np.unpackbits(file["recordings/E.x"][:], axis=1, count=61, bitorder="little")
+        np.testing.assert_array_equal(x, memory["E.x"])
+        np.testing.assert_array_equal(file["recordings/symbol"][:, 0], specimens.stimulus("lazar", 70_001).symbols)
+        assert file.attrs["complete"] and json.loads(file.attrs["parameters"])["size"] == 61
+        assert file["recordings/E.x"].id.get_storage_size() < 0.9 * memory.packed("E.x").nbytes
+
+
+def test_strides_subsets_and_snapshots_are_the_state_at_those_steps(runs):
+    recording, net = runs[0], specimens.network("lazar")
+    net.run(specimens.stimulus("lazar", 40_000), record=[])
+    assert recording.steps("E.T")[3999] == recording.steps("E_to_E.w")[1] == 39_999
+    np.testing.assert_array_equal(recording["E.T"][3999], net["E.T", [7, 2]])
+    np.testing.assert_array_equal(recording.weights("E_to_E", 1).toarray(), net.weights("E_to_E").toarray())
+
+
+@pytest.mark.parametrize("name", ["lazar", "spiking"])
+def test_spike_times_are_the_raster(name, tmp_path):
+    net = specimens.network(name)
+    net.run(steps=123)
+    variable = "E.x" if name == "lazar" else "E.spikes"
+    recording = net.run(
+        specimens.stimulus(name, 3000), record=ss.Record(variable, units=[30, 4, 9]), to=tmp_path / "r.h5"
+    )
+    steps, columns = np.nonzero(recording[variable][:])
+    times, units = recording.spike_times()
+    assert len(times) > 3
+    assert sorted(zip(np.round(times / net.dt), units, strict=True)) == sorted(
+        zip(steps + 123, np.array([30, 4, 9])[columns], strict=True)
+    )
+
+
+def test_more_spikes_than_one_buffer_holds():
+    net = specimens.network("spiking")
+    net["bias"], net["refractory_period"] = "9 V", "0.1 ms"
+    times, _ = net.run(steps=20_000, freeze=net.model.rule_names).spike_times()
+    assert len(times) == 45 * 20_000
+
+
+def test_opening_evaluates_nothing(runs):
+    code = "import sys, spikingsorn as ss; ss.load_recording(sys.argv[1])['E.x'][:]; print(sorted(sys.modules))"
+    modules = specimens.python(code, runs[1].path)
+    assert "'brian2'" not in modules and "spikingsorn.engine" not in modules
+
+
+def test_an_existing_file_is_kept(runs):
+    before, net = runs[1].path.read_bytes(), specimens.network("lazar")
+    for call in (lambda: net.save(runs[1].path), lambda: net.run("abc", to=runs[1].path)):
+        with pytest.raises(InputError, match=r"exists.*--force"):
+            call()
+    with pytest.raises(InputError, match="unknown symbol"):
+        net.run("xyz", to=runs[1].path, force=True)
+    assert runs[1].path.read_bytes() == before and net.step_count == 0
+    assert [path.name for path in runs[1].path.parent.iterdir()] == ["run.h5"]
+
+
+def _edit(path, change):
+    with h5py.File(path, "r+") as file:
+        change(file)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda path: path.write_bytes(path.read_bytes()[:50_000]), "truncated"),
+        (lambda path: path.write_text("a,b\n1,2\n"), "not an HDF5 file"),
+        (lambda path: path.write_bytes(b""), "not an HDF5 file"),
+        (lambda path: h5py.File(path, "w").close(), "not a spikingsorn run"),
+        (lambda path: _edit(path, lambda f: f.attrs.modify("format_version", FORMAT_VERSION + 1)), "upgrade"),
+        (lambda path: _edit(path, lambda f: f.pop("model")), "damaged"),
+        (lambda path: _edit(path, lambda f: f.pop("checkpoint/E.T")), "damaged.*E.T"),
+        (lambda path: _edit(path, lambda f: f["checkpoint/E_to_E.j"].__setitem__(0, 61)), "units that do not exist"),
+        (lambda path: path.unlink(), "no file"),
+    ],
+)
+def test_bad_files_get_a_clear_error(runs, tmp_path, spoil, message):
+    path = Path(shutil.copy(runs[1].path, tmp_path / "bad.h5"))
+    spoil(path)
+    for call in (ss.Network.load, ss.resume):
+        with pytest.raises(InputError, match=rf"(?=.*bad\.h5)(?=.*{message})"):
+            call(path)
+
+
+@pytest.mark.parametrize("name", ["lazar", "spiking"])
+def test_each_format_version_opens_and_resumes(name, tmp_path):
+    """The fixtures hold 600 steps; the array beside each is the raster of a run of 1,200 that was never stopped."""
+    for version in range(1, FORMAT_VERSION + 1):
+        fixture = Path(__file__).with_name("fixtures") / f"format-{version}-{name}.h5"
+        recording = ss.resume(shutil.copy(fixture, tmp_path), steps=1200)
+        expected = np.load(fixture.with_suffix(".npy"))
+        np.testing.assert_array_equal(np.packbits(recording[recording.names[0]][:]), expected)
+        assert expected.any() and ss.load_recording(fixture)["E_to_E.w"].shape[0] == 2
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["lazar", "spiking"])
+def test_binning_the_neo_export_with_elephant_returns_the_raster(name):
+    import quantities
+    from elephant.conversion import BinnedSpikeTrain
+
+    net = specimens.network(name)
+    net.run(steps=777)
+    net["E.T" if name == "lazar" else "E.V_T", 0] = 1000
+    recording = net.run(specimens.stimulus(name, 4000))
+    segment = recording.to_neo().segments[0]
+    binned = BinnedSpikeTrain(list(segment.spiketrains), bin_size=net.dt * 1e3 * quantities.ms)
+    assert len(segment.spiketrains[0]) == 0
+    np.testing.assert_array_equal(binned.to_bool_array().T, recording[recording.names[0]])
+
+
+def test_neo_keeps_silent_units_labels_and_signals():
+    net = specimens.network("lazar")
+    net["E.T", 0] = 1000
+    recording = net.run("abca" * 50, record=["E.x", ss.Record("E.T", every=50)])
+    segment = recording.to_neo().segments[0]
+    assert [len(train) for train in segment.spiketrains] == recording["E.x"].sum(axis=0).tolist()
+    assert "".join(segment.events[0].labels) == "abca" * 50
+    np.testing.assert_allclose(segment.analogsignals[0].times.rescale("ms").magnitude, [49, 99, 149, 199])
