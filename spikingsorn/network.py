@@ -18,6 +18,7 @@ from spikingsorn.engine.compiled import CompiledBackend
 from spikingsorn.engine.job import Backend
 from spikingsorn.engine.reference import ReferenceBackend
 from spikingsorn.errors import InputError, require_memory, unknown, whole_number
+from spikingsorn.feed import Feed, as_stimulus
 from spikingsorn.live import Live
 from spikingsorn.model import Model, load_model, taps
 from spikingsorn.model import state as states
@@ -25,7 +26,7 @@ from spikingsorn.model.program import switch
 from spikingsorn.model.schedule import lower
 from spikingsorn.model.units import quantity
 from spikingsorn.model.wiring import draw_pools
-from spikingsorn.simulation import CHECKPOINT_SECONDS, Feed, Simulator
+from spikingsorn.simulation import CHECKPOINT_SECONDS, Simulator
 from spikingsorn.stimuli.builders import as_alphabet
 from spikingsorn.storage.header import Header
 from spikingsorn.storage.recording import Recording, load_recording
@@ -289,7 +290,7 @@ class Network:
         """Check the arguments of a run, and yield its feed while the rules are frozen."""
         if given is None and steps is None:
             raise InputError("give a stimulus, or `steps` for a run without input")
-        stimulus = _as_stimulus(given)
+        stimulus = as_stimulus(given)
         if stimulus.endless:
             stimulus = stimulus.seeded(int(states.random_stream(self.seed, f"words {self.step_count}").integers(2**62)))
         alphabet = self.alphabet or stimulus.alphabet
@@ -386,18 +387,6 @@ def resume(
             writer.reopen(run, network._state)
             network._simulator.to_file(feed, writer, checkpoint_every, progress)
     return load_recording(path)
-
-
-def _as_stimulus(given: Any) -> stimuli.Stimulus:
-    if given is None:
-        return stimuli.Stimulus()
-    if isinstance(given, stimuli.Stimulus):
-        return given
-    if isinstance(given, str):
-        return stimuli.text(given)
-    if isinstance(given, list | tuple | np.ndarray) and np.size(given[:1]) == 1 and isinstance(given[0], str):
-        return stimuli.tokens(given)
-    return stimuli.drive(given)
 
 
 @cache

@@ -12,12 +12,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from spikingsorn.engine.job import Backend, Job
-from spikingsorn.errors import InputError, SimulationError, require_memory, unknown
+from spikingsorn.engine.job import Backend
+from spikingsorn.errors import SimulationError, require_memory
+from spikingsorn.feed import Feed
 from spikingsorn.model.program import Program
 from spikingsorn.model.state import State, Variables, binary_names
-from spikingsorn.stimuli import Stimulus
-from spikingsorn.storage.header import Header
 from spikingsorn.storage.recording import Recording
 
 if TYPE_CHECKING:
@@ -25,8 +24,6 @@ if TYPE_CHECKING:
 
 CHECKPOINT_SECONDS = 20.0
 _CHUNK_SECONDS = 0.25  # short enough to answer Ctrl-C, long enough to hide the checks between chunks
-_CHUNK_STEPS = 2**16
-_CHUNK_BYTES = 2**23
 
 
 class Interrupted(KeyboardInterrupt):
@@ -38,51 +35,6 @@ class Interrupted(KeyboardInterrupt):
 
     exit_status = 130
     recording: Recording | None = None
-
-
-class Feed:
-    """Cuts a stimulus into jobs for one network."""
-
-    def __init__(self, stimulus: Stimulus, header: Header, program: Program) -> None:
-        self.stimulus, self.header = stimulus, header
-        self._amplitude = header.model.parameters["drive"]
-        self.units = program.groups[program.input_group].size
-        for name in stimulus.signals.keys() - program.signals.keys():
-            raise unknown("signal", name, program.signals)
-        if stimulus.kind == "drive" and stimulus.source.shape[1] != self.units:
-            raise InputError(f"the drive must have the shape steps × {self.units} units, not {stimulus.source.shape}")
-        if (
-            header.steps
-            and not len(stimulus)
-            and not stimulus.endless
-            and (stimulus.kind != "none" or stimulus.signals)
-        ):
-            raise InputError(f"an empty stimulus cannot fill {header.steps:,} steps")
-        place = {symbol: k for k, symbol in enumerate(header.alphabet)}
-        for symbol in stimulus.alphabet:
-            if symbol not in place:
-                raise unknown("symbol", symbol, header.alphabet, "the network's alphabet")
-        self._places = np.array([*(place[symbol] for symbol in stimulus.alphabet), -1], np.int32)
-
-    @property
-    def largest_job(self) -> int:
-        """The most steps that one job should have, to keep its input and recordings small."""
-        taps = sum(tap.empty(1).nbytes / tap.every for tap in self.header.taps.values())
-        columns = {"drive": self.units, "channels": len(self._places)}.get(self.stimulus.kind, 0)
-        return max(1, min(_CHUNK_STEPS, int(_CHUNK_BYTES / (1 + taps + 8 * columns))))
-
-    def job(self, start: int, stop: int) -> Job:
-        """Return the job for steps `start` to `stop` of the run."""
-        job = Job(stop - start, self.header.pools, self._amplitude, taps=list(self.header.taps.values()))
-        job.signals = {name: self.stimulus.signal(name, start, stop) for name in self.stimulus.signals}
-        if self.stimulus.kind == "symbols":
-            job.symbols = self._places.take(self.stimulus.rows(start, stop))
-        elif self.stimulus.kind == "drive":
-            job.drive = np.ascontiguousarray(self.stimulus.rows(start, stop))
-        elif self.stimulus.kind == "channels":
-            job.channels = np.ascontiguousarray(self.stimulus.rows(start, stop))
-            job.pools = self.header.pools[self._places[:-1]]
-        return job
 
 
 class Simulator:
@@ -137,7 +89,8 @@ class Simulator:
     def to_memory(self, feed: Feed, progress: bool | None) -> Recording:
         """Run to the end of the feed, and return the recording."""
         header = feed.header
-        taps = list(header.taps.values())
+        shown = feed.leave_out_symbols()
+        taps = list(feed.taps.values())
         counts = [0 if tap.kind == "spikes" else tap.rows(header.first_step, header.steps) for tap in taps]
         size = sum(
             n * tap.empty(1).nbytes * (9 if tap.kind == "bits" else 1) for tap, n in zip(taps, counts, strict=True)
@@ -158,8 +111,8 @@ class Simulator:
 
         with _signals_deferred(signal.SIGINT) as caught:
             self._advance(feed, keep, caught, progress)
-        kept = {name: stream[:rows] for name, stream, rows in zip(header.taps, streams, filled, strict=True)}
-        recording = Recording(header, kept, self.snapshot())
+        kept = {name: stream[:rows] for name, stream, rows in zip(feed.taps, streams, filled, strict=True)}
+        recording = Recording(header, kept | shown, self.snapshot())
         if caught:
             interrupt = Interrupted(f"interrupted; the network stands at step {self.step_count:,}")
             interrupt.recording = recording

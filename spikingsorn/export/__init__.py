@@ -15,8 +15,9 @@ import numpy as np
 from spikingsorn.engine.build import FLAGS, NATIVE, TEMPLATES
 from spikingsorn.engine.compiled import tap_fields
 from spikingsorn.errors import InputError
+from spikingsorn.feed import Feed
 from spikingsorn.model.state import State
-from spikingsorn.simulation import Feed, Simulator
+from spikingsorn.simulation import Simulator
 from spikingsorn.storage import hdf5
 from spikingsorn.storage.journal import Checkpoint, Position, checkpoint_arrays, write_archive
 from spikingsorn.storage.runfile import EXPORTED_FILE, EXPORTED_JOURNAL

@@ -59,12 +59,12 @@ class Recording:
 
     def __getitem__(self, name: str) -> Any:
         tap = self._tap(name)
+        rows = tap.rows(self.first_step, len(self))
         if self.path or tap.kind == "spikes":
-            rows = tap.rows(self.first_step, len(self))
             dtype = tap.dtype if tap.kind == "values" else bool
             return LazyArray(name, (rows, tap.width), dtype, lambda start, stop: self._read(name, start, stop))
         if name not in self._unpacked:
-            self._unpacked[name] = self._read(name, 0, len(self._streams[name]))
+            self._unpacked[name] = self._read(name, 0, rows)
         return self._unpacked[name]
 
     @property

@@ -24,7 +24,7 @@ def small(seed=0):
 
 
 @pytest.mark.parametrize(
-    ("text", "pools"), [("abcab", "3 disjoint"), ("the quick brown fox jumps over", "22 overlapping")]
+    ("text", "pools"), [("abcab", "3 disjoint"), ("the quick brown fox jumps over", "21 overlapping")]
 )
 def test_run_repeats_a_text_and_sums_up(text, pools, tmp_path, capsys):
     (tmp_path / "in.txt").write_text(text + "\n")

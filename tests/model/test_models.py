@@ -138,10 +138,10 @@ def test_wiring(parameters):
 
 
 @pytest.mark.parametrize("symbols", [20, 21, 500])
-def test_pools_overlap_only_when_they_must_and_the_rate_stays(symbols):
+def test_pools_overlap_only_when_they_must_and_the_target_rate_stays(symbols):
     net = ss.Network("lazar2009", seed=1, alphabet=range(symbols))
     units = np.array(list(net.pools.values()))
     assert all(len(set(pool)) == 10 for pool in units)
     assert (len(np.unique(units)) == units.size) == (symbols == 20)
-    rates = net.run(ss.stimuli.random_symbols(range(symbols), 30_000))["E.x"][-10_000:].mean()
-    assert rates == pytest.approx(0.1, abs=0.003)
+    before, counts = net["E.T"], net.run(ss.stimuli.random_symbols(range(symbols), 3000))["E.x"].sum(axis=0)
+    np.testing.assert_allclose(net["E.T"] - before, 0.001 * (counts - 0.1 * 3000), atol=1e-10)

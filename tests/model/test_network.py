@@ -46,7 +46,7 @@ def live_step(net, *stimulus, **signals):
         (lambda net: live_step(net, "z"), "unknown symbol 'z'"),
         (lambda net: live_step(net, np.zeros(3)), "each of 61 units"),
         (lambda net: live_step(net, "a", reward=1), "unknown signal"),
-        (lambda net: ss.Network(net.model, backend="c++"), "Did you mean 'cpp'"),
+        (lambda net: ss.Network(net.model, backend="cp"), "Did you mean 'cpp'"),
         (lambda net: ss.Network(net.model, seed=-1), "the seed must be"),
         (lambda net: ss.Network(net.model.with_parameters(size=5_000_000)), r"needs about [\d,.]+ GB.*ei_in_degree"),
         (lambda net: net.model.with_parameters(size=10**9), "at most 10,000,000"),

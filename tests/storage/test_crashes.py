@@ -128,9 +128,15 @@ def test_a_disk_that_fills_while_the_file_is_packed_loses_nothing(tmp_path):
 def test_an_interrupt_in_memory_leaves_a_usable_network():
     net, whole = specimens.network("lazar"), specimens.network("lazar")
     stimulus = specimens.stimulus("lazar", 10**10)
-    threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+
+    def interrupt():
+        while not net.step_count:
+            time.sleep(0.01)
+        os.kill(os.getpid(), signal.SIGINT)
+
+    threading.Thread(target=interrupt, daemon=True).start()
     with pytest.raises(KeyboardInterrupt, match="stands at step") as caught:
-        net.run(stimulus, record=ss.Record("E.x", every=1000))
+        net.run(stimulus, record=ss.Record("E.x", every=10_000))
     assert len(caught.value.recording) == net.step_count > 0
     whole.run(stimulus[: net.step_count + 50], record=[])
     net.run(stimulus[net.step_count : net.step_count + 50])
