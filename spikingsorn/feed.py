@@ -72,7 +72,10 @@ class Feed:
 
     def leave_out_symbols(self) -> dict[str, "Feed"]:
         """Stop recording the symbols, and return a stand-in for that recording, which makes them again on demand."""
-        return {"symbol": self} if self.stimulus.kind == "symbols" and self.taps.pop("symbol", None) else {}
+        if self.stimulus.kind != "symbols" or "symbol" not in self.taps:
+            return {}
+        del self.taps["symbol"]
+        return {"symbol": self}
 
     def __getitem__(self, steps: slice) -> NDArray[np.int32]:
         return self._symbols(steps.start, steps.stop)[:, None]

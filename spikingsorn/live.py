@@ -70,7 +70,7 @@ class Live:
         self._open = False
         self._check()
 
-    def _code(self, symbol: str) -> int:
+    def _code(self, symbol: Any) -> int:
         [composed] = as_symbols([symbol])
         if composed not in self._codes:
             raise unknown("symbol", symbol, filter(None, self._codes), "the network's alphabet")

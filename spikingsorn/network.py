@@ -22,7 +22,7 @@ from spikingsorn.feed import Feed, as_stimulus
 from spikingsorn.live import Live
 from spikingsorn.model import Model, load_model, taps
 from spikingsorn.model import state as states
-from spikingsorn.model.program import switch
+from spikingsorn.model.program import Program, switch
 from spikingsorn.model.schedule import lower
 from spikingsorn.model.units import quantity
 from spikingsorn.model.wiring import draw_pools
@@ -56,6 +56,12 @@ class Network:
         backend: "cpp" for compiled code, or "numpy" for Brian2's NumPy runtime. Both give the same spikes.
         threads: For networks of 4,096 units or more. The results do not depend on it.
     """
+
+    _program: Program
+    _generated: build.Generated
+    _simulator: Simulator
+    _names: dict[str, None]
+    _live: Live | None = None
 
     def __init__(
         self,
@@ -133,7 +139,7 @@ class Network:
 
     def __iter__(self) -> Iterator[str]:
         """Yield the names of the variables."""
-        return iter(states.public_names(self._program, self._state))
+        return iter(self._names)
 
     def __repr__(self) -> str:
         sizes = ", ".join(f"{group.size:,} {name}" for name, group in self._program.groups.items())
@@ -238,7 +244,6 @@ class Network:
             raise unknown("backend", backend, ("cpp", "numpy"))
         self.model, self.seed = model, whole_number(seed, "the seed", high=2**63)
         self.threads = whole_number(threads, "threads", 1, 1024)
-        self._live: Live | None = None
         self._program = lower(model)
         states.check_size(model, self._program)
         self._generated = build.generate(self._program, model.origin or model.name)
@@ -258,6 +263,7 @@ class Network:
     def _adopt(self, state: states.State) -> None:
         self._state = state = {name: states.aligned(array) for name, array in state.items()}
         self._simulator = Simulator(self._program, self._generated.variables, state, self._backend(state))
+        self._names = dict.fromkeys(states.public_names(self._program, state))
         self._thaw()
 
     @classmethod
@@ -336,9 +342,8 @@ class Network:
 
     def _entry(self, key: str | tuple[str, Any]) -> tuple[str, Any]:
         name, index = key if isinstance(key, tuple) else (key, slice(None))
-        if name not in self._state or name in ("step", "noise_key") or name.endswith(".history"):
-            if name not in (known := list(self)):
-                raise unknown("variable", name, known)
+        if name not in self._names:
+            raise unknown("variable", name, self._names)
         return name, index
 
     def _connection(self, name: str) -> Any:

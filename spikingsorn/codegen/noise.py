@@ -30,7 +30,7 @@ f32 = np.float32
 def noise_stream(key: ArrayLike, site: ArrayLike, step: ArrayLike) -> NDArray[np.int64]:
     """Return the 64 bits from which one place in the code draws during one step."""
     with np.errstate(over="ignore"):
-        bits = np.asarray(key).astype(np.uint64)
+        bits: Any = np.asarray(key).astype(np.uint64)
         for part in (site, step):
             bits = bits + np.asarray(part).astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
             bits = (bits ^ bits >> 30) * np.uint64(0xBF58476D1CE4E5B9)
@@ -140,7 +140,8 @@ def keyed(program: Program) -> Program:
 
         def stream() -> str:
             place = f"{owner} {author}"
-            return f"noise_stream(noise_key, {zlib.crc32(f'{place} {next(counters[place])}'.encode()) >> 1}, t_in_timesteps)"
+            site = zlib.crc32(f"{place} {next(counters[place])}".encode()) >> 1
+            return f"noise_stream(noise_key, {site}, t_in_timesteps)"
 
         def rewrite_line(line: str) -> str:
             who = "0, 0" if re.split(r"\W", line)[0] in shared else "i, 0" if owner in program.groups else "i, j"

@@ -24,7 +24,7 @@ class Assembly:
     """
 
     def __init__(self, program: Program, tasks: list[Task], namespace: dict[str, Any], first_step: int = 0) -> None:
-        """Build the objects for `tasks`. Brian2's clock starts at zero, so `first_step` is added wherever it is read."""
+        """Build the objects for `tasks`. Brian2's clock starts at zero, so `first_step` is added to each reading."""
         self.program, self.namespace, self.first_step = program, namespace, first_step
         self.clock = b2.Clock(program.dt * b2.second, name="clock")
         units = program.shared | program.signals | dict.fromkeys(("noise_key", "first_step", "symbol"), "integer")

@@ -12,6 +12,8 @@ from typing import Any
 
 from spikingsorn.errors import InputError, SimulationError
 
+_PACKAGE_PARENT = Path(__file__).parents[2]
+
 
 class Child:
     """Calls functions of `spikingsorn.codegen` in another process, which ends when this object or process does."""
@@ -19,9 +21,7 @@ class Child:
     def __init__(self) -> None:
         # Brian2 reads preference files from the home and working folders, and writes logs; give it an empty one.
         self._home = tempfile.TemporaryDirectory(prefix="spikingsorn-")
-        path = os.pathsep.join(
-            [str(Path(__file__).parents[2]), *(os.path.abspath(entry) for entry in sys.path if entry)]
-        )
+        path = os.pathsep.join(str(Path(entry).absolute()) for entry in [*filter(None, sys.path), _PACKAGE_PARENT])
         self._process = subprocess.Popen(
             [sys.executable, "-m", __name__],
             stdin=subprocess.PIPE,
@@ -62,7 +62,7 @@ class Child:
 def _serve() -> None:
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a library prints must not get among the answers
-    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
+    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         function, arguments = pickle.load(sys.stdin.buffer)
         module, name = function.split(".")
         try:

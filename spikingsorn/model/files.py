@@ -75,7 +75,7 @@ def _read(path: Path, extended_by: tuple[Path, ...]) -> Model:
         rules = [(entry.pop("before", None), _rule(entry)) for entry in table.pop("rules", [])]
         table |= {"name": path.stem, "origin": origin}
         if "extends" not in table:
-            return Model(**table, rules=[rule for _, rule in rules], values=values)
+            return Model(**table, rules=tuple(rule for _, rule in rules), values=values)
         model = _read(_locate(str(table.pop("extends")), path.parent), (*extended_by, path.resolve()))
         for key in ("populations", "projections"):
             table[key] = [*getattr(model, key), *table.get(key, [])]

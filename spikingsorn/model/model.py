@@ -28,7 +28,7 @@ class DefaultStimulus(Declaration, frozen=True):
     """What `spikingsorn run` shows without `--input`: random `words` with their probabilities, or nothing."""
 
     words: dict[str, float] = Field(default_factory=dict)
-    steps: int = Field(50_000, ge=0)
+    steps: int = Field(default=50_000, ge=0)
 
 
 class Model(Declaration, frozen=True):

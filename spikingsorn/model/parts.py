@@ -70,9 +70,9 @@ class Projection(Declaration, frozen=True):
     into: Name | None = None
     same_step: bool = False
     delay: int | str = 0
-    probability: float | None = Field(None, ge=0, le=1)
-    in_degree: int | None = Field(None, ge=1)
-    fraction: float | None = Field(None, ge=0, le=1)
+    probability: float | None = Field(default=None, ge=0, le=1)
+    in_degree: int | None = Field(default=None, ge=1)
+    fraction: float | None = Field(default=None, ge=0, le=1)
     spread: str | None = None
     sampling: Literal["successive", "priority"] = "successive"
     total: float | str = 1.0

@@ -203,7 +203,12 @@ class _Lowering:
                 continue
             if part.condition:
                 yield Task(str(part.on), "detect", tidy(part.condition), part.event, rule=rule)
-            blocks = {"statements": part.each_step, "on_event": part.on_spike, "on_pre": part.on_pre, "on_post": part.on_post}  # fmt: skip
+            blocks = {
+                "statements": part.each_step,
+                "on_event": part.on_spike,
+                "on_pre": part.on_pre,
+                "on_post": part.on_post,
+            }
             yield from (self._task(rule, part, kind, code) for kind, code in blocks.items() if tidy(code))
             if part.prune and part.every != 1:
                 code = self.synapses[str(part.on)].removal(tidy(part.prune))

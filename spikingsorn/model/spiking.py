@@ -20,7 +20,12 @@ dg_i/dt = -g_i / tau_i : 1
 """
 
 # The suffix "ei" means from E to I.
-_PATHWAYS = {"ee": (0, "40 mV", "1.5 ms"), "ei": (0.1, "60 mV", "0.5 ms"), "ie": (0.1, "12 mV", "1 ms"), "ii": (0.5, "60 mV", "1 ms")}  # fmt: skip
+_PATHWAYS = {
+    "ee": (0, "40 mV", "1.5 ms"),
+    "ei": (0.1, "60 mV", "0.5 ms"),
+    "ie": (0.1, "12 mV", "1 ms"),
+    "ii": (0.5, "60 mV", "1 ms"),
+}
 
 PARAMETERS = {
     "size": count(400, "excitatory neurons"),

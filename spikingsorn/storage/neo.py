@@ -45,7 +45,7 @@ def to_neo(recording: Any) -> Any:
                 array_annotations={"unit": units},
             )
             segment.analogsignals.append(signal)
-    shown = np.flatnonzero(recording.symbols >= 0) if recording.names else []
+    shown: Any = np.flatnonzero(recording.symbols >= 0) if recording.names else []
     if len(shown):
         labels = np.array(recording.alphabet)[recording.symbols[shown]]
         segment.events.append(neo.Event((recording.first_step + shown) * step, labels=labels, name="stimulus"))

@@ -22,11 +22,12 @@ if device == "cpp_standalone":
     b2.prefs.codegen.cpp.extra_compile_args_gcc = ["-O0", "-ffp-contract=off", "-w"]
 else:
     b2.prefs.codegen.target = device
-network = net.to_brian2(stimulus[3333:], freeze=["ip"] if device == "numpy" else [])
+freeze = ["ip"] if device == "numpy" else []
+network = net.to_brian2(stimulus[3333:], freeze=freeze)
 monitor = b2.SpikeMonitor(network["E"], when="end")
 network.add(monitor)
 network.run(1767 * net.dt * b2.second)
-ours = [net.run(stimulus[3333:], freeze=["ip"] if device == "numpy" else []), net.run(steps=100, freeze=["ip"] if device == "numpy" else [])]
+ours = [net.run(stimulus[3333:], freeze=freeze), net.run(steps=100, freeze=freeze)]
 ours = np.vstack([recording[recording.names[0]] for recording in ours])
 theirs = np.zeros_like(ours)
 theirs[np.round(monitor.t_[:] / net.dt).astype(int), monitor.i[:]] = True
