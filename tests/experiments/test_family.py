@@ -48,6 +48,13 @@ def test_every_claim_of_the_short_form_holds(name):
     assert [claim for claim in experiments.run(name, Options(short=True)).claims if not claim.passed] == []
 
 
+@pytest.mark.parametrize("name", FAMILY)
+def test_an_empty_phase_is_refused_by_name(name):
+    setting = next(key for key in SMALL[name] if key.endswith(("steps", "seconds")))
+    with pytest.raises(ss.errors.InputError, match=f"the setting {setting} must be"):
+        experiments.measure(name, 0, Options(parameters={setting: 0}))
+
+
 def test_the_reward_claims_fail_without_learning():
     result = experiments.measure("reward", 0, Options(parameters={"training_steps": 3_000, "eta_reward": 0}))
     assert [claim.value for claim in result.claims] == [0, 0]

@@ -21,9 +21,9 @@ from matplotlib.figure import Figure
 
 import spikingsorn as ss
 from spikingsorn import analysis, plots
-from spikingsorn.errors import whole_number
 from spikingsorn.experiments import Claim, Options, Tables
 from spikingsorn.experiments.family.distributions import draw_tally, fit, tally
+from spikingsorn.experiments.family.settings import check_lengths
 
 SETTINGS = {"settling_steps": 2_000_000, "recorded_steps": 1_000_000, "control_steps": 200_000}
 SHORT = {"recorded_steps": 300_000, "control_steps": 50_000}
@@ -36,12 +36,13 @@ CONTROLS = ("IP only", "Static", "Strong noise")
 def avalanches(net: Any, steps: int, active_rules: Any) -> tuple[np.ndarray, np.ndarray]:
     """Run with only `active_rules`; return the duration and size of each avalanche."""
     frozen = [rule for rule in net.model.rule_names if rule not in active_rules]
-    run = net.run(steps=whole_number(steps, "the steps to record", 1), freeze=frozen, progress=False)
+    run = net.run(steps=steps, freeze=frozen, progress=False)
     activity = np.bitwise_count(run.packed("E.x")).sum(axis=1)
     return analysis.find_avalanches(activity, round(activity.mean() / 2))
 
 
 def measure(seed: int, options: Options) -> Tables:
+    check_lengths(options)
     net = ss.Network(options.load_model("delpapa2017"), seed=seed)
     every_rule, brief = net.model.rule_names, options["control_steps"]
     found, controls = {}, {name: net.copy() for name in CONTROLS}

@@ -20,8 +20,9 @@ from sklearn.linear_model import LogisticRegression
 
 import spikingsorn as ss
 from spikingsorn import plots
-from spikingsorn.errors import InputError, whole_number
+from spikingsorn.errors import InputError
 from spikingsorn.experiments import Claim, Options, Tables
+from spikingsorn.experiments.family.settings import check_lengths
 
 SETTINGS = {
     "size": 400,
@@ -43,12 +44,11 @@ MAX_CHARACTERS = 200  # the regression's time grows with the number of different
 
 
 def conditions(options: Options) -> list[dict]:
-    if options.inputs:
-        _read(options)  # a bad file is reported before anything runs
     return [{"network": "SORN"}, {"network": "IP only"}]
 
 
 def measure(seed: int, options: Options, network: str) -> Tables:
+    check_lengths(options, readout_steps=100, text_readout_steps=100)
     if options.inputs:
         return _measure_text(seed, options, network)
     pairs = zip(SUBJECTS, np.random.default_rng(seed).permutation(PREDICATES), strict=True)
@@ -62,7 +62,7 @@ def measure(seed: int, options: Options, network: str) -> Tables:
 
 def _measure_text(seed: int, options: Options, network: str) -> Tables:
     model = _model(options, options["text_size"], 50)
-    if seed != options.seed:
+    if seed != options.seed:  # one network is enough to read what it writes
         return {}
     text, steps = _read(options), _steps(options, "text_readout_steps")
     stimulus = ss.stimuli.sequence(np.resize(text.symbols, steps), text.alphabet)
@@ -79,7 +79,7 @@ def _model(options: Options, size: int, units_per_input: int) -> Any:
 
 def _steps(options: Options, readout: str) -> int:
     """Count the characters that the three phases need; the last is only predicted."""
-    return options["plastic_steps"] + 2 * whole_number(options[readout], f"the setting {readout}", 100) + 1
+    return options["plastic_steps"] + 2 * options[readout] + 1
 
 
 def _read(options: Options) -> Any:
@@ -114,7 +114,7 @@ def learn_and_write(net: Any, stimulus: Any, options: Options, network: str) -> 
     weights, characters = readout.coef_.T.copy(), [net.alphabet[code] for code in readout.classes_]
     x, written = states[-1], []
     with net.live(freeze=WEIGHT_RULES) as live:
-        for _ in range(whole_number(options["written_steps"], "the setting written_steps", 1)):
+        for _ in range(options["written_steps"]):
             evidence = weights[x].sum(axis=0) + readout.intercept_
             written.append(characters[evidence.argmax() if len(characters) > 2 else int(evidence[0] > 0)])
             x = live.step(written[-1])

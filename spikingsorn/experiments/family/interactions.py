@@ -18,6 +18,7 @@ from matplotlib.figure import Figure
 import spikingsorn as ss
 from spikingsorn import analysis, plots
 from spikingsorn.experiments import Claim, Options, Tables, counting
+from spikingsorn.experiments.family.settings import check_lengths
 
 ADDED = {"U": 0.8, "tau_facilitation": "5 ms", "tau_depression": "2 ms", "b_adaptation": 0.02, "dormant_fraction": 0.1}
 SETTINGS = {"n": 8, "plastic_steps": 50_000, "analysed_steps": 10_000, "readout_steps": 5_000, **ADDED}
@@ -64,6 +65,7 @@ def conditions(options: Options) -> list[dict]:
 
 
 def measure(seed: int, options: Options, left_out: str) -> Tables:
+    check_lengths(options)
     model = options.load_model("zheng2013", **ORIGINAL, noise_variance=NOISE_VARIANCE)
     model = model.with_rules(ss.rules.short_term(), ss.rules.adaptation(binary=True), ss.rules.neurogenesis())
     model = model.with_parameters(**{name: options[name] for name in ADDED})

@@ -5,7 +5,7 @@ A SORN with pruning sees 100,000 independent symbols from an alphabet of ten, an
 5,000 more. The capacity M sums the accuracies over the lags, each rescaled so that chance is 0 and perfection is 1.
 
 In the sequence task one random string of 100 symbols repeats, and the readout predicts the next position in it.
-Intrinsic plasticity alone nearly solves that too, so it does not show a benefit of STDP.
+The controls nearly solve that too, so it does not show a benefit of STDP.
 """
 
 import string
@@ -17,8 +17,8 @@ from matplotlib.figure import Figure
 
 import spikingsorn as ss
 from spikingsorn import analysis, plots
-from spikingsorn.errors import whole_number
 from spikingsorn.experiments import Claim, Options, Tables
+from spikingsorn.experiments.family.settings import check_lengths
 
 SETTINGS = {
     "size": [100, 200, 400],
@@ -41,10 +41,10 @@ def conditions(options: Options) -> list[dict]:
 
 
 def measure(seed: int, options: Options, network: str, size: int) -> Tables:
+    check_lengths(options, plastic_steps=len(LAGS))
     model = options.load_model("lazar2009", size=size, pool_size=10, pools="overlapping", initial_activity=0.1)
     untrained = ss.Network(model.with_rules(ss.rules.pruning(), before="scaling"), seed=seed, alphabet=ALPHABET)
-    plastic = whole_number(options["plastic_steps"], "the setting plastic_steps", len(LAGS))
-    split, rng = options["training_steps"], np.random.default_rng(seed)
+    plastic, split, rng = options["plastic_steps"], options["training_steps"], np.random.default_rng(seed)
     steps = np.arange(plastic + split + options["test_steps"])
 
     def states(codes: np.ndarray) -> Any:
@@ -60,7 +60,7 @@ def measure(seed: int, options: Options, network: str, size: int) -> Tables:
     recalled = readout(x[split:]).reshape(-1, len(LAGS), len(ALPHABET)).argmax(axis=2)
     accuracy, chance = (recalled == earlier[split:]).mean(axis=0), 1 / len(ALPHABET)
 
-    length = whole_number(options["string_length"], "the setting string_length", 1)
+    length = options["string_length"]
     x, following = states(rng.integers(len(ALPHABET), size=length)[steps % length]), (steps[plastic:] + 1) % length
     predicted = analysis.classify(x[:split], following[:split], x[split:], ridge=RIDGE)
     scores = {"capacity": np.sum((accuracy - chance) / (1 - chance)), "string": np.mean(predicted == following[split:])}
@@ -94,5 +94,5 @@ def figures(tables: Tables) -> dict[str, Figure]:
     axes["b"].set(xlabel="Excitatory units", ylabel="Capacity M", xticks=scores["size"].unique(), title="Memory")
     axes["b"].set_ylim(bottom=0)
     plots.dots(axes["c"], scores[scores["size"] == size], "network", "string")
-    axes["c"].set(ylabel="Accuracy", title=f"Position in a repeating string, {size} units")
+    axes["c"].set(ylabel="Accuracy", ylim=(0, 1.05), title=f"Position in a repeating string, {size} units")
     return {"memory": figure}

@@ -18,9 +18,9 @@ from matplotlib.figure import Figure
 
 import spikingsorn as ss
 from spikingsorn import plots
-from spikingsorn.errors import whole_number
 from spikingsorn.experiments import Claim, Options, Tables
 from spikingsorn.experiments.counting import ALPHABET, counting_words
+from spikingsorn.experiments.family.settings import check_lengths
 
 SETTINGS = {"n": 4, "training_steps": 20_000, "test_steps": 5_000, "punishment": 1.0}
 SHORT = {"networks": 3}
@@ -45,7 +45,8 @@ def right_outputs(net: Any, words: Any, freeze: Any = ()) -> np.ndarray:
 
 
 def measure(seed: int, options: Options) -> Tables:
-    n, split = (whole_number(options[name], f"the setting {name}", 1) for name in ("n", "training_steps"))
+    check_lengths(options, test_steps=2 * (options["n"] + 2))
+    n, split = options["n"], options["training_steps"]
     words = counting_words(n, split + options["test_steps"], seed)
     training, test = words[:split], words[split:]
     net = ss.Network(options.load_model("aswolinskiy2015"), seed=seed, alphabet=ALPHABET)
@@ -89,6 +90,7 @@ def figures(tables: Tables) -> dict[str, Figure]:
     figure, axes = plots.panels("aabc", size=(9.6, 2.8))
     plots.curves(axes["a"], tables["learning"], "step", "accuracy", by="network")
     axes["a"].set(xlabel="Training steps", title="While learning")
+    axes["a"].legend(loc="center right")
     plots.dots(axes["b"], tables["scores"], "network", "accuracy").set_title("Test")
     plots.dots(axes["c"], tables["scores"], "network", "last_letter").set_title("Test, last letter alone")
     for ax in axes.values():

@@ -22,6 +22,7 @@ from scipy.stats import spearmanr
 import spikingsorn as ss
 from spikingsorn import analysis, plots
 from spikingsorn.experiments import Claim, Options, Tables
+from spikingsorn.experiments.family.settings import check_lengths
 from spikingsorn.experiments.family.spiking import mean_rate, run_for
 
 SETTINGS = {"growth_seconds": 400, "test_seconds": 100, "rest_seconds": 10, "training_seconds": 200}
@@ -52,6 +53,7 @@ def recall_score(counts: np.ndarray) -> float:
 
 
 def measure(seed: int, options: Options) -> Tables:
+    check_lengths(options)
     net = ss.Network(options.load_model("klos2018"), seed=seed)
     clusters = np.hypot(net["E.X"] - CLUSTER_X[:, None], net["E.Y"] - PATH_Y) < CLUSTER_RADIUS
     weights = []
@@ -134,7 +136,7 @@ def figures(tables: Tables) -> dict[str, Figure]:
     axes["a"].axvspan(weights.second[weights.second < training.min()].max(), training.max(), color="0.93")
     for direction in ("forward", "backward"):
         plots.curves(axes["a"], weights, "second", direction, label=direction.capitalize(), marker="", capsize=0)
-    axes["a"].set(xlabel="Time (s); training is shaded", ylabel="Mean weight between neighbouring clusters")
+    axes["a"].set(xlabel="Time (s); training is shaded", ylabel="Weight between adjacent clusters")
     axes["a"].legend()
     scores = tables["recall"].pivot(index="test", columns="seed", values="score").loc[["before", "after"]]
     axes["b"].plot(["Before", "After"], scores, ".-", color=plots.GREY, linewidth=0.7)

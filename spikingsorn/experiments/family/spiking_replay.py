@@ -22,6 +22,7 @@ from matplotlib.figure import Figure
 import spikingsorn as ss
 from spikingsorn import analysis, plots
 from spikingsorn.experiments import Claim, Options, Tables
+from spikingsorn.experiments.family.settings import check_lengths
 from spikingsorn.experiments.family.spiking import mean_rate, run_for
 from spikingsorn.experiments.spontaneous import LETTERS, WORDS
 
@@ -43,6 +44,7 @@ EARLIER, LATER = np.array([[LETTERS.index(letter) for letter in pair] for word i
 
 
 def measure(seed: int, options: Options) -> Tables:
+    check_lengths(options, evoked_seconds=5)
     model = options.load_model("miner2016").with_rules(ss.rules.poisson_input())
     grown = ss.Network(model.with_parameters(input_rate=options["input_rate"]), seed=seed, alphabet=LETTERS)
     run_for(grown, options["growth_seconds"])

@@ -17,9 +17,9 @@ from matplotlib.figure import Figure
 
 import spikingsorn as ss
 from spikingsorn import analysis, plots
-from spikingsorn.errors import whole_number
 from spikingsorn.experiments import Claim, Options, Tables
 from spikingsorn.experiments.family.distributions import draw_log_weights, draw_tally, fit, tally
+from spikingsorn.experiments.family.settings import check_lengths
 
 SETTINGS = {"steps": 3_000_000}
 SHORT = {"networks": 2}
@@ -31,7 +31,8 @@ LIFETIME_WINDOW = (100, 10_000)
 
 
 def measure(seed: int, options: Options) -> Tables:
-    steps = whole_number(options["steps"], "the setting steps", YOUTH)
+    check_lengths(options, steps=YOUTH)
+    steps = options["steps"]
     net = ss.Network(options.load_model("zheng2013"), seed=seed)
     weights, rates = {0: net.weights("E_to_E")}, []
 

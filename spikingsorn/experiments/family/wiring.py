@@ -17,9 +17,9 @@ from matplotlib.figure import Figure
 
 import spikingsorn as ss
 from spikingsorn import analysis, plots
-from spikingsorn.errors import whole_number
 from spikingsorn.experiments import Claim, Options, Tables
 from spikingsorn.experiments.family.distributions import draw_log_weights, draw_tally, fit, tally
+from spikingsorn.experiments.family.settings import check_lengths
 from spikingsorn.experiments.family.spiking import mean_rate, run_for
 
 SETTINGS = {"networks": 5, "seconds": 500, "analysed_seconds": 100}
@@ -36,9 +36,9 @@ def conditions(options: Options) -> list[dict]:
 
 
 def measure(seed: int, options: Options, network: str) -> Tables:
+    check_lengths(options, seconds=options["analysed_seconds"] + 1)
     net = ss.Network(options.load_model("miner2016", **NETWORKS[network]), seed=seed)
-    end, size = options["seconds"], len(net["E.V"])
-    analysed = whole_number(options["analysed_seconds"], "the setting analysed_seconds", 1, end - 1)
+    end, analysed, size = options["seconds"], options["analysed_seconds"], len(net["E.V"])
     alive = ss.Record("E_to_E.alive", every=round(1 / net.dt))
     early = run_for(net, end - analysed, record=alive)
     late = run_for(net, analysed, record=[alive, "E.spikes", "I.spikes"])
