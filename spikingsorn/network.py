@@ -274,10 +274,8 @@ class Network:
         network._prepare(header.model, header.seed, backend, threads)
         network.alphabet, network._pools, state = header.alphabet, header.pools, run.read_state()
         with damage_reported(run.path):
-            if (
-                len(header.pools) != len(header.alphabet)
-                or not np.isin(header.pools, range(header.model.input_population.size)).all()
-            ):
+            units = range(header.model.input_population.size)
+            if len(header.pools) != len(header.alphabet) or not np.isin(header.pools, units).all():
                 raise InputError("its pools do not fit its network")
             network._adopt(states.check_stored(network._program, network._generated.variables, state))
         return network
@@ -298,11 +296,12 @@ class Network:
             raise InputError("give a stimulus, or `steps` for a run without input")
         stimulus = as_stimulus(given)
         if stimulus.endless:
-            stimulus = stimulus.seeded(int(states.random_stream(self.seed, f"words {self.step_count}").integers(2**62)))
-        alphabet = self.alphabet or stimulus.alphabet
-        header = self._header(
-            alphabet, self._pools if self.alphabet or not alphabet else self._draw_pools(alphabet), stimulus
-        )
+            # Stretches that are run in order share the seed of the whole.
+            rng = states.random_stream(self.seed, f"words {self.step_count - stimulus.start}")
+            stimulus = stimulus.seeded(int(rng.integers(2**62)))
+        adopted = not self.alphabet and stimulus.alphabet
+        alphabet, pools = (adopted, self._draw_pools(adopted)) if adopted else (self.alphabet, self._pools)
+        header = self._header(alphabet, pools, stimulus)
         header.steps = len(stimulus) if steps is None else whole_number(steps, "steps")
         header.frozen = self._rules(freeze)
         header.taps = taps.resolve(record, self._program, self._state)
@@ -355,9 +354,8 @@ class Network:
         if name not in self.model.declared:
             raise InputError(f"{name!r} is set anew for each run, by its stimulus or by `freeze`")
         unit = self._program.shared[name]
-        model = self.model.with_parameters(
-            **{name: f"{float(value)!r} {unit}" if unit != "1" and isinstance(value, float) else value}
-        )
+        in_si_units = unit != "1" and isinstance(value, int | float)
+        model = self.model.with_parameters(**{name: f"{float(value)!r} {unit}" if in_si_units else value})
         if not self._generated.variables[name]["read"] or lower(model).fingerprint != self._program.fingerprint:
             raise InputError(f"{name!r} shapes the network when it is built; set it in load_model")
         self.model, self._state[name][0] = model, quantity(model.parameters[name]).value

@@ -6,6 +6,7 @@ heavy parts of the package inside `main`, so that `--help` answers at once.
 
 import argparse
 import importlib
+import io
 import sys
 import warnings
 from collections.abc import Sequence
@@ -35,6 +36,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             module = importlib.import_module(f"{__name__}.{name}")
             module.add_arguments(subparser)
     args = parser.parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # an ASCII terminal cannot show σ or users' accents
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: print(f"spikingsorn: note: {message}", file=sys.stderr)
         try:

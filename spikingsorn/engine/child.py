@@ -12,7 +12,7 @@ from typing import Any
 
 from spikingsorn.errors import InputError, SimulationError
 
-_PACKAGE_PARENT = Path(__file__).parents[2]
+_PACKAGE_PARENT = Path(__file__).parents[2].as_posix()
 
 
 class Child:

@@ -79,6 +79,10 @@ def test_a_copy_is_independent():
 def test_one_seed_fixes_wiring_stimulus_and_noise():
     runs = [specimens.network("zheng", seed).run(ss.stimuli.random_symbols("abc", 300)) for seed in (7, 7, 2**32 + 7)]
     specimens.assert_same_recording(runs[0], runs[1])
+    net, unseeded = specimens.network("zheng", 7), ss.stimuli.random_symbols("abc", 300)
+    cut = np.concatenate([net.run(stretch).symbols for stretch in (unseeded[:99], unseeded[99:])])
+    np.testing.assert_array_equal(cut, runs[0].symbols)
+    assert (net.run(unseeded).symbols != cut).any()
     assert (runs[0].symbols != runs[2].symbols).any()
     assert (runs[0].weights("E_to_I") != runs[2].weights("E_to_I")).nnz
     assert runs[0].final("noise_key") != runs[2].final("noise_key")
