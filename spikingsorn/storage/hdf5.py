@@ -75,7 +75,9 @@ def open_file(path: Path) -> h5py.File:
     with path.open("rb") as start:
         hdf5 = start.read(8) == b"\x89HDF\r\n\x1a\n"
     try:
-        file = h5py.File(path, "r", locking=False)  # a run's file is never changed in place
+        # No lock is needed, as the file is never changed in place. With the default driver, HDF5 would share this
+        # handle with a user's own h5py.File, and refuse that for asking for a lock.
+        file = h5py.File(path, "r", driver="stdio", locking=False)
     except OSError:
         problem = "is truncated or damaged" if hdf5 else "is not an HDF5 file"
         raise InputError(f"{path} {problem}, so it cannot be read as a spikingsorn run") from None
