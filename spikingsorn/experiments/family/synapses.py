@@ -118,6 +118,7 @@ def figures(tables: Tables) -> dict[str, Figure]:
     axes["c"].loglog(binned.earlier, binned.change / binned.earlier, "o-", label="Relative to the weight")
     axes["c"].set(xlabel=f"Weight at step {EARLIER:,}", ylabel=f"Mean change by step {LATER:,}", title="Fluctuations")
     axes["c"].set_xlim(WEAK, 0.3)
+    axes["c"].tick_params(axis="x", which="minor", labelbottom=False)
     axes["c"].legend()
     draw_tally(axes["d"], tables["lifetimes"], LIFETIME_WINDOW).set(xlabel="Lifetime (steps)", title="New synapses")
     fraction = tables["fraction"].pivot(index="step", columns="seed", values="fraction").iloc[1:]
