@@ -10,7 +10,7 @@ import pandas as pd
 
 from spikingsorn import analysis
 from spikingsorn.errors import InputError
-from spikingsorn.stimuli.tables import parse_number, read_array, read_named_table, read_rows
+from spikingsorn.stimuli.tables import is_index, parse_number, read_array, read_named_table, read_rows
 
 _NO_STIMULUS = "-"
 
@@ -84,7 +84,7 @@ def _read_spikes(path: Path, encoding: str | None) -> tuple[np.ndarray, np.ndarr
     names, values = read_named_table(path, encoding)
     if values.shape[1] != 2:
         raise InputError(f"{path} has {values.shape[1]} columns, but spike times need two: time and unit")
-    unit_first = re.search("unit|neuron|cell|cluster|channel", names[0], re.IGNORECASE)
+    unit_first = re.match("(?!.*time).*(unit|neuron|cell|cluster|channel)", names[0], re.IGNORECASE)
     times, units = values.T[::-1] if unit_first else values.T
     if (units % 1 != 0).any():
         raise InputError(
@@ -101,6 +101,8 @@ def _read_cells(path: Path, encoding: str | None) -> np.ndarray:
     cells = table.loc[:, (table != "").any()].to_numpy(dtype=str)
     if not cells.size:
         raise InputError(f"{path} holds no labels")
+    if min(cells.shape) > 1 and not cells[0, 0] and is_index([parse_number(cell) for cell in cells[1:, 0]]):
+        return cells[1:, 1:]  # below the header, and beside the row numbers of pandas or R
     return cells
 
 

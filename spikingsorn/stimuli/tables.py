@@ -20,6 +20,9 @@ _ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!")
 _WORDS = {"true": 1.0, "false": 0.0} | dict.fromkeys(["", "na", "n/a", "null", "none", *_ERRORS], np.nan)
 _COMMENT = re.compile(rf"\s*(?!{'|'.join(map(re.escape, _ERRORS))})(#|sep=.$)", re.IGNORECASE)
 _WORD_OR_DATE = re.compile(r"[^\d]*$|.*\d(:\d\d|[-/.]\d\d?[-/.]\d)")
+# "about 0.5", "<3", "7 mV" and "?" may be values. So may "about 5", but beside "unit 6" it is surely a name.
+_SPOILT_VALUE = re.compile(r"\W*(\d|$)|.*\d[.,]\d")
+_WORDS_AND_NUMBER = re.compile(r".*\b\d")
 # 1,234 is a thousand in one country and about one in another.
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
@@ -29,7 +32,8 @@ def read_table(path: str | Path, encoding: str | None = None) -> np.ndarray:
 
     A CSV file may be separated by commas, semicolons, tabs or spaces, and may have decimal commas, a header, a title,
     `#` comments, empty rows and columns, and the unnamed index column of pandas and R. A column of words or dates is
-    left out with a warning. Anything else that is not a number is an error that names its line.
+    left out with a warning, and so is a header that could be a row of values, such as "about 0.5". Anything else that
+    is not a number is an error that names its line.
     """
     return read_named_table(path, encoding)[1].astype(float, copy=False)
 
@@ -66,8 +70,11 @@ def read_named_table(path: str | Path, encoding: str | None = None) -> tuple[lis
         raise InputError(f"{path} holds no row of numbers")
     if len(used) == 1 and np.ptp(lines) >= len(lines):
         warnings.warn(f"{path}: empty lines between the values were skipped", stacklevel=2)
+    for line, cells in above:
+        if _could_be_values(cells, used.sum()):
+            warnings.warn(f"{path}, line {line}: {', '.join(cells)!r} was taken for a header, not data", stacklevel=2)
     start = used.argmax()
-    if header and not names[start] and used.sum() > 1 and all(np.array(names)[used][1:]) and _counts(values[:, start]):
+    if header and not names[start] and used.sum() > 1 and all(np.array(names)[used][1:]) and is_index(values[:, start]):
         used[start] = False
     faults = np.argwhere(~np.isfinite(values) & used)
     if len(faults):
@@ -117,8 +124,16 @@ def parse_number(cell: str) -> float | None:
         return None
 
 
-def _counts(values: np.ndarray | list) -> bool:
+def is_index(values: np.ndarray | list) -> bool:
+    """Whether the values count up from 0 or 1, as the row numbers of pandas and R do."""
     return values[0] in (0, 1) and all(after == before + 1 for before, after in pairwise(values))
+
+
+def _could_be_values(cells: list[str], columns: int) -> bool:
+    texts = [cell for cell in cells if cell and parse_number(cell) is None]
+    if columns == len(texts) == 1 and _WORDS_AND_NUMBER.match(texts[0]):
+        return True
+    return len(texts) >= columns and all(map(_SPOILT_VALUE.match, texts))
 
 
 def _split_header(rows: Iterator[Row]) -> tuple[list[Row], list[Row]]:
@@ -129,7 +144,7 @@ def _split_header(rows: Iterator[Row]) -> tuple[list[Row], list[Row]]:
         numbers = [parse_number(cell) for cell in cells]
         only_text = all(number is None or not cell for cell, number in zip(cells, numbers, strict=True))
         misspelt_number = re.fullmatch(r"[-+(]?\d[\d\s.,']*[-%)]?", cells[0])
-        numbered_columns = len(cells) > 2 and (numbers[0] is None or not cells[0]) and _counts(numbers[1:])
+        numbered_columns = len(cells) > 2 and (numbers[0] is None or not cells[0]) and is_index(numbers[1:])
         if (only_text and not misspelt_number) or (numbered_columns and (cells[0] or numbers[1] == 0)):
             above.append((line, cells))
         else:

@@ -56,6 +56,23 @@ def test_steps_between_presentations_have_no_label(tmp_path):
     assert list(labels) == ["", "a", "a", "", "b"] + [""] * 55
 
 
+@pytest.mark.parametrize(
+    "table",
+    [pd.Series(LABELS), pd.DataFrame({"start": range(60), "stop": range(1, 61), "label": LABELS}, index=range(1, 61))],
+)
+def test_labels_may_have_the_index_of_pandas_or_r(tmp_path, table):
+    table.to_csv(tmp_path / "own.csv")
+    labels = read_recordings(tmp_path / "rest.npy", tmp_path / "seen.npy", tmp_path / "own.csv")[2]
+    np.testing.assert_array_equal(labels, LABELS)
+
+
+def test_a_time_column_may_mention_its_unit(tmp_path):
+    (tmp_path / "own.csv").write_text("time (unit: ms),cell\n0,7\n2,9\n")
+    (tmp_path / "few.csv").write_text("0,3,a\n")
+    resting = read_recordings(tmp_path / "own.csv", tmp_path / "own.csv", tmp_path / "few.csv", 1)[0]
+    assert resting.tolist() == [[1, 0], [0, 0], [0, 1]]
+
+
 def test_exact_replay_scores_zero_and_its_control_does_not(tmp_path, capsys):
     assert compare("rest.npy", "seen.npy", "labels.csv", "--out", "é/a page.html") == 0
     ratio = next(line for line in capsys.readouterr().out.splitlines() if "ratio" in line).split()

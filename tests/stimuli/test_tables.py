@@ -54,6 +54,19 @@ def test_words_and_dates_are_left_out_with_a_warning(read):
         assert read("when,a,b,note\n2024-01-31,0.5,-2,ok\n2024-02-01,1234.25,1,\n").tolist() == VALUES
 
 
+@pytest.mark.parametrize("first", ["about 0.5", "about 5", "<3", "7 mV", "$5", "?", "value\n~0.5", "<1\t0.5 mV"])
+def test_a_header_that_could_be_values_is_mentioned(read, first):
+    row = "1\t2\n" if "\t" in first else "1\n"
+    with pytest.warns(UserWarning, match="line [12]: .* was taken for a header"):
+        assert len(read(f"{first}\n{row * 3}")) == 3
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("text", ["V1\n1\n2\n3\n", "unit 1,unit 2\n1,2\n1,2\n1,2\n"])
+def test_a_plain_header_is_not_mentioned(read, text):
+    assert len(read(text)) == 3
+
+
 def test_a_gap_in_a_single_column_is_mentioned(read):
     with pytest.warns(UserWarning, match="empty lines"):
         assert read("1\n\n2\n").tolist() == [[1], [2]]
