@@ -6,8 +6,10 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, Self
 
+import numpy as np
+
 import spikingsorn as ss
-from spikingsorn.errors import InputError
+from spikingsorn.errors import InputError, whole_number
 
 
 @dataclass(frozen=True)
@@ -74,10 +76,14 @@ def _like(default: Any, value: Any, name: str) -> Any:
     """Return `value` as the same kind of thing as the setting's `default`."""
     if isinstance(default, list | tuple):
         values = value if isinstance(value, list | tuple) else [value]
-        return [_like(default[0], item, name) for item in values] if default else list(values)
-    if type(default) not in (int, float):
+        if not values:
+            raise InputError(f"the setting {name} must have at least one value")
+        return [_like(default[0], item, name) for item in values]
+    if type(default) is int:
+        # No learning at all is a control; no samples, trials or units are a mistake.
+        return whole_number(value, f"the setting {name}", 0 if name == "plastic_steps" else 1)
+    if type(default) is not float:
         return value
-    if isinstance(value, str | list | tuple) or (type(default) is int and value % 1 != 0):
-        kind = "a whole number" if type(default) is int else "a number"
-        raise InputError(f"the setting {name} must be {kind}, such as {default}, not {value!r}")
-    return type(default)(value)
+    if not (isinstance(value, int | float | np.number) and 0 <= value < np.inf):
+        raise InputError(f"the setting {name} must be a number that is not negative, such as {default}, not {value!r}")
+    return float(value)

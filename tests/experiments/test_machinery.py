@@ -56,6 +56,17 @@ def test_saved_tables_come_back_unchanged(tmp_path):
     assert (loaded.claims, loaded.record) == (result.claims, result.record)
 
 
+@pytest.mark.parametrize("setting", ["tosses=0", "bias=-1", "bias=nan", "bias={a=1}", "tosses=2020-01-01"])
+def test_an_impossible_setting_is_named(tmp_path, capsys, setting):
+    assert reproduce(tmp_path, "coin", "--set", setting) == 1
+    assert f"the setting {setting.partition('=')[0]} must" in capsys.readouterr().err
+
+
+def test_a_list_of_settings_cannot_be_empty(tmp_path, capsys):
+    assert reproduce(tmp_path, "counting", "--set", "size=[]") == 1
+    assert "size must have at least one value" in capsys.readouterr().err
+
+
 def test_the_command_writes_everything_and_replots_without_measuring(tmp_path, monkeypatch):
     assert reproduce(tmp_path, "coin", "other-coin", "--short", "--set", "tosses=1e3") == 0
     assert {path.name for path in (tmp_path / "coin").iterdir()} == {
