@@ -184,7 +184,7 @@ class ModelTarget:
         recording = net.run(last, steps=steps - start, progress=False)
 
         raster = recording[recording.names[0]]
-        rates = analysis.firing_rates(raster) / (net.dt if self.model.family == "spiking" else 1)
+        rates = analysis.firing_rates(raster) / (1 if net.model.input_population.binary else net.dt)
         return {
             "rate": rates.mean(),
             "rate_sd": rates.std(),

@@ -173,3 +173,9 @@ def test_the_plot_shows_means_over_seeds_and_takes_any_text(tmp_path):
     for order in (["x", "_$k^$"], ["_$k^$", "x"]):
         plots.save(plots.sweep_figure(table, order), tmp_path / "sweep.png", dpi=30)
     assert plots.sweep_figure(table[-1:], ["x", "_$k^$"]) is None
+
+
+def test_a_spiking_population_of_ones_own_has_its_rate_in_hertz():
+    ticking = ss.Population(name="E", size=2, threshold="t_in_timesteps % 10 == 0")
+    table = ss.run_sweep(ss.Model(populations=(ticking,)), fixed={"steps": 100})
+    assert table.rate.tolist() == pytest.approx([100])
