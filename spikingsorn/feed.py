@@ -1,5 +1,6 @@
 """A stimulus, checked against a network and cut into jobs for its backend."""
 
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,8 @@ def as_stimulus(given: Any) -> Stimulus:
     """Return what `Network.run` was given, be it nothing, a string, a list of symbols or an array, as a stimulus."""
     if given is None or isinstance(given, Stimulus):
         return Stimulus() if given is None else given
+    if isinstance(given, PathLike):
+        raise InputError("a stimulus is not a path: read the file with stimuli.read_text or stimuli.read_table")
     if isinstance(given, str):
         return text(given)
     if (

@@ -129,7 +129,7 @@ class Network:
         return states.read_variable(self._state, name)[index if "." in name else 0]
 
     def __setitem__(self, key: str | tuple[str, Any], values: Any) -> None:
-        name, index = self._entry(key)
+        name, index = (key, None) if isinstance(key, str) and key in self.model.declared else self._entry(key)
         if "." in name:
             editing.assign(self._simulator, name, index, values)
         else:
@@ -309,8 +309,11 @@ class Network:
             header.taps |= taps.resolve("symbol", self._program, self._state)
         feed = Feed(stimulus, header, self._program)
         with self._frozen(header.frozen):
-            self.alphabet, self._pools = header.alphabet, header.pools
-            yield feed
+            try:
+                yield feed
+            finally:
+                if self.step_count > header.first_step:  # a refused run does not settle the alphabet
+                    self.alphabet, self._pools = alphabet, pools
 
     def _rules(self, freeze: Names) -> tuple[str, ...]:
         if not isinstance(freeze, Iterable):
@@ -353,12 +356,15 @@ class Network:
     def _set_parameter(self, name: str, value: Any) -> None:
         if name not in self.model.declared:
             raise InputError(f"{name!r} is set anew for each run, by its stimulus or by `freeze`")
-        unit = self._program.shared[name]
+        unit = self._program.shared.get(name, "1")
         in_si_units = unit != "1" and isinstance(value, int | float)
         model = self.model.with_parameters(**{name: f"{float(value)!r} {unit}" if in_si_units else value})
-        if not self._generated.variables[name]["read"] or lower(model).fingerprint != self._program.fingerprint:
-            raise InputError(f"{name!r} shapes the network when it is built; set it in load_model")
-        self.model, self._state[name][0] = model, quantity(model.parameters[name]).value
+        read = (name == "drive" and not self._live) or (name in self._state and self._generated.variables[name]["read"])
+        if not read or lower(model).fingerprint != self._program.fingerprint:
+            raise InputError(f"{name!r} cannot change in a network that is built; set it in load_model")
+        self.model = model
+        if name in self._state:
+            self._state[name][0] = quantity(model.parameters[name]).value
 
 
 def resume(

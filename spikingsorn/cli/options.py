@@ -71,6 +71,9 @@ def network_and_run(args: argparse.Namespace, backend: str) -> tuple["Network", 
     import spikingsorn as ss
 
     stimulus = _input(args)
+    for source in filter(None, (args.input, Path(args.model))):
+        if source.exists() and args.out.exists() and source.samefile(args.out):
+            raise InputError(f"--out would replace {source}, which this run reads; choose another name")
     stored = is_stored(args.model)
     if stored and args.seed is not None:
         raise InputError(f"{args.model} has its own seed; leave out --seed")
@@ -80,7 +83,12 @@ def network_and_run(args: argparse.Namespace, backend: str) -> tuple["Network", 
             net[name] = value
     else:
         net = ss.Network(ss.load_model(args.model, **dict(args.set)), args.seed or 0, (), backend, args.threads)
-    stimulus = _default_stimulus(net.model) if stimulus is None else stimulus
+    if stimulus is None:
+        stimulus = _default_stimulus(net.model)
+        if net.alphabet and not set(stimulus.alphabet) <= set(net.alphabet):
+            raise InputError(
+                f"{args.model} has its own alphabet, which the model's default words do not fit; give --input"
+            )
     stimulus = stimulus.hold(args.hold)
     freeze = [rule for rules in args.freeze for rule in rules.split(",")]
     return net, {

@@ -1,5 +1,6 @@
 """Turning a program into one C++ file with a C interface, and a manifest of the arrays that it works on."""
 
+import ast
 import logging
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 from brian2.codegen.generators.cpp_generator import c_data_type
 from brian2.core.variables import ArrayVariable, Constant
 from brian2.parsing.rendering import CPPNodeRenderer
+from brian2.utils.stringtools import word_substitute
 
 from spikingsorn.codegen import loops
 from spikingsorn.codegen.device import TEMPLATES, TunedCodeObject, TunedDevice, TunedGenerator
@@ -19,10 +21,23 @@ from spikingsorn.model.program import Program, Task, switch
 _DERIVED = {"i", "j", "N", "N_incoming", "N_outgoing", "first_step"}  # known to the library, and no part of the state
 
 
+class _Renderer(CPPNodeRenderer):
+    """Divides integers in double precision, as NumPy does; Brian2's C++ uses single."""
+
+    def render_BinOp(self, node: ast.BinOp) -> str:
+        if isinstance(node.op, ast.Div):
+            return f"1.0*{self.render_element_parentheses(node.left)}/{self.render_element_parentheses(node.right)}"
+        return super().render_BinOp(node)
+
+
 class LibraryGenerator(TunedGenerator):
     """Passes arrays as arguments, where compilers honour `restrict`, and takes support code from sorn/maths.h."""
 
     universal_support_code = ""
+
+    def translate_expression(self, expr: str) -> str:
+        renderer = _Renderer(auto_vectorise=self.auto_vectorise)
+        return renderer.render_expr(word_substitute(expr, self.func_name_replacements)).strip()
 
     def determine_keywords(self) -> dict[str, Any]:
         render = CPPNodeRenderer().render_expr

@@ -13,6 +13,12 @@ from spikingsorn.codegen import noise
 from spikingsorn.errors import InputError, unknown
 from spikingsorn.model.program import Program, Task, assigned, words
 
+_CPP_KEYWORDS = words(
+    """asm auto bool case catch char const default delete do double enum explicit export extern false float friend
+    goto inline long mutable namespace new operator private protected public register short signed sizeof static
+    struct switch template this throw true typedef typeid typename union unsigned using virtual void volatile xor"""
+)
+
 
 class Assembly:
     """The Brian2 objects of a program.
@@ -27,6 +33,7 @@ class Assembly:
         """Build the objects for `tasks`. Brian2's clock starts at zero, so `first_step` is added to each reading."""
         self.program, self.namespace, self.first_step = program, namespace, first_step
         self.clock = b2.Clock(program.dt * b2.second, name="clock")
+        _refuse_cpp_keywords(program)
         units = program.shared | program.signals | dict.fromkeys(("noise_key", "first_step", "symbol"), "integer")
         with blamed("", "the parameters and signals"):
             equations = b2.Equations("\n".join(f"{name} : {unit} (shared)" for name, unit in units.items()))
@@ -177,6 +184,14 @@ class Assembly:
 
 def _label(index: int, task: Task) -> str:
     return f"{task.rule or ('deliver' if task.kind == 'on_pre' else 'update')}_{index}"
+
+
+def _refuse_cpp_keywords(program: Program) -> None:
+    owners: list[Any] = [*program.groups.values(), *program.connections.values()]
+    texts = [(task.source, task.code) for task in program.setup + program.step]
+    for author, text in texts + [block for owner in owners for block in owner.equations]:
+        for name in words(text) & _CPP_KEYWORDS:
+            raise InputError(f"{author}: {name!r} is a word of C++ and cannot name a variable; choose another")
 
 
 def _refuse_idle_assignments(task: Task, owner: Any) -> None:

@@ -74,14 +74,17 @@ def _read(path: Path, extended_by: tuple[Path, ...]) -> Model:
             raise InputError('write [parameters] as a table, and `without` as a list such as ["stdp"]')
         rules = [(entry.pop("before", None), _rule(entry)) for entry in table.pop("rules", [])]
         table |= {"name": path.stem, "origin": origin}
-        if "extends" not in table:
-            return Model(**table, rules=tuple(rule for _, rule in rules), values=values)
-        model = _read(_locate(str(table.pop("extends")), path.parent), (*extended_by, path.resolve()))
-        for key in ("populations", "projections"):
-            table[key] = [*getattr(model, key), *table.get(key, [])]
-        model = model.replace(**table).without_rules(*without)
+        if "extends" in table:
+            model = _read(_locate(str(table.pop("extends")), path.parent), (*extended_by, path.resolve()))
+            for key in ("populations", "projections"):
+                table[key] = [*getattr(model, key), *table.get(key, [])]
+            model = model.replace(**table)
+        else:
+            model = Model(**table)
+        model, listed = model.without_rules(*map(str, without)), set()
         for before, rule in rules:
-            model = model.with_rules(rule, before=before)
+            model = model.with_rules(rule, before=before, again=rule.name in listed)
+            listed.add(rule.name)
         return model.with_parameters(**values)
     except InputError as error:
         raise type(error)(f"{origin}: {error}") from None

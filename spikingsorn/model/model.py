@@ -125,17 +125,24 @@ class Model(Declaration, frozen=True):
         """Return the model with other parameter values."""
         return self.replace(values=self.values | values)
 
-    def with_rules(self, *rules: Rule, before: str | None = None) -> "Model":
+    def with_rules(self, *rules: Rule, before: str | None = None, again: bool = False) -> "Model":
         """Return the model with more rules, which run last or `before` a named one.
 
-        A rule with the name of an existing one takes its place.
+        A rule with the name of an existing one replaces it, in its place unless `before` is given. With `again`,
+        it runs a second time instead.
         """
-        if before is not None and before not in self.rule_names:
-            raise unknown("rule", before, self.rule_names)
-        replacements = {rule.name: rule for rule in rules if rule.name in self.rule_names}
-        kept = [replacements.get(rule.name, rule) for rule in self.rules]
-        at = len(kept) if before is None else [rule.name for rule in kept].index(before)
-        return self._with([*kept[:at], *(rule for rule in rules if rule.name not in replacements), *kept[at:]])
+        for rule in rules:
+            if not isinstance(rule, Rule):
+                raise InputError(f"with_rules takes Rule objects, such as ss.rules.stdp(), not {rule!r}")
+        replacing = {rule.name: rule for rule in rules if rule.name in self.rule_names and not again}
+        if before is None:
+            kept = [replacing.get(rule.name, rule) for rule in self.rules]
+            return self._with([*kept, *(rule for rule in rules if replacing.get(rule.name) is not rule)])
+        kept = [rule for rule in self.rules if rule.name not in replacing]
+        names = [rule.name for rule in kept]
+        if before not in names:
+            raise unknown("rule", before, names)
+        return self._with([*kept[: names.index(before)], *rules, *kept[names.index(before) :]])
 
     def without_rules(self, *names: str) -> "Model":
         """Return the model without these rules and their parameters."""

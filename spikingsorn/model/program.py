@@ -115,6 +115,12 @@ def words(code: str) -> set[str]:
     return set(re.findall(r"\b[A-Za-z_]\w*", code))
 
 
+def declared(equations: str) -> dict[str, str]:
+    """Return the state variables that equations declare, each with its unit and flags."""
+    found = re.findall(r"^(?:d(\w+)/dt\s*=[^:]*|(\w+)\s*):(.*)", tidy(equations, "\n"), re.MULTILINE)
+    return {differential or plain: rest for differential, plain, rest in found}
+
+
 def assigned(code: str) -> dict[str, str]:
     """Return the variables that tidy statements assign, each with its last operator."""
     return dict(re.findall(r"^(\w+)\s*([-+*/]?=)(?!=)", code, re.MULTILINE))

@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from spikingsorn.errors import InputError, unknown
 from spikingsorn.model.model import Model
 from spikingsorn.model.parts import Part, Population, Projection, Rule
-from spikingsorn.model.program import Group, Program, Task, assigned, switch, tidy, words
+from spikingsorn.model.program import Group, Program, Task, assigned, declared, switch, tidy, words
 from spikingsorn.model.synapses import Synapses
 from spikingsorn.model.units import quantity, whole_steps
 
@@ -37,7 +37,9 @@ class _Lowering:
         self.model = model
         self.populations, self.projections = model.circuit
         self.parts = [(rule.name, part) for rule in model.rules for part in self._placed(rule)]
-        self.synapses = {name: Synapses(p, self._parts_on(name)) for name, p in self.projections.items()}
+        self.synapses = {
+            name: Synapses(p, self._parts_on(name), self._variables(p.target)) for name, p in self.projections.items()
+        }
 
     def program(self) -> Program:
         setup, step = list(self._setup()), list(self._step())
@@ -82,6 +84,10 @@ class _Lowering:
             if entry[1].on == name and entry not in found:  # a rule may be listed twice
                 found.append(entry)
         return found
+
+    def _variables(self, population: str) -> set[str]:
+        blocks = [self.populations[population].equations, *(part.equations for _, part in self._parts_on(population))]
+        return {*declared("\n".join(blocks)), *(("x", "x_old") if self.populations[population].binary else ())}
 
     def _incoming(self, population: Population) -> list[Projection]:
         return [p for p in self.projections.values() if p.target == population.name and p.sign]
@@ -135,6 +141,8 @@ class _Lowering:
                 yield self._task(rule, part, "statements", part.each_step)
 
     def _initial(self, owner: str, values: dict[str, str], rule: str) -> Iterator[Task]:
+        if "w" in values and owner in self.synapses and self.synapses[owner].mortal:
+            values = values | {"w": f"alive * ({values['w']})"}
         if values:
             code = tidy("\n".join(f"{name} = {value}" for name, value in values.items()))
             yield Task(owner, "statements", code, all_pairs=owner in self.projections, rule=rule)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from spikingsorn.errors import InputError
 from spikingsorn.model.parts import Part, Projection
-from spikingsorn.model.program import Connection, assigned, switch, tidy
+from spikingsorn.model.program import Connection, assigned, declared, switch, tidy, words
 from spikingsorn.model.units import quantity
 
 DENSE_FROM = 0.2  # connection probability
@@ -17,6 +17,7 @@ class Synapses:
 
     projection: Projection
     parts: list[tuple[str, Part]]
+    target_variables: set[str]  # which Brian2 lets a synapse's statements name without "_post"
 
     def __post_init__(self) -> None:
         name = self.projection.name
@@ -27,7 +28,14 @@ class Synapses:
         # Timing rules between the units of one population pick out their few pairs anyway.
         between = self.projection.source != self.projection.target
         likely = DENSE_FROM <= (self.projection.probability or 0) < 1
-        self.dense = self.changed and between and likely and not self.mortal
+        texts = (part.equations + "\n" + _statements(part) for _, part in self.parts)
+        counts = words("\n".join(texts)) & {"N", "N_incoming", "N_outgoing"}
+        if counts and self.mortal:
+            remedy = "sum 1 over the living ones, as in `degree_post = 1 : 1 (summed)`"
+            raise InputError(
+                f"{min(counts)} would count the synapses that {name!r} has lost or not yet grown; {remedy}"
+            )
+        self.dense = self.changed and between and likely and not self.mortal and not counts
         self.mortal |= self.dense
         self.scaled = any(part.running_total for _, part in self.parts)
         self.stored = "raw" if self.scaled else "w"
@@ -48,6 +56,9 @@ class Synapses:
             own.append(f"vacant = {' * '.join(filter(None, factors))} : 1")
         equations = [(repr(p.name), "\n".join(own))]
         equations += [(f"rule {rule!r}", tidy(part.equations, "\n")) for rule, part in self.parts if part.equations]
+        if self.mortal:
+            summed = re.compile(r"^(\w+\s*=)([^:]*)(:.*\bsummed\b)", re.MULTILINE)
+            equations = [(author, summed.sub(r"\1 alive * (\2) \3", text)) for author, text in equations]
         layout = {"mortal": self.mortal, "table": bool(self.growers) or self.dense, "dense": self.dense}
         equations = list(dict.fromkeys(equations))
         return Connection(p.source, p.target, self.unit, equations, **layout, scaled=self.scaled, fixed=fixed)
@@ -64,9 +75,10 @@ class Synapses:
             raise InputError(f"rule {rule!r}: state the change of a weight as `dw = ...` and leave `w` unassigned")
         if "born" in written and "dw" not in written:
             raise InputError(f"rule {rule!r}: state the weight of a new synapse as `dw = ...`")
+        if re.match(r"(?:(?!dw\b).*\n)*dw\s*[-+*/]=", code):
+            raise InputError(f"rule {rule!r}: state the change of a weight as `dw = ...`, not with an operator like +=")
         if self.mortal and not all_pairs:
-            # Stock Brian2 visits dead pairs too, where they must have no effect on units.
-            code = re.sub(r"^(\w+_(?:pre|post)\s*[-+]=)\s*(.*)$", r"\1 alive * (\2)", code, flags=re.MULTILINE)
+            code = "\n".join(map(self._only_if_alive, code.split("\n")))
         if "born" in written:
             return "\n".join([code, *self._birth()])
         return "\n".join([code, *self._change()]) if "dw" in written else code
@@ -75,6 +87,16 @@ class Synapses:
         """Return the statements that remove the synapses for which `condition` holds."""
         lines = [f"w_dies = alive * int({condition})", f"w_lost = w_dies * {self.stored}"]
         return "\n".join([*lines, f"{self.stored} -= w_lost", "alive -= w_dies", *self._tally("-w_lost")])
+
+    def _only_if_alive(self, statement: str) -> str:
+        """Keep dead pairs, which stock Brian2 and dense tables visit too, from acting on units."""
+        parsed = re.fullmatch(r"(\w+)\s*([-+*/]?)=\s*(.*)", statement)
+        if not parsed or not (parsed[1].endswith(("_pre", "_post")) or parsed[1] in self.target_variables):
+            return statement
+        name, operator, value = parsed.groups()
+        if operator in ("+", "-"):
+            return f"{name} {operator}= alive * ({value})"
+        return f"{name} {operator}= (alive * ({value}) + (1 - alive){'' if operator else f' * {name}'})"
 
     def _change(self) -> list[str]:
         changes = f"dw != 0 * {self.unit}" if self.unit != "1" else "dw != 0"
@@ -85,17 +107,16 @@ class Synapses:
         return [*lines, self.removal(f"{changes} and ({' or '.join(prunings)})")] if prunings else lines
 
     def _birth(self) -> list[str]:
-        fresh = {
-            name: value for rule, part in self.parts if rule not in self.growers for name, value in part.initial.items()
-        }
+        # A new synapse starts as the first ones did, but for its weight and for what the growth rule keeps per pair.
+        fresh: dict[str, str] = {}
         for rule, part in self.parts:
-            # A variable without an initial value starts at zero in a new synapse, as in the first ones.
             if rule not in self.growers:
-                for match in re.finditer(r"^(?:d(\w+)/dt\s*=[^:]*|(\w+)\s*):(.*)", tidy(part.equations, "\n"), re.M):
-                    if not re.search("shared|constant", match[3]):
-                        fresh.setdefault(match[1] or match[2], "")
+                variables = declared(part.equations).items()
+                fresh |= {name: "" for name, flags in variables if not re.search("shared|constant", flags)}
             if "event-driven" in part.equations:
                 fresh["lastupdate"] = "t"
+        for _, part in self.parts:
+            fresh |= {name: value for name, value in part.initial.items() if name in fresh}
         lines = ["w_born = int(born and vacant > 0)", *self._add("w_born"), "alive += w_born"]
         for name, value in fresh.items():
             lines += [f"{name} -= w_born * {name}", *([f"{name} += w_born * ({value})"] if value else [])]

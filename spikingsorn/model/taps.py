@@ -1,6 +1,6 @@
 """What to record: as users ask for it, and as the backends take it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -78,6 +78,8 @@ def resolve(records: Sequence[str | Record] | str | Record | None, program: Prog
     """Return a tap for each record, by name. None stands for the first population's activity."""
     if records is None:
         records = f"{program.input_group}.{'x' if program.groups[program.input_group].binary else 'spikes'}"
+    if not isinstance(records, str | Record | Iterable):
+        raise InputError(f"`record` takes a list of variables, or [] for none, not {records!r}")
     taps: dict[str, Tap] = {}
     for entry in [records] if isinstance(records, str | Record) else records:
         record = entry if isinstance(entry, Record) else Record(entry)
@@ -93,9 +95,9 @@ def _tap(record: Record, program: Program, state: State) -> Tap:
     if name not in (known := [*public_names(program, state), *spikes]):
         raise unknown("variable", name, known)
     owner = name.rpartition(".")[0]
+    if every != 1 and name in (*spikes, "symbol"):
+        raise InputError(f"{name!r} is always recorded at every step")
     if name in spikes:
-        if every != 1:
-            raise InputError(f"{name!r} is a list of events and cannot be thinned with `every`")
         size = program.groups[owner].size
         return Tap("spikes", f"{owner}.history", "int64", size, 1, _units(record, size))
     if name not in state:  # weights that are stored as raw / scale

@@ -61,6 +61,9 @@ class Stimulus:
             array = finite_array(given, f"the signal {name!r}")
             if array.ndim > 1 or not array.size:
                 raise InputError(f"the signal {name!r} must be a number or one value per step, not shape {array.shape}")
+            if self.kind != "none" and not self.endless and array.size > self.steps:
+                remedy = "Repeat the stimulus to that length first"
+                raise InputError(f"the signal {name!r} has {array.size:,} values for {self.steps:,} steps. {remedy}")
             signals[name] = np.roll(np.atleast_1d(array), self.start)
         return dataclasses.replace(self, signals=signals)
 

@@ -72,6 +72,15 @@ def test_a_stored_network_goes_on_or_is_exported(capsys):
     assert (ss.load_recording("my project").first_step, ss.load_recording("my project").steps_planned) == (150, 70)
 
 
+def test_a_run_never_replaces_its_own_input(tmp_path, capsys):
+    (tmp_path / "in.txt").write_text("xyz")
+    assert main(["run", *SMALL, "--input", "in.txt", "--out", "./in.txt", "--force"]) == 1
+    assert (tmp_path / "in.txt").read_text() == "xyz"
+    assert main(["run", *SMALL, "--input", "in.txt", "--out", "a.h5"]) == 0
+    assert main(["run", "a.h5", "--out", "b.h5"]) == 1
+    assert "own alphabet" in capsys.readouterr().err
+
+
 def test_describe(capsys):
     assert main(["describe"]) == 0
     assert set(ss.shipped_models()) == {line.split()[0] for line in capsys.readouterr().out.splitlines()}

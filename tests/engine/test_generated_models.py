@@ -50,8 +50,8 @@ def binary_model(rng, kinds):
         Rule(name=f"rule{k}", on=rng.choice(["E_to_E", "I_to_E"]) if kind != "summed" else "E_to_I", **RULES[kind])
         for k, kind in enumerate(kinds)
     ]
-    optional = [ss.rules.noise(), ss.rules.inhibitory_stdp(), ss.rules.pruning(every=int(rng.choice([1, 9])))]
-    optional += [ss.rules.growth()] * ("degrees" not in kinds)
+    optional = [ss.rules.noise(), ss.rules.inhibitory_stdp()]
+    optional += [ss.rules.pruning(every=int(rng.choice([1, 9]))), ss.rules.growth()] * ("degrees" not in kinds)
     return model.with_rules(*rules, *(rule for rule in optional if rng.random() < 0.4), before="scaling")
 
 

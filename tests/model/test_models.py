@@ -77,6 +77,10 @@ def test_a_rule_in_a_file_runs_like_one_in_python(tmp_path):
         ("every = 10", "every = 0", "rule 'decay': `every` must be at least one step"),
         ("dw = -leak * w", "w -= leak", "rule 'decay': state the change of a weight as `dw"),
         ("dw = -leak * w", "dw = -laek * w", "rule 'decay': unknown variable 'laek'"),
+        ("dw = -leak * w", "dw -= leak * w", "rule 'decay': state the change of a weight as `dw"),
+        ("leak", "new", "rule 'decay': 'new' is a word of C"),
+        ('["scaling"]', "[1, [2]]", "unknown rule"),
+        ("[[rules]]", '[[rules]]\nname = "decay"\non = "E"\n[[rules]]', "two different rules are named 'decay'"),
         ("dw = -leak * w", "dW = -leak * w", "rule 'decay': unknown variable 'dW'"),
         ("dw = -leak * w", "dw = -leak * * w", "rule 'decay': Brian2 rejects"),
         ("dw = -leak * w", "dw = -leak * w + t", "rule 'decay': Brian2 rejects.*unit"),
@@ -145,3 +149,43 @@ def test_pools_overlap_only_when_they_must_and_the_target_rate_stays(symbols):
     assert (len(np.unique(units)) == units.size) == (symbols == 20)
     before, counts = net["E.T"], net.run(ss.stimuli.random_symbols(range(symbols), 3000))["E.x"].sum(axis=0)
     np.testing.assert_allclose(net["E.T"] - before, 0.001 * (counts - 0.1 * 3000), atol=1e-10)
+
+
+@pytest.mark.parametrize("start", ['family = "binary"', 'extends = "lazar2009"'])
+def test_before_places_or_moves_a_rule(tmp_path, start):
+    rules = '[[rules]]\nuse = "ip"\n[[rules]]\nuse = "scaling"\n[[rules]]\nuse = "stdp"\nbefore = "ip"'
+    assert ss.load_model(written(tmp_path, f"{start}\n{rules}")).rule_names == ("stdp", "ip", "scaling")
+
+
+@pytest.mark.parametrize("backend", ["cpp", "numpy"])
+def test_only_living_synapses_act_on_units_however_it_is_spelt(backend):
+    def counter(name, on):
+        return ss.Rule(
+            name=f"count_{name}",
+            on=on,
+            equations=f"{name}_degree_post = 1 : 1 (summed)",
+            on_pre=f"dw = 0 * w\n{name}_bare += 1\n{name}_long_post = {name}_long_post + 1\n{name}_power *= 2",
+            parts=[
+                ss.Part(on="post", equations="\n".join(f"{name}_{v} : 1" for v in ("bare", "long", "power", "degree")))
+            ],
+        )
+
+    numbers = ss.Rule(name="numbers", on="E", equations="q : 1", each_step="q = i / (i + 3) + clip(i, 0.5, 2.5)")
+    model = ss.load_model("lazar2009", size=20, in_degree=4, ie_probability=0.5).without_rules("ip", "stdp", "scaling")
+    net = ss.Network(
+        model.with_rules(counter("e", "E_to_E"), counter("h", "I_to_E"), ss.rules.growth(), numbers), 1, backend=backend
+    )
+    net["E.T"] = net["I.T"] = -9
+    net["E.e_power"] = net["E.h_power"] = 1
+    net.run(steps=1, freeze="growth")
+    for name, projection in (("e", "E_to_E"), ("h", "I_to_E")):
+        degrees = np.diff(net.weights(projection).indptr)
+        for values in (
+            net[f"E.{name}_bare"],
+            net[f"E.{name}_long"],
+            net[f"E.{name}_degree"],
+            np.log2(net[f"E.{name}_power"]),
+        ):
+            np.testing.assert_array_equal(values, degrees)
+    i = np.arange(20)
+    np.testing.assert_array_equal(net["E.q"], i / (i + 3) + i.clip(0.5, 2.5))

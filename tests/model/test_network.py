@@ -1,5 +1,7 @@
 """Reading and editing a network, and what it says to bad input."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 import specimens
@@ -27,6 +29,10 @@ def live_step(net, *stimulus, **signals):
         (lambda net: net.run("a", record=[ss.Record("E.x", units=[])]), "one or more"),
         (lambda net: net.run("a", steps=-1), "steps must be a whole number"),
         (lambda net: net.run("", steps=5), "empty stimulus"),
+        (lambda net: net.run("a", record=False), r"or \[\] for none"),
+        (lambda net: net.run(Path("book.txt")), "read_text"),
+        (lambda net: ss.stimuli.text("abc").with_signals(reward=range(9)), "9 values for 3 steps"),
+        (lambda net: net.__setitem__("size", 99), "set it in load_model"),
         (lambda net: net.run(), "give a stimulus"),
         (lambda net: net.run(np.zeros((5, 60))), r"steps × 61 units, not \(5, 60\)"),
         (lambda net: net.run(np.zeros(61)), "steps × units"),
@@ -64,8 +70,8 @@ def test_bad_input_is_named_and_changes_nothing(call, message):
 def test_a_changed_parameter_acts_and_is_saved(tmp_path):
     net = specimens.network("lazar")
     before = net["E.T"]
-    net["eta_ip"] = 0
-    net.run("abc" * 9)
+    net["eta_ip"], net["drive"] = 0, 0
+    assert not net.run("abc" * 9)["E.x"].any()
     net.save(tmp_path / "net.h5")
     np.testing.assert_array_equal(net["E.T"], before)
     assert ss.Network.load(tmp_path / "net.h5").model.parameters["eta_ip"] == 0
@@ -91,6 +97,8 @@ def test_rewiring_keeps_old_synapses_traces_and_starts_new_ones_afresh():
 
 def test_the_first_stimulus_supplies_a_missing_alphabet():
     late, early = ss.Network(specimens.model("lazar"), seed=1), specimens.network("lazar")
+    with pytest.raises(InputError, match="GB of memory"):
+        late.run("xyz", steps=10**12)
     specimens.assert_same_recording(late.run(["c", "a", "b"]), early.run("cab"))
 
 

@@ -1,5 +1,5 @@
-// The functions that Brian2's generated statements call. Unlike Brian2's own, they vectorise, and an integer
-// division by zero gives 0, as in NumPy, where it would otherwise stop the whole Python process.
+// The functions that Brian2's generated statements call. Unlike Brian2's own they vectorise, int() keeps 64 bits,
+// and dividing an integer by zero gives 0, as in NumPy, where it would otherwise stop the whole Python process.
 #pragma once
 #include <climits>
 #include <cmath>
@@ -7,8 +7,8 @@
 #include <type_traits>
 
 template <class T>
-inline int int_(T value) {
-    return static_cast<int>(value);
+inline int64_t int_(T value) {
+    return static_cast<int64_t>(value);
 }
 
 // A condition that stays in floating-point registers needs no slow trip through the integer ones.
@@ -32,8 +32,7 @@ inline auto _brian_mod(A a, B b) {
 
 #define _brian_pow(x, y) (std::pow((x), (y)))
 
-template <class T>
-inline T _clip(T value, double low, double high) {
+inline double _clip(double value, double low, double high) {
     const double raised = value < low ? low : value;
     return raised > high ? high : raised;
 }
