@@ -25,7 +25,7 @@ def lazar(size: int, threads: int = 1) -> ss.Network:
 
 def symbols(size: int) -> ss.stimuli.Stimulus:
     """Return six random symbols, for as many steps as take a peer a second or two."""
-    return ss.stimuli.random_symbols(ALPHABET, max(500, 4 * 10**7 // size), seed=2)
+    return ss.stimuli.random_symbols(ALPHABET, max(2_000, 4 * 10**7 // size), seed=2)
 
 
 def seconds(job: Callable[[], object]) -> float:
@@ -64,7 +64,7 @@ def race(program: str, net: ss.Network, stimulus: ss.stimuli.Stimulus, peer_thre
 
 def events_per_step(net: ss.Network, stimulus: ss.stimuli.Stimulus) -> float:
     """Return how many synapses carry a spike in the mean step."""
-    recording = net.copy().run(stimulus[:500], record=["E.x", "I.x"])
+    recording = net.copy().run(stimulus[:20_000], record=["E.x", "I.x"])
     return sum(
         recording[f"{name[0]}.x"].mean(axis=0)[net[f"{name}.i"]].sum() for name in ("E_to_E", "E_to_I", "I_to_E")
     )

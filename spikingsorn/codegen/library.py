@@ -22,11 +22,16 @@ _DERIVED = {"i", "j", "N", "N_incoming", "N_outgoing", "first_step"}  # known to
 
 
 class _Renderer(CPPNodeRenderer):
-    """Divides integers in double precision, as NumPy does; Brian2's C++ uses single."""
+    """Divides integers in double precision, as NumPy does, and makes `int(condition) * x` a choice, not a product."""
 
     def render_BinOp(self, node: ast.BinOp) -> str:
+        render = self.render_element_parentheses
         if isinstance(node.op, ast.Div):
-            return f"1.0*{self.render_element_parentheses(node.left)}/{self.render_element_parentheses(node.right)}"
+            return f"1.0*{render(node.left)}/{render(node.right)}"
+        for flag, other in ((node.left, node.right), (node.right, node.left)) if isinstance(node.op, ast.Mult) else ():
+            match flag:
+                case ast.Call(func=ast.Name(id="int_"), args=[ast.Compare() | ast.BoolOp() as condition]):
+                    return f"({render(condition)} ? {render(other)} : 0)"
         return super().render_BinOp(node)
 
 

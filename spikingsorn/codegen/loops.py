@@ -84,6 +84,10 @@ def _over_synapses(
         "rewires": rewires,
         "guard": effects.guard() if rewires else None,
         "independent": independent,
+        "touched": {
+            end: sorted(name for name in effects.read | effects.written if effects.indices[name] == index)
+            for end, index in (("synapse", "_idx"), ("source", PRE), ("target", POST))
+        },
         "gate": None,
         "summed": None,
     }

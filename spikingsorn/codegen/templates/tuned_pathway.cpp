@@ -15,5 +15,5 @@
         return;
     {% endif %}
     {% set _side = 'sorn::outgoing' if outgoing else 'sorn::incoming' %}
-    sorn::for_rows<{{ _side }}, {{ living | lower }}, {{ independent | lower }}>(_wiring, _units, _count, _synapse);
+    sorn::for_rows<{{ _side }}, {{ living | lower }}, {{ independent | lower }}>(_wiring, _units, _count, _synapse, _touch);
 {% endblock %}

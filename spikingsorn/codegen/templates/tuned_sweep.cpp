@@ -12,7 +12,7 @@
     if (_wiring.sorted()) {
         static constexpr uint8_t _live[] = { {{- gate.live | join(', ') -}} };
         _gate.visit<{{ 'sorn::outgoing' if gate.outgoing else 'sorn::incoming' }}, {{ living | lower }}, {{ independent | lower }}, {{ (gate.far != []) | lower }}>(
-            _wiring, _near, _far, _live, _synapse);
+            _wiring, _near, _far, _live, _synapse, _touch);
     } else
     {% endif %}
     sorn::for_all<{{ living | lower }}>(_wiring, _synapse);

@@ -13,9 +13,17 @@
         {% endif %}
         {{ vector_code | autoindent }}
         {% if rewires %}
-        if (alive != _was_alive) {{ alive }}[_idx] = alive, _wiring.changed(_presynaptic_idx, _postsynaptic_idx);
+        if (alive != _was_alive) {{ alive }}[_idx] = alive, _wiring.changed(_idx);
         {% endif %}
     };
+    {% for name, arrays in (('_touch_synapse', touched.synapse), ('_touch_source', touched.source), ('_touch_target', touched.target)) %}
+    const auto {{ name }} = [=](const int _k) SORN_INLINE {
+        {% for array in arrays %}
+        __builtin_prefetch({{ get_array_name(variables[array]) }} + _k);
+        {% endfor %}
+    };
+    {% endfor %}
+    const sorn::Touch _touch{_touch_synapse, _touch_source, _touch_target};
     {% block visit %}{% endblock %}
     {% if rewires %}
     _wiring.refresh();

@@ -93,7 +93,8 @@ struct Archive {
         file.write(kMagic, 8), file.write(&count, sizeof count);
         for (const Entry& entry : entries) {
             const int64_t head[2] = {int64_t(entry.name.size()), int64_t(entry.bytes.size())};
-            file.write(head, sizeof head), file.write(entry.name.data(), head[0]), file.write(entry.bytes.data(), head[1]);
+            file.write(head, sizeof head), file.write(entry.name.data(), head[0]),
+                file.write(entry.bytes.data(), head[1]);
         }
         file.sync();
         std::filesystem::rename(draft, path);

@@ -8,7 +8,9 @@ class Journal {
   public:
     // Takes the folder's lock and, if there is a checkpoint, puts it in place of the starting `state`.
     Journal(const Path& folder, Archive& state, const std::vector<int64_t>& row_bytes)
-        : checkpoint_(folder / "checkpoint.bin"), lock_(made(folder) / "lock", O_RDWR | O_CREAT), row_bytes_(row_bytes) {
+        : checkpoint_(folder / "checkpoint.bin"),
+          lock_(made(folder) / "lock", O_RDWR | O_CREAT),
+          row_bytes_(row_bytes) {
         if (!lock_.try_lock()) throw std::runtime_error("another process is writing " + folder.string());
         if (std::filesystem::exists(checkpoint_)) {
             Archive saved(checkpoint_);

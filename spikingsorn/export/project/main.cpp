@@ -22,7 +22,9 @@ struct Options {
     Options(int count, char** words) {
         for (int k = 1; k < count; k += 2) {
             const std::string name = words[k];
-            double* option = name == "--checkpoint-every" ? &checkpoint_every : name == "--threads" ? &threads : nullptr;
+            double* option = name == "--checkpoint-every" ? &checkpoint_every
+                             : name == "--threads"        ? &threads
+                                                          : nullptr;
             char* rest = nullptr;
             if (option && k + 1 < count) *option = std::strtod(words[k + 1], &rest);
             if (!rest || *rest || !(*option >= 0 && threads <= 1024))

@@ -9,7 +9,8 @@
 // A file of one row per step, which repeats after `period` rows.
 class Feed {
   public:
-    Feed(const Path& path, int64_t row_bytes, int64_t period) : file_(path, O_RDONLY), row_(row_bytes), period_(period) {
+    Feed(const Path& path, int64_t row_bytes, int64_t period)
+        : file_(path, O_RDONLY), row_(row_bytes), period_(period) {
         if (file_.size() != row_bytes * period) throw std::runtime_error(path.string() + " has the wrong size");
     }
 
@@ -56,7 +57,8 @@ class Plan {
         const int64_t input_bytes = input_ == symbols ? 4 : 8 * (input_ == drive ? units : job_.pool_count);
         if (input_ != none && period) feeds_.emplace_back(data / "input.bin", input_bytes, period);
         for (auto& entry : archive_.entries)
-            if (entry.name.rfind("tap ", 0) == 0) add_tap(entry.list<int64_t>(), archive_["units " + entry.name.substr(4)]);
+            if (entry.name.rfind("tap ", 0) == 0)
+                add_tap(entry.list<int64_t>(), archive_["units " + entry.name.substr(4)]);
     }
 
     const sorn::Job* job(int64_t first, int64_t steps) {
@@ -65,7 +67,8 @@ class Plan {
         if (input_ == symbols) job_.symbols = feeds_.back().rows<int32_t>(first, steps);
         if (input_ == drive) job_.drive = feeds_.back().rows<double>(first, steps);
         if (input_ == channels) job_.channels = feeds_.back().rows<double>(first, steps);
-        if (job_.symbols && std::any_of(job_.symbols, job_.symbols + steps, [&](int32_t s) { return s >= job_.pool_count; }))
+        if (job_.symbols &&
+            std::any_of(job_.symbols, job_.symbols + steps, [&](int32_t s) { return s >= job_.pool_count; }))
             throw std::runtime_error("data/input.bin is damaged");
         job_.signals = signals_.data(), job_.signal_count = signals_.size();
         job_.taps = taps.data(), job_.tap_count = taps.size();

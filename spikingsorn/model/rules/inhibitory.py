@@ -16,8 +16,7 @@ def inhibitory_stdp(on: str = "I_to_E") -> Rule:
         on=on,
         each_step="""
             change = -eta_inh * (1 - x_post * (1 + 1 / inh_target_rate))
-            emptied = int(w + change <= 0)
-            dw = x_old_pre * ((1 - emptied) * change + emptied * (w_inh_floor - w))
+            dw = x_old_pre * (change + int(w + change <= 0) * (w_inh_floor - w - change))
         """,
         parameters={
             "eta_inh": fraction(0.001, "learning rate of inhibitory STDP"),

@@ -96,7 +96,8 @@ inline void present(const Job& job, int64_t k, double* stimulus, int64_t units, 
         std::fill_n(stimulus, units, 0.0);
         for (int64_t pool = 0; pool < job.pool_count; pool++)
             for (int64_t u = 0; u < job.pool_size; u++)
-                stimulus[job.pools[pool * job.pool_size + u]] += job.amplitude * job.channels[k * job.pool_count + pool];
+                stimulus[job.pools[pool * job.pool_size + u]] +=
+                    job.amplitude * job.channels[k * job.pool_count + pool];
     }
 }
 

@@ -53,7 +53,8 @@ class ExactSum {
     static constexpr double kGrid = 1 << 30;
     // A row is split evenly into blocks that fit in the registers.
     static constexpr int kBlocks = (Targets + 14 * kWidth - 1) / (14 * kWidth);
-    static constexpr int kBlock = (Targets + kBlocks * kWidth - 1) / (kBlocks * kWidth) * kWidth, kStride = kBlocks * kBlock;
+    static constexpr int kBlock = (Targets + kBlocks * kWidth - 1) / (kBlocks * kWidth) * kWidth,
+                         kStride = kBlocks * kBlock;
     using Target = std::conditional_t<(Targets <= 65536), uint16_t, int32_t>;
 
     template <class Wiring>
@@ -115,14 +116,24 @@ class ExactSum {
     }
 
     template <bool Subtract>
-    void add_sparse(const Rows::Span* spans, const int32_t* list, int first, int last, uint32_t* __restrict sums) const {
+    void add_sparse(const Rows::Span* spans, const int32_t* list, int first, int last,
+                    uint32_t* __restrict sums) const {
         const uint32_t* weights = weights_.data();
         const Target* targets = targets_.data();
+        // While one row is added, one far enough ahead to hide the memory's delay is fetched, line by line.
+        const int distance = 1 + 256 * int64_t(Sources) / (weights_.size() + 1);
         for (int k = first; k < last; k++) {
-            const int ahead = spans[list[std::min(k + 4, last - 1)]].begin;
+            int ahead = spans[list[std::min(k + distance, last - 1)]].begin, s = spans[list[k]].begin;
+            const int end = spans[list[k]].end;
+            const auto add = [=](int place)
+                                 SORN_INLINE { sums[targets[place]] += Subtract ? -weights[place] : weights[place]; };
+            for (; s + kLanes <= end; s += kLanes, ahead += kLanes) {
+                __builtin_prefetch(weights + ahead), __builtin_prefetch(targets + ahead);
+                for (int lane = 0; lane < kLanes; lane++) add(s + lane);
+            }
             __builtin_prefetch(weights + ahead), __builtin_prefetch(targets + ahead);
-            for (int s = spans[list[k]].begin, end = spans[list[k]].end; s < end; s++)
-                sums[targets[s]] += Subtract ? -weights[s] : weights[s];
+            __builtin_prefetch(weights + ahead + kLanes), __builtin_prefetch(targets + ahead + kLanes);
+            for (; s < end; s++) add(s);
         }
     }
 
@@ -130,7 +141,7 @@ class ExactSum {
     int parts_ = 0, on_count_ = 0, changes_ = 0;
     int64_t calls_ = 0, looked_ = -1;
     Array<uint32_t> weights_, sums_;
-    std::vector<Target> targets_;
+    Array<Target> targets_;
     std::vector<int64_t> last_on_;
     std::vector<int32_t> on_, changed_;
 };

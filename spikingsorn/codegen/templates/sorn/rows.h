@@ -4,15 +4,31 @@
 
 namespace sorn {
 
+// Functions that prefetch what a loop's body will use of a synapse, of its source and of its target.
+template <class Synapse, class Source, class Target>
+struct Touch {
+    Synapse synapse;
+    Source source;
+    Target target;
+};
+template <class Synapse, class Source, class Target>
+Touch(Synapse, Source, Target) -> Touch<Synapse, Source, Target>;
+
 // Rows of a few synapses end unpredictably, and a loop over each would mispredict a branch every time. So rows are
 // first laid end to end, by lay(unit, place, position) for one vector of places, and flush(count) takes them
 // together. At least `Span` places of each row are laid; those past its end are junk that the next row overwrites.
+// If `ahead` is given, its entries at the places of coming rows are prefetched.
 template <int Span, class Lay, class Flush>
-SORN_INLINE inline void in_batches(const Rows& rows, const int32_t* units, int count, Lay lay, Flush flush) {
+SORN_INLINE inline void in_batches(const Rows& rows, const int32_t* units, int count, const int32_t* ahead, Lay lay,
+                                   Flush flush) {
     const Rows::Span* spans = rows.spans.data();
     for (int k = 0; k < count;) {
         size_t filled = 0;
         do {
+            if (ahead) {
+                const int32_t* row = ahead + spans[units[std::min(k + 24, count - 1)]].begin;
+                __builtin_prefetch(row), __builtin_prefetch(row + Span - 1);
+            }
             const size_t unit = units[k], begin = spans[unit].begin, length = spans[unit].end - begin;
             size_t laid = 0;
             do {
@@ -47,25 +63,33 @@ SORN_INLINE inline void for_complete_rows(const int32_t* units, int count, Body 
 }
 
 // The synapses of the listed units. If `Independent`, those of one source do not affect each other.
-template <Side side, bool Living, bool Independent, class Wiring, class Body>
-SORN_INLINE inline void for_rows(Wiring& wiring, const int32_t* units, int count, Body body) {
-    if constexpr (side == outgoing && Independent && !Living && int64_t(Wiring::kSources) * Wiring::kTargets < INT32_MAX)
+template <Side side, bool Living, bool Independent, class Wiring, class Body, class Touch>
+SORN_INLINE inline void for_rows(Wiring& wiring, const int32_t* units, int count, Body body, Touch touch) {
+    if constexpr (side == outgoing && Independent && !Living &&
+                  int64_t(Wiring::kSources) * Wiring::kTargets < INT32_MAX)
         if (Wiring::kTable || wiring.complete()) return for_complete_rows<Wiring::kTargets>(units, count, body);
     const Rows& rows = wiring.rows(side, Living);
     const int32_t* ids = rows.ids.empty() ? nullptr : rows.ids.data();
     if (side == outgoing && !Living && !ids && wiring.size() / Wiring::kSources > 2 * kLanes) {
-        for (int k = 0; k < count; k++)
-            for (int s = rows.spans[units[k]].begin, end = rows.spans[units[k]].end; s < end; s++)
-                body(s, units[k], wiring.target(s));
+        for (int k = 0; k < count; k++) {
+            const int unit = units[k], end = rows.spans[unit].end;
+#pragma GCC unroll 2
+            for (int s = rows.spans[unit].begin; s < end; s++) body(s, unit, wiring.target(s));
+        }
         return;
     }
     int32_t* __restrict batch = wiring.scratch(0);
-    in_batches<kSpan<Wiring>>(
-        rows, units, count, [=](size_t, size_t place, size_t at) SORN_INLINE { store(batch + at, synapses_at(ids, place)); },
-        [&](size_t filled) SORN_INLINE {
+    const auto lay = [&](size_t unit, size_t place, size_t at) SORN_INLINE {
+        store(batch + at, synapses_at(ids, place));
+        if (Wiring::kLarge && !ids) {
+            const int last = rows.spans[unit].end - 1;
+            touch.synapse(place), touch.synapse(last), wiring.touch(place), wiring.touch(last);
+        }
+    };
+    in_batches<kSpan<Wiring>>(rows, units, count, Wiring::kLarge ? ids : nullptr, lay, [&](size_t filled) SORN_INLINE {
 #pragma GCC unroll 2
-            for (size_t k = 0; k < filled; k++) body(batch[k], wiring.source(batch[k]), wiring.target(batch[k]));
-        });
+        for (size_t k = 0; k < filled; k++) body(batch[k], wiring.source(batch[k]), wiring.target(batch[k]));
+    });
 }
 
 template <bool Living, class Wiring, class Body>

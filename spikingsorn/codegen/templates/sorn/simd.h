@@ -1,5 +1,7 @@
 // Everything that depends on the compiler or the processor, each with a portable form.
 #pragma once
+#include <sys/mman.h>
+
 #include <cstdint>
 #include <cstring>
 #include <new>
@@ -43,15 +45,25 @@ SORN_INLINE inline Vector load(const void* from) {
 SORN_INLINE inline void store(void* to, Vector vector) { std::memcpy(to, &vector, sizeof vector); }
 alignas(64) constexpr int32_t kCounting[kLanes] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
 
-// A std::vector that starts on a cache line, so that no vector load straddles two.
+// A std::vector that starts on a cache line, so that no vector load straddles two, and on huge pages if large.
 template <class T>
 struct LineAllocator {
     using value_type = T;
     LineAllocator() = default;
     template <class U>
     LineAllocator(const LineAllocator<U>&) {}
-    T* allocate(size_t count) { return static_cast<T*>(operator new(count * sizeof(T), std::align_val_t(64))); }
-    void deallocate(T* first, size_t) { operator delete(first, std::align_val_t(64)); }
+    static constexpr size_t kHugePage = 2 << 20;
+    static std::align_val_t alignment(size_t count) {
+        return std::align_val_t(count * sizeof(T) < kHugePage ? 64 : kHugePage);
+    }
+    T* allocate(size_t count) {
+        void* first = operator new(count * sizeof(T), alignment(count));
+#ifdef MADV_HUGEPAGE
+        if (count * sizeof(T) >= kHugePage) madvise(first, count * sizeof(T), MADV_HUGEPAGE);
+#endif
+        return static_cast<T*>(first);
+    }
+    void deallocate(T* first, size_t count) { operator delete(first, alignment(count)); }
     bool operator==(const LineAllocator&) const { return true; }
     bool operator!=(const LineAllocator&) const { return false; }
 };

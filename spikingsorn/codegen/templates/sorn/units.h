@@ -36,7 +36,8 @@ template <int Size, class Test>
 SORN_INLINE inline int collect(int32_t* out, Test test) {
     constexpr int kBlock = 512;
     int count = 0;
-    for (int first = 0; first + kBlock <= Size; first += kBlock) count += collect_block<kBlock>(first, out + count, test);
+    for (int first = 0; first + kBlock <= Size; first += kBlock)
+        count += collect_block<kBlock>(first, out + count, test);
     if constexpr (Size % kBlock) count += collect_block<Size % kBlock>(Size - Size % kBlock, out + count, test);
     return count;
 }

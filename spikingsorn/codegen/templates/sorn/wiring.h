@@ -18,8 +18,8 @@ struct Rows {
         int32_t begin, end;
     };
     std::vector<Span> spans;
-    std::vector<int32_t> ids;
-    std::vector<int32_t> far;  // the unit at the other end of each place; filled for gates only
+    Array<int32_t> ids;
+    Array<int32_t> far;  // the unit at the other end of each place; filled for gates only
 
     int32_t id(int place) const { return ids.empty() ? place : ids[place]; }
 };
@@ -30,6 +30,7 @@ class Wiring {
   public:
     static constexpr int kSources = Sources, kTargets = Targets;
     static constexpr bool kTable = Table;
+    static constexpr bool kLarge = Sources + Targets > 8192;  // past the caches, so that loops should prefetch
 
     void attach(const int32_t* sources, const int32_t* targets, int size, const int32_t* alive) {
         if (size_ < 0) inspect(sources, targets, size, alive);
@@ -42,6 +43,8 @@ class Wiring {
     int32_t source(int s) const { return Table ? uint32_t(s) / Targets : sources_[s]; }
     int32_t target(int s) const { return Table ? uint32_t(s) % Targets : targets_[s]; }
 
+    void touch(int s) const { __builtin_prefetch(targets_ + s); }
+
     const Rows& rows(Side side, bool living) {
         Rows& rows = rows_[side][living];
         if (rows.spans.empty()) living ? index_living(side) : index_all(side);
@@ -52,16 +55,13 @@ class Wiring {
         return rows_[side][living];
     }
 
-    // Room for a batch of the rows that have been asked for; `which` is 0, 1 or 2.
+    // Room for a batch of the rows that have been asked for; `which` is below 4.
     int32_t* scratch(int which) { return scratch_[which].data(); }
 
     // Note that a synapse was born or died. The index follows at the next refresh.
-    SORN_OUTLINE void changed(int source, int target) {
-        stale_[outgoing].push_back(source);
-        stale_[incoming].push_back(target);
-    }
+    SORN_OUTLINE void changed(int synapse) { changed_.push_back(synapse); }
     void refresh() {
-        if (!stale_[outgoing].empty()) refresh_stale();
+        if (!changed_.empty()) follow_changes();
     }
 
   private:
@@ -91,53 +91,59 @@ class Wiring {
     }
 
     SORN_OUTLINE void index_living(Side side) {
-        Rows& rows = rows_[side][true];
-        rows.spans = this->rows(side, false).spans;
-        rows.ids.resize(size_t(size_) + Rows::kSlack);
-        for (size_t unit = 0; unit < rows.spans.size(); unit++) list_living(side, unit);
+        const Rows& all = rows(side, false);
+        Rows& living = rows_[side][true];
+        living.spans = all.spans;
+        living.ids.resize(size_t(size_) + Rows::kSlack);
+        for (auto& span : living.spans) {
+            int32_t end = span.begin;
+            for (int place = span.begin; place < span.end; place++)
+                living.ids[end] = all.id(place), end += alive_[all.id(place)] != 0;
+            span.end = end;
+        }
     }
 
     SORN_OUTLINE void index_far(Side side, bool living) {
-        const size_t units = rows(side, living).spans.size();
-        rows_[side][living].far.resize(size_t(size_) + Rows::kSlack);
-        for (size_t unit = 0; unit < units; unit++) list_far(side, rows_[side][living], unit);
+        const Rows& indexed = rows(side, living);
+        Array<int32_t> far(size_t(size_) + Rows::kSlack);
+        for (const auto& span : indexed.spans)
+            for (int place = span.begin; place < span.end; place++) far[place] = far_end(side, indexed.id(place));
+        rows_[side][living].far = std::move(far);
+        // This copy then equals the targets; reading only one of the two keeps it in the cache.
+        if (indexed.ids.empty()) targets_ = indexed.far.data();
     }
 
-    void list_living(Side side, int unit) {
-        const Rows& all = rows_[side][false];
-        Rows& rows = rows_[side][true];
-        int32_t end = all.spans[unit].begin;
-        for (int place = end, last = all.spans[unit].end; place < last; place++) {
-            const int32_t s = all.id(place);
-            rows.ids[end] = s, end += alive_[s] != 0;
-        }
-        rows.spans[unit].end = end;
-        if (!rows.far.empty()) list_far(side, rows, unit);
-    }
+    int32_t far_end(Side side, int s) const { return side == outgoing ? target(s) : source(s); }
 
-    void list_far(Side side, Rows& rows, int unit) const {
-        for (int place = rows.spans[unit].begin; place < rows.spans[unit].end; place++)
-            rows.far[place] = side == outgoing ? target(rows.id(place)) : source(rows.id(place));
-    }
-
-    SORN_OUTLINE void refresh_stale() {
+    // Each row of living synapses stays sorted, and has room for all its pairs.
+    SORN_OUTLINE void follow_changes() {
         for (Side side : {outgoing, incoming}) {
-            std::vector<int32_t>& units = stale_[side];
-            if (!rows_[side][true].spans.empty()) {
-                std::vector<bool> done(rows_[side][true].spans.size());
-                for (int32_t unit : units)
-                    if (!done[unit]) done[unit] = true, list_living(side, unit);
+            Rows& rows = rows_[side][true];
+            for (size_t k = 0; k < changed_.size() && !rows.spans.empty(); k++) {
+                const int32_t s = changed_[k];
+                Rows::Span& span = rows.spans[side == outgoing ? source(s) : target(s)];
+                const int place = std::lower_bound(&rows.ids[span.begin], &rows.ids[span.end], s) - rows.ids.data();
+                const bool listed = place < span.end && rows.ids[place] == s;
+                if (listed == (alive_[s] != 0)) continue;
+                const auto shift = [&](int32_t* list, int32_t entry) {
+                    std::memmove(list + place + !listed, list + place + listed,
+                                 (span.end - place - listed) * sizeof entry);
+                    if (!listed) list[place] = entry;
+                };
+                shift(rows.ids.data(), s);
+                if (!rows.far.empty()) shift(rows.far.data(), far_end(side, s));
+                span.end += listed ? -1 : 1;
             }
-            units.clear();
         }
+        changed_.clear();
     }
 
     const int32_t *sources_ = nullptr, *targets_ = nullptr, *alive_ = nullptr;
     int size_ = -1;
     bool sorted_ = false, complete_ = false;
     Rows rows_[2][2];
-    std::vector<int32_t> stale_[2];
-    Array<int32_t> scratch_[3];
+    std::vector<int32_t> changed_;
+    Array<int32_t> scratch_[4];
 };
 
 }  // namespace sorn
