@@ -58,11 +58,13 @@ def binary_model(rng, kinds):
 def spiking_model(rng):
     delays = {f"delay_{key}": f"{rng.integers(0, 9) / 10} ms" for key in ("ee", "ei", "ie", "ii")}
     fractions = {f"fraction_{key}": rng.choice([0.1, 0.6, 1]) for key in ("ee", "ei", "ie")}
-    name, bias = [("miner2016", "20 mV"), ("klos2018", "90 mV")][rng.integers(2)]
+    # Strong drive and weak inhibition, so that there are spikes to compare within a short run.
+    name, bias, inhibition = [("miner2016", "20 mV", "3 mV"), ("klos2018", "60 mV", 0.2)][rng.integers(2)]
     refractory = rng.choice(["0 ms", "2 ms"])
     model = ss.load_model(
         name, size=rng.integers(10, 90), bias=bias, refractory_period=refractory, **delays, **fractions
     )
+    model = model.with_parameters(total_ie=inhibition)
     if rng.random() < 0.5:
         return model.without_rules("growth", "pruning").with_rules(ss.rules.adaptation())
     return model.with_rules(ss.rules.periodic_growth(every=50), ss.rules.pruning()).with_parameters(growth_count=9)
