@@ -128,7 +128,8 @@ def bin_spikes(
 
 def shuffle_in_time(raster: Any, seed: Seed = 0) -> np.ndarray:
     """Shuffle each unit's spikes in time (steps × units). Only the units' rates survive."""
-    return np.random.default_rng(seed).permuted(as_raster(raster), axis=0)
+    by_unit = np.ascontiguousarray(as_raster(raster).T)  # so that one unit's steps fit in the cache
+    return np.ascontiguousarray(np.random.default_rng(seed).permuted(by_unit, axis=1).T)
 
 
 def shuffle_units(raster: Any, seed: Seed = 0) -> np.ndarray:
