@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-demo: .venv/installed
+demo: .venv/installed-images
 	$(BIN)/spikingsorn reproduce counting --short --out results
 
 test: .venv/installed-test
@@ -18,16 +18,13 @@ test-full: .venv/installed-dev
 reproduce: .venv/installed-images
 	$(BIN)/spikingsorn reproduce all --out results
 
-benchmark: .venv/installed
+benchmark: .venv/installed-images
 	$(BIN)/python benchmarks/run.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-.venv/installed: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable .
-	touch $@
-
+# One stamp for each extra of pyproject.toml.
 .venv/installed-%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[$*]'
 	touch $@
