@@ -63,7 +63,8 @@ class Live:
 
     def edited(self) -> None:
         """Note that the network was edited, so that a later fault does not undo the edit."""
-        self._safe = self._simulator.snapshot() if not self._simulator.fault() else self._safe
+        if not self._simulator.fault():
+            self._safe = self._simulator.snapshot()
 
     def close(self) -> None:
         """End the loop, after a last check of the state."""

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from spikingsorn.errors import InputError
-from spikingsorn.model.parameters import choice, count, fraction, non_negative
+from spikingsorn.model.parameters import choice, count, fraction, inhibitory_size, non_negative
 from spikingsorn.model.parts import Population, Projection
 
 EXCITATORY = """
@@ -37,7 +37,7 @@ PARAMETERS = {
 
 def circuit(p: Mapping[str, Any]) -> tuple[list[Population], list[Projection]]:
     """Return the populations and projections for the parameter values `p`."""
-    size, size_i = p["size"], max(1, int(p["size"] * p["inhibitory_fraction"] + 1e-9))
+    size, size_i = p["size"], inhibitory_size(p)
     if p["ei_in_degree"] and p["ei_in_degree"] > min(size, size_i):
         raise InputError(f"parameter 'ei_in_degree' must be at most {min(size, size_i)}, the smaller population's size")
     spacing = "rand()" if p["thresholds"] == "random" else "(rank + 0.5) / N"

@@ -2,6 +2,7 @@
 
 import math
 import numbers
+from collections.abc import Mapping
 from typing import Annotated, Any
 
 import pydantic
@@ -11,6 +12,8 @@ from spikingsorn.model.schema import Declaration, Name
 from spikingsorn.model.units import quantity
 
 Value = int | float | str | None
+
+MAX_UNITS = 10_000_000
 
 
 class Parameter(Declaration, frozen=True):
@@ -96,4 +99,6 @@ def choice(doc: str, *choices: str) -> Parameter:
     return Parameter(default=choices[0], doc=doc, choices=choices)
 
 
-MAX_UNITS = 10_000_000
+def inhibitory_size(p: Mapping[str, Any]) -> int:
+    """Return the number of inhibitory units: `inhibitory_fraction` of `size`, rounded down, and at least one."""
+    return max(1, int(p["size"] * p["inhibitory_fraction"] + 1e-9))  # the product may fall just short of a whole number

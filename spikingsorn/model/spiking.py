@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from spikingsorn.errors import InputError
-from spikingsorn.model.parameters import Parameter, choice, count, fraction, non_negative, positive
+from spikingsorn.model.parameters import Parameter, choice, count, fraction, inhibitory_size, non_negative, positive
 from spikingsorn.model.parts import Population, Projection
 from spikingsorn.model.units import quantity
 
@@ -85,7 +85,7 @@ def circuit(p: Mapping[str, Any]) -> tuple[list[Population], list[Projection]]:
 
     populations = [
         neurons("E", p["size"], "V_T_e_min + (V_T_e_max - V_T_e_min) * rand()"),
-        neurons("I", max(1, int(p["size"] * p["inhibitory_fraction"] + 1e-9)), "V_T_i"),
+        neurons("I", inhibitory_size(p), "V_T_i"),
     ]
     projections = [
         Projection(
