@@ -9,7 +9,7 @@ import jinja2
 
 from spikingsorn.compiler import loops
 from spikingsorn.compiler.effects import Effects
-from spikingsorn.compiler.program import OWN, POST, PRE, Block, Program
+from spikingsorn.compiler.program import OWN, POST, PRE, Block, Program, Synapses
 from spikingsorn.compiler.rendering import C_TYPES, Rendering, local
 
 
@@ -23,12 +23,13 @@ class Kept(NamedTuple):
 
 @dataclass
 class Function:
-    """A block's function, and how the model calls it."""
+    """A block's function, and how the model calls it. If it makes or removes synapses, `rewired` is their wiring."""
 
     block: Block
     name: str
     text: str
     arguments: list[str]
+    rewired: str = ""
 
 
 def write_source(program: Program, template: str = "model.cpp") -> str:
@@ -111,7 +112,10 @@ class _Writer:
             return list(dict.fromkeys(a.array for a in block.accesses.values() if a.index == index and a.array))
 
         update = first and Rendering(first, Effects(first), self.pointer, list(flags), suffix="first")
-        text = _template(f"blocks/{'advance_and_detect' if update else block.kind}.cpp").render(
+        vacant = _vacant(block, effects, loop, rendering, synapses) if synapses else None
+        template = "advance_and_detect" if update else "pairs" if vacant else block.kind
+        text = _template(f"blocks/{template}.cpp").render(
+            vacant=vacant,
             first=update and {"once": update.once(), "each": update.each()},
             name=name,
             block=block,
@@ -129,7 +133,8 @@ class _Writer:
             pointer=self.pointer,
             local=local,
         )
-        return Function(block, name, text, [*map(self.pointer, arrays), *(each.member for each in kept.values())])
+        arguments = [*map(self.pointer, arrays), *(each.member for each in kept.values())]
+        return Function(block, name, text, arguments, kept["_wiring"].member if loop.rewires else "")
 
     def _kept(self, block: Block, loop: loops.Loop, name: str) -> dict[str, Kept]:
         """Return the objects that a block's loop needs, by their names in its template."""
@@ -147,9 +152,7 @@ class _Writer:
 
         synapses = self.program.synapses[block.owner]
         sizes = f"{synapses.sources}, {synapses.targets}"
-        ends = f"{self.pointer(synapses.pre)}, {self.pointer(synapses.post)}, {self.length(synapses.pre)}"
-        ends += f", {self.pointer(synapses.alive) if synapses.alive else 'nullptr'}"
-        kept["_wiring"] = Kept(f"{block.owner}_wiring", f"sorn::Wiring<{sizes}, {str(synapses.table).lower()}>", ends)
+        kept["_wiring"] = self._wiring(f"{block.owner}_wiring", synapses)
         if loop.summed:
             kept["_sum"] = Kept(f"{name}_sum", f"sorn::ExactSum<{sizes}>")
         if loop.gate:
@@ -163,3 +166,26 @@ class _Writer:
                 kind = f"sorn::Arrivals<{C_TYPES[self.program.arrays[delay].dtype]}>"
                 kept["_arrivals"] = Kept(f"{delays}_arrivals", kind, f"{delays}, {dt}")
         return dict(sorted(kept.items()))
+
+    def _wiring(self, member: str, synapses: Synapses) -> Kept:
+        sizes = f"{synapses.sources}, {synapses.targets}"
+        if synapses.columns:
+            columns = [f"{{{self.slots[name]}, sizeof *{self.pointer(name)}}}" for name in synapses.columns]
+            return Kept(member, f"sorn::Growing<{sizes}>", f"*this, {{{', '.join(columns)}}}")
+        ends = f"{self.pointer(synapses.pre)}, {self.pointer(synapses.post)}, {self.length(synapses.pre)}"
+        ends += f", {self.pointer(synapses.alive) if synapses.alive else 'nullptr'}"
+        return Kept(member, f"sorn::Wiring<{sizes}, {str(synapses.table).lower()}>", ends)
+
+
+def _vacant(
+    block: Block, effects: Effects, loop: loops.Loop, rendering: Rendering, synapses: Synapses
+) -> dict[str, Any] | None:
+    """Return what the template needs for vacant pairs that are not stored, if the block visits any."""
+    if not (synapses.columns and block.all_pairs):
+        return None
+    own = {block.accesses[name].array: name for name in sorted(effects.written) if block.accesses[name].index == OWN}
+    return {
+        "each": rendering.vacant(loop.probe),
+        "probe": loop.probe and rendering.probe(loop.probe),
+        "columns": {synapses.columns.index(array): name for array, name in own.items()},
+    }

@@ -10,6 +10,7 @@ _WRITTEN_ROLES = {
     "detect": ("events", "not_refractory", "lastspike"),
     "remember": ("history",),
     "replay": ("events", "next"),
+    "total": ("total",),
 }
 
 
@@ -73,6 +74,18 @@ class Effects:
                 return statement.name
         return None
 
+    def probe(self) -> str | None:
+        """Return the last temporary before anything is written, after whose zero the rest is idle."""
+        found, assigned = None, [statement.name for statement in self.statements]
+        for k, statement in enumerate(self.statements):
+            if statement.scalar:
+                continue
+            if statement.name in self.written:
+                break
+            if assigned.count(statement.name) == 1 and self.idle([statement.name], k + 1):
+                found = statement.name
+        return found
+
     def idle(self, zeros: Iterable[str], first: int = 0) -> bool:
         """Whether the statements from `first` on are sure to change nothing, given these zeros and finite values."""
         known = set(zeros)
@@ -105,6 +118,7 @@ def arrays_used(program: Program) -> tuple[set[str], set[str]]:
     """Return the arrays that a step of an `ss.Network` reads, and those that it writes."""
     used = [arrays_of(block) for block in program.step]
     written = {"symbol", *program.stimuli, *(name for clock in program.clocks for name in (clock.step, clock.t))}
+    written |= {name for synapses in program.synapses.values() for name in synapses.columns}
     return {name for read, _ in used for name in read}, written.union(*(each for _, each in used))
 
 

@@ -42,6 +42,7 @@ class Connection:
         fixed: No code changes the weights or the wiring.
         mortal: Each stored pair has a flag `alive`.
         table: All pairs are stored, in order.
+        grows: Synapses are born, and only the living are stored, in rows with spare places.
         dense: The wiring is fixed, but so crowded that a vector loop over a table's rows beats picking synapses out.
         scaled: A weight is stored as `raw`, to be divided by its target's `<projection>_scale`.
     """
@@ -53,6 +54,7 @@ class Connection:
     fixed: bool = True
     mortal: bool = False
     table: bool = False
+    grows: bool = False
     dense: bool = False
     scaled: bool = False
 
@@ -80,6 +82,11 @@ class Layout:
         """The population that receives a stimulus which names none."""
         return next(iter(self.groups))
 
+    @property
+    def growing(self) -> list[str]:
+        """The projections whose arrays change their length."""
+        return [name for name, connection in self.connections.items() if connection.grows]
+
     def shape(self, projection: str) -> tuple[int, int]:
         """Return the numbers of a projection's targets and sources."""
         connection = self.connections[projection]
@@ -88,6 +95,10 @@ class Layout:
     def is_synaptic(self, name: str) -> bool:
         """Whether a variable has a value for each synapse."""
         return name.rpartition(".")[0] in self.connections and not self.variables[name].scalar
+
+    def synaptic(self, projection: str) -> list[str]:
+        """Return the variables that have a value for each synapse of a projection."""
+        return [name for name in self.variables if name.startswith(f"{projection}.") and self.is_synaptic(name)]
 
 
 def switch(rule: str) -> str:

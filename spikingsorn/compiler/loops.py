@@ -20,6 +20,7 @@ class Loop:
         independent: The units, or the synapses of one source, may be handled side by side.
         living: Only living synapses are visited.
         rewires: The statements make or remove synapses; if there is a `guard`, only where that is not zero.
+        probe: The temporary that says, for a vacant pair, whether the statements act there.
         summed: The total and the weight of an exact sum.
         switches: Network-wide variables, any of which makes the loop idle by being zero.
     """
@@ -29,6 +30,7 @@ class Loop:
     living: bool = False
     rewires: bool = False
     guard: str | None = None
+    probe: str | None = None
     gate: dict[str, Any] | None = None
     summed: tuple[str, str] | None = None
     switches: list[str] = field(default_factory=list)
@@ -100,19 +102,26 @@ def _update_to_join(threshold: Block, earlier: list[tuple[Block | None, Block]])
 def _over_synapses(block: Block, effects: Effects, synapses: Synapses, program: Program) -> Loop:
     mortal = bool(synapses.alive)
     rewires = mortal and synapses.alive in {block.accesses[name].array for name in effects.written}
-    independent = not rewires and effects.writes_only_through(OWN, POST) and (synapses.dense or not mortal)
+    if synapses.columns and block.all_pairs:
+        probe = effects.probe() if block.only_vacant else None
+        near = block.kind == "sweep" and "X_pre" in block.arrays
+        path = "all pairs" if not probe else "near vacancies" if near else "vacancies"
+        return Loop(path, living=True, rewires=rewires, probe=probe)
+
+    whole_rows = synapses.dense or bool(synapses.columns) or not mortal
+    independent = not rewires and effects.writes_only_through(OWN, POST) and whole_rows
     loop = Loop("sweep", independent, mortal and not block.all_pairs, rewires, effects.guard() if rewires else None)
 
     # Statements have no effect on vacant pairs, so a dense table's rows can be taken whole.
     if block.kind == "pathway" and block.numbers.get("uniform", True):
         loop.summed = _plain_sum(effects, program) if block.outgoing and not mortal else None
         loop.path = "exact sum" if loop.summed else "rows"
-        loop.living &= not (independent and block.outgoing)
+        loop.living &= not (independent and synapses.dense and block.outgoing)
     elif block.kind == "pathway":
         loop.path = "rows by delay"
     elif gate := _gate(effects):
         loop.path, loop.gate = "gated sweep", gate
-        loop.living &= not (independent and gate["outgoing"] and not gate["far"])
+        loop.living &= not (independent and synapses.dense and gate["outgoing"] and not gate["far"])
     return loop
 
 

@@ -18,6 +18,7 @@ Kind = Literal[
     "sweep",  # statements for every synapse
     "pathway",  # statements for the synapses of the units in a list
     "summed",  # sets a variable of each unit to the sum of `_synaptic_var` over its synapses
+    "total",  # sets a variable of every source of a projection to the sum of one of its targets
     "replay",  # lists the units whose given spikes are due
     "record_events",
     "record_states",
@@ -61,7 +62,11 @@ class Statement:
 
 @dataclass(frozen=True)
 class Synapses:
-    """A set of synapses between `sources` and `targets` units. `pre`, `post` and `alive` name its arrays."""
+    """A set of synapses between `sources` and `targets` units. `pre`, `post` and `alive` name its arrays.
+
+    Attributes:
+        columns: If it grows and only its living synapses are stored, all its arrays, beginning with those three.
+    """
 
     sources: int
     targets: int
@@ -70,6 +75,7 @@ class Synapses:
     alive: str = ""
     table: bool = False
     dense: bool = False
+    columns: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -95,6 +101,7 @@ class Block:
         functions: The C++ name of each function that is not built in.
         outgoing: A pathway answers the events of its sources, not of its targets.
         all_pairs: It visits vacant pairs too.
+        only_vacant: Its statements do nothing for a living synapse.
         switch: It runs only while this array is not zero.
         every, offset: It runs only when the clock's step plus `offset` is a multiple of `every`.
     """
@@ -111,6 +118,7 @@ class Block:
     functions: dict[str, str] = field(default_factory=dict)
     outgoing: bool = True
     all_pairs: bool = False
+    only_vacant: bool = False
     switch: str = ""
     every: int = 1
     offset: int = 0

@@ -74,22 +74,58 @@ class Rendering:
         """Return the lines of the loop's body. Those after the statement for `guard` run only if that is not zero."""
         return self._section(scalar=False, guard=guard)
 
+    def probe(self, name: str) -> list[str]:
+        """Return the lines of a function that works out the temporary `name` for a vacant pair."""
+        lines = self._loads(scalar=False, vacant=True)
+        self._in_vectors = True
+        for statement, tree in self._statements(scalar=False):
+            if statement.name == name:
+                return [*lines, f"return {self._expression(tree)};"]
+            lines.append(self._statement(statement, tree))
+        raise KeyError(name)
+
+    def vacant(self, probe: str | None) -> list[str]:
+        """Return the body for a vacant pair, which has no entries of its own. The loop supplies the probe's value."""
+        lines = self._loads(scalar=False, vacant=True)
+        self._in_vectors = False
+        for statement, tree in self._statements(scalar=False):
+            probed = statement.name == probe
+            lines.append(
+                f"const double {self._local(statement.name)} = _probed;" if probed else self._statement(statement, tree)
+            )
+        return [*lines, *self._stores(scalar=False, vacant=True)]
+
     def _section(self, scalar: bool, guard: str | None = None) -> list[str]:
-        # The block lists each index before the names that use it.
-        names = [name for name in self._block.accesses if (name in self._once) == scalar and name not in self._supplied]
-        lines = [
-            f"{'' if n in self._effects.written else 'const '}auto {self._local(n)} = {self._loaded(n)};" for n in names
-        ]
-        closing = []
+        lines, closing = self._loads(scalar), []
         self._in_vectors = not scalar and self._block.kind in ("units", "detect")
-        for statement, tree in zip(self._block.statements, self._effects.trees, strict=True):
-            if statement.scalar == scalar:
-                lines.append(self._statement(statement, tree))
-                if statement.name == guard:
-                    lines.append(f"if ({self._local(guard)} != 0) {{")
-                    closing = ["}"]
-        stores = [f"{self._entry(name)} = {self._stored(name)};" for name in names if name in self._effects.written]
-        return [*lines, *closing, *stores]
+        for statement, tree in self._statements(scalar):
+            lines.append(self._statement(statement, tree))
+            if statement.name == guard:
+                lines.append(f"if ({self._local(guard)} != 0) {{")
+                closing = ["}"]
+        return [*lines, *closing, *self._stores(scalar)]
+
+    def _statements(self, scalar: bool) -> list[tuple[Statement, ast.expr]]:
+        pairs = zip(self._block.statements, self._effects.trees, strict=True)
+        return [(statement, tree) for statement, tree in pairs if statement.scalar == scalar]
+
+    def _names(self, scalar: bool) -> list[str]:
+        """Return the names that a section loads. The block lists each index before the names that use it."""
+        return [name for name in self._block.accesses if (name in self._once) == scalar and name not in self._supplied]
+
+    def _loads(self, scalar: bool, vacant: bool = False) -> list[str]:
+        lines = []
+        for name in self._names(scalar):
+            access = self._block.accesses[name]
+            absent = vacant and access.index == OWN
+            value = f"sorn::wide(sorn::blank({self._pointer(access.array)}))" if absent else self._loaded(name)
+            lines.append(f"{'' if name in self._effects.written else 'const '}auto {self._local(name)} = {value};")
+        return lines
+
+    def _stores(self, scalar: bool, vacant: bool = False) -> list[str]:
+        written = [name for name in self._names(scalar) if name in self._effects.written]
+        stored = [name for name in written if not (vacant and self._block.accesses[name].index == OWN)]
+        return [f"{self._entry(name)} = {self._stored(name)};" for name in stored]
 
     def _local(self, name: str) -> str:
         return local(name) + self._suffix

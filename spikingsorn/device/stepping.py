@@ -94,7 +94,7 @@ class Stepping:
 
     def _open(self) -> None:
         self._sizes = [variable.size for variable in self._growing]
-        self._model = OpenModel(self._library, list(self._script.arrays().values()))
+        self._model = OpenModel(self._library, self._script.arrays())
 
     def _chunk(self) -> int:
         run, progress, hosted = self._model.library.sorn_run, ctypes.byref(self._progress), self._script.hosted

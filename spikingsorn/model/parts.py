@@ -168,6 +168,8 @@ class Part(Declaration, frozen=True):
             `every` is given, for all synapses at that interval.
         eligible: A factor, 0 or 1, on whether a pair is `vacant`, that is, may get a synapse. The
             initial wiring loses the pairs for which it is 0.
+        reach: A distance, such as "6 * spread". For this part's statements only pairs that lie within it are vacant,
+            so that their time follows the number of neighbours and not that of all pairs.
     """
 
     on: Name | None = None
@@ -188,6 +190,7 @@ class Part(Declaration, frozen=True):
     efficacy: Expression = ""
     prune: str = ""
     eligible: Expression = ""
+    reach: Expression = ""
 
 
 class Rule(Part, frozen=True):

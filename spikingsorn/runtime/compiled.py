@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from spikingsorn.errors import SimulationError
 from spikingsorn.runtime.backend import Input, Job
+from spikingsorn.runtime.state import aligned
 from spikingsorn.storage.state import State
 from spikingsorn.storage.tap import Tap
 
@@ -25,6 +26,7 @@ INPUT_KINDS = ("symbols", "drive", "channels", "spikes")
 class _Tap(ctypes.Structure):
     _fields_ = (
         *((name, c_int64) for name in ("kind", "array", "item_size", "every", "width", "size", "divisor", "index")),
+        *((name, c_int64) for name in ("targets", "i", "j", "alive")),
         *(("units", c_void_p), ("out", c_void_p), ("capacity", c_int64), ("rows", c_int64)),
     )
 
@@ -49,10 +51,14 @@ class _Job(ctypes.Structure):
     )
 
 
+_Resize = ctypes.CFUNCTYPE(c_void_p, c_int64, c_int64)
+
+
 def tap_fields(tap: Tap, slots: dict[str, int]) -> tuple[list[int], NDArray[np.int32] | None]:
     """Return the numbers with which a C `Tap` begins, and its `units`."""
     numbers = [_KINDS.index(tap.kind), slots[tap.array], np.dtype(tap.dtype).itemsize, tap.every, tap.width, tap.size]
-    numbers += [slots.get(tap.divisor, -1), slots.get(tap.divisor_index, -1)]
+    numbers += [slots.get(tap.divisor, -1), slots.get(tap.divisor_index, -1), tap.targets]
+    numbers += [slots[f"{tap.owner}.{name}"] if tap.targets else -1 for name in ("i", "j", "alive")]
     return numbers, tap.columns() if tap.kind == "spikes" and tap.units is not None else tap.units
 
 
@@ -65,7 +71,7 @@ def _load(path: Path) -> ctypes.CDLL:
             f"cannot load the compiled model: {error}. Set SPIKINGSORN_CACHE to another folder"
         ) from None
     signatures = {
-        "sorn_open": (c_void_p, c_void_p, c_void_p),
+        "sorn_open": (c_void_p, c_void_p, c_void_p, _Resize),
         "sorn_close": (None, c_void_p),
         "sorn_perform": (c_int64, c_void_p, c_int64),
         "sorn_advance": (c_int64, c_void_p, POINTER(_Job)),
@@ -78,13 +84,25 @@ def _load(path: Path) -> ctypes.CDLL:
 
 
 class OpenModel:
-    """A library that has been given its arrays, and keeps what it derives from them until it is closed."""
+    """A library that has been given its arrays, and keeps what it derives from them until it is closed.
 
-    def __init__(self, library: Path, arrays: list[NDArray[Any]]) -> None:
-        self.library, self._arrays = _load(library), arrays
+    When a growing projection needs arrays of another length, they take the place of the old ones in `state`.
+    """
+
+    def __init__(self, library: Path, state: State) -> None:
+        names, arrays = list(state), list(state.values())
+
+        def resize(slot: int, length: int) -> int | None:
+            try:
+                state[names[slot]] = arrays[slot] = aligned(np.empty(length, arrays[slot].dtype))
+            except MemoryError:
+                return None
+            return _address(arrays[slot])
+
+        self.library, self._resize = _load(library), _Resize(resize)
         addresses = (c_void_p * len(arrays))(*map(_address, arrays))
         lengths = (c_int64 * len(arrays))(*map(len, arrays))
-        self.handle = self.library.sorn_open(addresses, lengths) or _succeeded(-1)
+        self.handle = self.library.sorn_open(addresses, lengths, self._resize) or _succeeded(-1)
         self.close = weakref.finalize(self, self.library.sorn_close, self.handle)
 
 
@@ -148,11 +166,11 @@ class CompiledBackend:
 
     def _model(self) -> int:
         if self._open is None:
-            self._open = OpenModel(self._path, list(self._state.values()))
+            self._open = OpenModel(self._path, self._state)
         return self._open.handle
 
 
 def _succeeded(result: int) -> int:
     if result < 0:
-        raise MemoryError("there is not enough memory for the network's index")
+        raise MemoryError("there is not enough memory for the network's synapses")
     return result

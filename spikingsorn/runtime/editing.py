@@ -9,8 +9,10 @@ from numpy.typing import NDArray
 
 from spikingsorn.compiler.structure import structure_of
 from spikingsorn.errors import InputError, unknown
+from spikingsorn.model import Model
 from spikingsorn.runtime import state as states
 from spikingsorn.runtime.delays import in_flight
+from spikingsorn.runtime.growth import pair_numbers
 from spikingsorn.runtime.simulator import Simulator
 from spikingsorn.runtime.wiring import from_matrix
 from spikingsorn.stimuli.stimulus import finite_array
@@ -74,6 +76,8 @@ def set_parameter(simulator: Simulator, name: str, value: Any, live: bool) -> No
     refusal = InputError(f"{name!r} cannot change in a network that is built; set it in load_model")
     if name == "dt" or structure_of(model).fingerprint != simulator.build.structure.fingerprint:
         raise refusal
+    if _drawn_from(model) != _drawn_from(old):
+        raise refusal
     before, after = states.model_values(old, layout), states.model_values(model, layout)
     changed = {key: value for key, value in after.items() if value != before[key] or key == name}
     drives = name in model.input_parameters and name.startswith("drive") and not live
@@ -91,6 +95,13 @@ def set_parameter(simulator: Simulator, name: str, value: Any, live: bool) -> No
     simulator.model = model
 
 
+def _drawn_from(model: Model) -> list[Any]:
+    """Return the values that decided a model's positions and first wiring."""
+    populations, projections = model.circuit
+    sheets = [(each.sheet, each.spread) for each in populations.values() if each.sheet]
+    return [*sheets, *((each.probability, each.fraction, each.spread) for each in projections.values())]
+
+
 def rewire(simulator: Simulator, name: str, matrix: Any) -> None:
     """Give a projection new synapses. Those that it had already keep their other variables, such as traces."""
     from scipy.sparse import csc_array, issparse
@@ -106,19 +117,20 @@ def rewire(simulator: Simulator, name: str, matrix: Any) -> None:
     _refuse_negative(simulator, name, finite_array(wiring.weights, what))
 
     arrays = states.wired(layout, name, wiring)
-    others = [key for key in state if key.startswith(f"{name}.") and layout.is_synaptic(key) and key not in arrays]
+    others = [key for key in layout.synaptic(name) if key not in arrays]
     if others:
+        arrays |= {key: np.zeros(len(arrays[f"{name}.i"]), state[key].dtype) for key in others}
         fresh = {key: array.copy() for key, array in (state | arrays).items()}
-        fresh |= {key: np.zeros(len(arrays[f"{name}.i"]), state[key].dtype) for key in others}
         simulator.perform("setup", fresh)
         if f"{name}.lastupdate" in fresh:
             fresh[f"{name}.lastupdate"][:] = state["step"] * state["dt"]
-        kept = np.arange(len(state[f"{name}.i"]))[living(state, f"{name}.i")]
-        old, new = (each[f"{name}.i"].astype(np.int64) * shape[0] + each[f"{name}.j"] for each in (state, arrays))
-        _, before, after = np.intersect1d(old[kept], new, assume_unique=True, return_indices=True)
-        for key in others:
-            arrays[key] = fresh[key]
-            arrays[key][after] = state[key][kept[before]]
+        new = pair_numbers(arrays, name, shape[0])
+        set_up = living(fresh, f"{name}.i") if layout.connections[name].grows else slice(None)
+        for origin, places in ((fresh, set_up), (state, living(state, f"{name}.i"))):
+            old = pair_numbers(origin, name, shape[0])[places]
+            _, before, after = np.intersect1d(old, new, assume_unique=True, return_indices=True)
+            for key in others:
+                arrays[key][after] = origin[key][places][before]
     with _checked(simulator, same_synapses=False):
         simulator.replace(arrays)
         states.lift_default_bound(state, name)

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from spikingsorn.compiler.program import Block, Program
+from spikingsorn.compiler.program import Block, Program, Synapses
 from spikingsorn.runtime.backend import Job
 from spikingsorn.runtime.evaluation import Statements
+from spikingsorn.runtime.growth import pair_numbers
 from spikingsorn.storage.state import State
 from spikingsorn.storage.tap import Tap
 
@@ -79,14 +80,45 @@ class InterpretedBackend:
         elif block.kind == "remember":
             row, fired = self._row(roles["history"], block.size, 0), _listed(roles["events"])
             row[:], row[: len(fired)], row[-1] = 0, fired, len(fired)
+        elif block.kind == "total":
+            roles["total"][:] = np.cumsum(roles["terms"])[-1]
         elif block.kind == "detect":
             condition = statements.run(arrays, np.arange(block.size))["_cond"]
             fired = np.flatnonzero(np.broadcast_to(condition, block.size))
             roles["events"][: len(fired)], roles["events"][-1] = fired, len(fired)
             if "lastspike" in roles:
                 roles["not_refractory"][fired], roles["lastspike"][fired] = False, roles["t"]
+        elif (synapses := self._program.synapses[block.owner]).columns:
+            self._over_growing(block, roles, synapses)
         else:
             self._over_synapses(block, roles)
+
+    def _over_growing(self, block: Block, roles: State, synapses: Synapses) -> None:
+        """Run a block with its vacant pairs stored for the while, and keep only the living synapses afterwards."""
+        state = self._state
+        if block.all_pairs:
+            ends = [np.arange(synapses.sources), np.arange(synapses.targets)]
+            if block.kind == "pathway":
+                ends[not block.outgoing] = self._fired(block, roles)
+            visited = np.add.outer(ends[0].astype(np.int64) * synapses.targets, ends[1]).ravel()
+            if not len(visited):
+                return
+            self._keep_living(synapses)
+            stored = pair_numbers(state, block.owner, synapses.targets)
+            pairs = np.union1d(stored, visited)
+            places = np.searchsorted(pairs, stored)
+            for name in synapses.columns:
+                values, state[name] = state[name], np.zeros(len(pairs), state[name].dtype)
+                state[name][places] = values
+            state[synapses.pre][:], state[synapses.post][:] = np.divmod(pairs, synapses.targets)
+            self.forget()
+        self._over_synapses(block, roles)
+        self._keep_living(synapses)
+
+    def _keep_living(self, synapses: Synapses) -> None:
+        if not (alive := self._state[synapses.alive] != 0).all():
+            self._state.update({name: self._state[name][alive] for name in synapses.columns})
+            self.forget()
 
     def _over_synapses(self, block: Block, roles: State) -> None:
         synapses, arrays = self._program.synapses[block.owner], self._arrays
@@ -101,20 +133,22 @@ class InterpretedBackend:
 
     def _arriving(self, block: Block, roles: State) -> NDArray[Any]:
         """Return the synapses at which an event arrives now, in the order of Brian2's queue."""
-        if "delay" not in roles:
-            return self._synapses_of(block, _listed(roles["events"]))
-
-        def lags(delays: NDArray[Any]) -> NDArray[Any]:
-            return (delays / self._state["dt"] + 0.5).astype(int)
-
-        history = roles["history"]
-        if block.numbers["uniform"]:
-            return self._synapses_of(block, _listed(self._row(history, block.size, lags(roles["delay"])[0])))
-        arriving = []
+        if block.numbers.get("uniform", True):
+            return self._synapses_of(block, self._fired(block, roles))
+        history, arriving = roles["history"], []
         for age in reversed(range(len(history) // (block.size + 1))):
             under_way = self._synapses_of(block, _listed(self._row(history, block.size, age)))
-            arriving.append(under_way[lags(roles["delay"][under_way]) == age])
+            arriving.append(under_way[self._lags(roles["delay"][under_way]) == age])
         return np.concatenate(arriving)
+
+    def _fired(self, block: Block, roles: State) -> NDArray[Any]:
+        """Return the units whose event arrives now, where all synapses have one delay or none."""
+        if "delay" not in roles:
+            return _listed(roles["events"])
+        return _listed(self._row(roles["history"], block.size, self._lags(roles["delay"])[0]))
+
+    def _lags(self, delays: NDArray[Any]) -> NDArray[Any]:
+        return (delays / self._state["dt"] + 0.5).astype(int)
 
     def _synapses_of(self, block: Block, units: NDArray[Any]) -> NDArray[Any]:
         synapses = self._program.synapses[block.owner]
@@ -137,6 +171,10 @@ class InterpretedBackend:
             return np.column_stack([np.full(len(columns), step), columns])[columns >= 0]
         if tap.divisor:
             values = values / self._state[tap.divisor][self._state[tap.divisor_index]]
+        if tap.targets:
+            alive, stored = self._state[f"{tap.owner}.alive"] != 0, values
+            values = np.zeros(tap.size, stored.dtype)
+            values[pair_numbers(self._state, tap.owner, tap.targets)[alive]] = stored[alive]
         values = values.copy() if tap.units is None else values[tap.units]
         return (np.packbits(values != 0, bitorder="little") if tap.kind == "bits" else values)[None]
 

@@ -16,7 +16,7 @@ def lesioned(simulator: Simulator, name: str, units: Any) -> Simulator:
     """Return a simulator without a projection, or without some units of a population and all their synapses."""
     simulator.require_declarations("be lesioned; set its weights to zero")
     layout = simulator.layout
-    growing = [key for key, connection in layout.connections.items() if connection.table and not connection.dense]
+    growing = [key for key, each in layout.connections.items() if each.grows or (each.table and not each.dense)]
     if name in layout.connections:
         if units is not None:
             raise InputError(f"{name!r} is a projection and is cut whole; remove single synapses with set_weights")

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 CHECKPOINT_SECONDS = 20.0
 _CHUNK_SECONDS = 0.25  # short enough to answer Ctrl-C, long enough to hide the checks between chunks
+_LONGEST_CHUNK_SECONDS = 2.0  # for a state so large that those checks take longer
 
 
 class Interrupted(KeyboardInterrupt):
@@ -143,15 +144,18 @@ def _advance(
                 )
             job = feed.job(done, min(steps, done + min(simulator.chunk, largest)))
             job.taps = taps
+            copying = time.monotonic()
             before, started = {name: simulator.state[name].copy() for name in simulator.written}, time.monotonic()
             try:
                 taken, rows = simulator.backend.advance(job)
             except MemoryError as error:
                 simulator.restore(before)
                 raise SimulationError(f"{error}. The network is back at step {simulator.step_count:,}") from None
-            pace = taken * _CHUNK_SECONDS / (time.monotonic() - started + 1e-6)
+            seconds = min(max(_CHUNK_SECONDS, 30 * (started - copying)), _LONGEST_CHUNK_SECONDS)
+            pace = taken * seconds / (time.monotonic() - started + 1e-6)
             simulator.chunk = max(1, int(pace if taken >= simulator.chunk else max(pace, simulator.chunk)))
             simulator.check(before)
+            del before  # two copies of a large state should not live at once
             keep(rows)
             if bar is not None:
                 bar.update(taken)

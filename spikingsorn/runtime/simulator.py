@@ -158,7 +158,10 @@ class Simulator:
     def restore(self, snapshot: State) -> None:
         """Go back to a snapshot of what steps write."""
         for name in self.written:
-            self.state[name][:] = snapshot[name]
+            if self.layout.is_synaptic(name):  # growth may have changed its length
+                self.state[name] = states.aligned(snapshot[name].copy())
+            else:
+                self.state[name][:] = snapshot[name]
         self.backend.forget()
 
     def _set_up(self, positions: State | None) -> None:

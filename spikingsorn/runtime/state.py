@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from spikingsorn.compiler.layout import Layout, switch
 from spikingsorn.errors import InputError, require_memory
 from spikingsorn.model import Model, Population, Projection
+from spikingsorn.runtime.distance import Places
+from spikingsorn.runtime.growth import in_rows
 from spikingsorn.runtime.wiring import Wiring, draw_wiring, expected_synapses
 from spikingsorn.storage.state import State, stored_values
 from spikingsorn.units import quantity, whole_steps
@@ -36,8 +38,8 @@ def check_size(model: Model, layout: Layout | None = None) -> None:
         synapses, each = expected_synapses(projection, sources, targets), 32
         if layout and not layout.connections[name].fixed:  # the variables that change are held three times
             synapses = sources * targets if layout.connections[name].table else synapses
-            each += 24 * (sum(key.startswith(f"{name}.") and layout.is_synaptic(key) for key in layout.variables) - 2)
-        size += synapses * each + 32 * sources * targets * bool(projection.fraction)
+            each += 24 * (len(layout.synaptic(name)) - 2)
+        size += synapses * each
         most = max(most, synapses)
     remedy = "Use a smaller size or sparser wiring" + (", such as ei_in_degree=100" if model.family == "binary" else "")
     require_memory(size, f"a network with {most:,.0f} synapses in one projection", remedy)
@@ -197,6 +199,8 @@ def check_stored(layout: Layout, state: State) -> State:
             raise InputError(f"the variable {name!r} has the wrong length")
         if name in bounds and len(state[name]) and not 0 <= state[name].min() <= state[name].max() < bounds[name]:
             raise InputError(f"the variable {name!r} points to units that do not exist")
+    for name in layout.growing:
+        state = state | in_rows(layout, state, name)
     return {name: state[name] for name in layout.variables}
 
 
@@ -223,12 +227,12 @@ def _draw(projection: Projection, layout: Layout, state: State, seed: int) -> Wi
     if not 0 <= _total(projection) < np.inf or (connection.scaled and not _total(projection)):
         raise InputError(f"the total of {name!r} must be positive, not {projection.total!r}")
 
-    remoteness = None
+    places = None
     if projection.spread and projection.fraction:
-        squares = ((state[f"{target}.{axis}"][:, None] - state[f"{source}.{axis}"]) ** 2 for axis in "XY")
-        remoteness = np.add(*squares) / (2 * _metres(projection.spread, f"the spread of {name!r}") ** 2)
+        scale = np.sqrt(2) * _metres(projection.spread, f"the spread of {name!r}")
+        places = Places(*(np.array([state[f"{end}.X"], state[f"{end}.Y"]]) / scale for end in (target, source)))
     totals = _total(projection) * (state[f"{target}.border"] if projection.border else np.ones(shape[0]))
     if projection.weight:  # the setup gives the weights
         totals = np.zeros(shape[0])
     on_grid = connection.fixed and layout.groups[target].binary
-    return draw_wiring(projection, shape, random_stream(seed, name), remoteness, totals, on_grid)
+    return draw_wiring(projection, shape, random_stream(seed, name), places, totals, on_grid)

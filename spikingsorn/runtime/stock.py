@@ -15,6 +15,7 @@ from spikingsorn.compiler.lowering.syntax import expression
 from spikingsorn.compiler.lowering.tasks import Task, detection
 from spikingsorn.runtime.backend import Input, Job
 from spikingsorn.runtime.delays import in_flight, longest_delay
+from spikingsorn.runtime.growth import as_table
 from spikingsorn.runtime.simulator import Simulator
 
 
@@ -27,6 +28,8 @@ def to_brian2(simulator: Simulator, job: Job) -> Any:
 class _Translation:
     def __init__(self, simulator: Simulator) -> None:
         self.layout, self.state, self.dt = simulator.layout, simulator.state, simulator.model.dt
+        for name in self.layout.growing:  # stock Brian2 cannot add synapses during a run
+            self.state = self.state | as_table(self.layout, self.state, name)
         self.schedule, self.first_step = Schedule(simulator.build.structure), simulator.step_count
         self.namespace: dict[str, Any] = {}
 

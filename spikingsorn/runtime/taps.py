@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from spikingsorn.compiler.layout import Layout
 from spikingsorn.errors import InputError, unknown, whole_number
 from spikingsorn.runtime.simulator import Simulator
+from spikingsorn.runtime.state import MAX_SYNAPSES
 from spikingsorn.storage.state import living
 from spikingsorn.storage.tap import Tap
 from spikingsorn.units import Duration, whole_steps
@@ -76,6 +77,17 @@ def _spike_names(layout: Layout) -> list[str]:
 
 
 def _tap(name: str, every: int, simulator: Simulator) -> Tap:
+    tap, layout = _tap_of_array(name, every, simulator), simulator.layout
+    if tap.owner not in layout.growing or not layout.is_synaptic(tap.array):
+        return tap
+    targets, sources = layout.shape(tap.owner)
+    if sources * targets > MAX_SYNAPSES:
+        remedy = f"read net.weights({tap.owner!r}) between runs"
+        raise InputError(f"{name!r} would have a column for each of {sources * targets:,} pairs; {remedy}")
+    return replace(tap, size=sources * targets, targets=targets)
+
+
+def _tap_of_array(name: str, every: int, simulator: Simulator) -> Tap:
     layout, state, owner = simulator.layout, simulator.state, name.rpartition(".")[0]
     spikes = name in _spike_names(layout)
     if every != 1 and (spikes or name == "symbol"):
@@ -96,10 +108,12 @@ def _units(record: Record, size: int) -> NDArray[np.int32] | None:
     if record.units is None and size:
         return None
     chosen = slice(None) if record.units is None else record.units
-    try:
-        units = np.arange(size, dtype=np.int32)[chosen if isinstance(chosen, slice) else np.ravel(chosen)]
-    except IndexError:
-        raise InputError(f"the units of {record.name!r} must be one or more whole numbers below {size}") from None
+    units = np.arange(*chosen.indices(size)) if isinstance(chosen, slice) else np.ravel(chosen)
+    if units.dtype == bool and len(units) == size:
+        units = np.flatnonzero(units)
+    if units.dtype.kind not in "iu" or ((units < -size) | (units >= size)).any():
+        raise InputError(f"the units of {record.name!r} must be one or more whole numbers below {size}")
+    units = (units.astype(np.int64) % max(size, 1)).astype(np.int32)
     if not len(units) or len(np.unique(units)) < len(units):
         raise InputError(f"{record.name!r} needs at least one unit to record, and none twice")
-    return np.ascontiguousarray(units)
+    return units

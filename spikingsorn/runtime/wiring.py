@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from spikingsorn.errors import InputError
 from spikingsorn.model.parts import Projection
+from spikingsorn.runtime.distance import Places, choose_pairs
 
 # Fixed weights are whole multiples of 1 / GRID. Their sums are then exact in any order, which lets the compiled
 # engine deliver only the units that changed state (see sorn/exact_sum.h).
@@ -40,20 +41,20 @@ def draw_wiring(
     projection: Projection,
     shape: tuple[int, int],
     rng: np.random.Generator,
-    remoteness: Floats | None,
+    places: Places | None,
     totals: Floats,
     on_grid: bool,
 ) -> Wiring:
     """Draw a projection of `shape` (targets, sources) whose rows of weights sum to `totals`.
 
-    `remoteness` holds the negative logarithm of every pair's preference, if the wiring depends on it.
+    `places` are given if the wiring depends on distance.
     """
     targets, sources = shape
     recurrent = projection.source == projection.target
     blocks: Iterator[tuple[slice, NDArray[Any]]]
     if projection.fraction is not None:
-        chosen = _pairs_by_distance(projection, shape, rng, remoteness)
-        degrees, blocks = chosen.sum(axis=1), iter([(slice(0, targets), chosen.nonzero()[1])])
+        ends, chosen = np.divmod(choose_pairs(projection, shape, rng, places), sources)
+        degrees, blocks = np.bincount(ends, minlength=targets), iter([(slice(0, targets), chosen)])
     elif projection.out_degree is not None:
         reverse = projection.replace(in_degree=projection.out_degree, out_degree=None, weights="equal", weight="")
         outputs = draw_wiring(reverse, (sources, targets), rng, None, np.ones(sources), False)
@@ -133,24 +134,6 @@ def _distinct_by_block(
             keys.sort()
             repeated = np.flatnonzero(keys[1:] == keys[:-1])
         yield rows, keys - offsets
-
-
-def _pairs_by_distance(
-    projection: Projection, shape: tuple[int, int], rng: np.random.Generator, remoteness: Floats | None
-) -> NDArray[np.bool_]:
-    """Choose a fixed number of pairs without replacement, by ranking their preference over a random draw."""
-    recurrent = projection.source == projection.target
-    wanted = round((projection.fraction or 0) * shape[0] * (shape[1] - recurrent))
-    chosen = np.zeros(shape, bool)
-    if wanted:
-        # Ranking by preference over an exponential draw equals drawing one pair after another.
-        cost = np.log(rng.standard_exponential(shape) if projection.sampling == "successive" else 1 - rng.random(shape))
-        if remoteness is not None:
-            cost += remoteness
-        if recurrent:
-            np.fill_diagonal(cost, np.inf)
-        chosen.flat[np.argpartition(cost, wanted - 1, axis=None)[:wanted]] = True
-    return chosen
 
 
 def _shares(raw: Floats, row: NDArray[np.int64], on_grid: bool) -> Floats:

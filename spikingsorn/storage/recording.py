@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from spikingsorn.errors import InputError, unknown
 from spikingsorn.storage.lazy import LazyArray
 from spikingsorn.storage.plan import RunPlan
-from spikingsorn.storage.state import living, read_variable, weight_matrix
+from spikingsorn.storage.state import living, read_variable, recorded_matrix, weight_matrix
 from spikingsorn.storage.tap import Tap
 
 if TYPE_CHECKING:
@@ -179,12 +179,12 @@ class Recording:
             with self._reading():
                 return weight_matrix(self._state, projection, shape)
         name = f"{projection}.w"
-        places = self._tap(name).units
+        tap = self._tap(name)
         if not -len(self[name]) <= snapshot < len(self[name]):
             raise InputError(f"there is no snapshot {snapshot}: {name!r} has {len(self[name])}")
         weights = self[name][snapshot]
         with self._reading():
-            return weight_matrix(self._state, projection, shape, weights, slice(None) if places is None else places)
+            return recorded_matrix(self._state, tap, shape, weights)
 
     def to_neo(self) -> Any:
         """Return a `neo.Block` with a spike train for each recorded unit, silent or not, and the stimulus's labels."""

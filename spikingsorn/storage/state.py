@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from spikingsorn.storage.tap import Tap
+
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
@@ -37,17 +39,26 @@ def read_variable(state: Mapping[str, Any], name: str) -> NDArray[Any]:
     return values[living(state, name)]
 
 
-def weight_matrix(
-    state: Mapping[str, Any], name: str, shape: tuple[int, int], weights: Any = None, columns: Any = slice(None)
-) -> "csr_array":
-    """Return a projection as a target × source matrix, with its own weights or with a snapshot of some `columns`."""
+def weight_matrix(state: Mapping[str, Any], name: str, shape: tuple[int, int]) -> "csr_array":
+    """Return a projection as a target × source matrix."""
     from scipy.sparse import csr_array
 
-    keep: Any = slice(None)
-    if f"{name}.alive" in state:
-        keep = np.asarray(state[f"{name}.alive"] if weights is None else weights) != 0
-    if weights is None:  # the synapses of a Brian2 script need not have a weight each
-        weighted = f"{name}.w" in state or f"{name}.raw" in state
-        weights = np.broadcast_to(stored_values(state, f"{name}.w") if weighted else 1.0, len(state[f"{name}.i"]))
-    sources, targets = (np.asarray(state[f"{name}.{end}"])[columns][keep] for end in "ij")
+    keep = living(state, f"{name}.i")
+    weighted = f"{name}.w" in state or f"{name}.raw" in state  # a Brian2 script's synapses need not have a weight each
+    weights = np.broadcast_to(stored_values(state, f"{name}.w") if weighted else 1.0, len(state[f"{name}.i"]))
+    sources, targets = (np.asarray(state[f"{name}.{end}"])[keep] for end in "ij")
     return csr_array((weights[keep], (targets, sources)), shape)
+
+
+def recorded_matrix(state: Mapping[str, Any], tap: Tap, shape: tuple[int, int], weights: NDArray[Any]) -> "csr_array":
+    """Return one row of a projection's recorded weights as a target × source matrix."""
+    from scipy.sparse import csr_array
+
+    mortal = f"{tap.owner}.alive" in state
+    columns = np.flatnonzero(weights) if mortal else np.arange(len(weights))
+    units = columns if tap.units is None else tap.units[columns]
+    if mortal and tap.size == shape[0] * shape[1]:  # a column for every pair
+        sources, targets = np.divmod(units, shape[0])
+    else:
+        sources, targets = (np.asarray(state[f"{tap.owner}.{end}"])[units] for end in "ij")
+    return csr_array((weights[columns], (targets, sources)), shape)

@@ -18,6 +18,7 @@ class Tap:
         divisor, divisor_index: If given, value k is divided by `divisor[divisor_index[k]]`.
         si_unit: As Brian2 spells it, such as "volt / second" or "1"; empty in files of version 1.
         of_living: `units` are places in a table of all pairs, and users know them by their rank among the synapses.
+        targets: If not 0, the array is a growing projection's, and unit `source * targets + target` is that pair.
     """
 
     kind: Literal["values", "bits", "spikes"]
@@ -30,6 +31,12 @@ class Tap:
     divisor_index: str = ""
     si_unit: str = ""
     of_living: bool = False
+    targets: int = 0
+
+    @property
+    def owner(self) -> str:
+        """The population or projection that is recorded."""
+        return self.array.rpartition(".")[0]
 
     @property
     def width(self) -> int:

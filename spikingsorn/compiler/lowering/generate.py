@@ -9,11 +9,12 @@ from spikingsorn.compiler.effects import arrays_used
 from spikingsorn.compiler.layout import Group, Layout, Variable, switch
 from spikingsorn.compiler.lowering import upkeep
 from spikingsorn.compiler.lowering.description import describe
+from spikingsorn.compiler.lowering.growth import REACH
 from spikingsorn.compiler.lowering.noise import Noise
 from spikingsorn.compiler.lowering.objects import Assembly
 from spikingsorn.compiler.lowering.schedule import Schedule
 from spikingsorn.compiler.lowering.tasks import Task
-from spikingsorn.compiler.program import Array, Block, Clock, Program
+from spikingsorn.compiler.program import POST, PRE, Array, Block, Clock, Program
 from spikingsorn.compiler.reading import Reader, capturing
 from spikingsorn.compiler.structure import Structure
 from spikingsorn.units import unit_name
@@ -58,7 +59,9 @@ class _ModelReader(Reader):
             storage, alive = links.storage, f"{name}.alive" if links.storage.mortal else ""
             # Brian2 updates event-driven variables without our guard for vacant pairs.
             dense = storage.dense and assembly.owners[name].event_driven is None
-            self.synapses(assembly.owners[name], alive=alive, table=storage.table, dense=dense)
+            own = [key for key, each in self._declared.items() if key.startswith(f"{name}.") and not each.scalar]
+            columns = tuple(dict.fromkeys([f"{name}.i", f"{name}.j", alive, *own])) if storage.grows else ()
+            self.synapses(assembly.owners[name], alive=alive, table=storage.table, dense=dense, columns=columns)
 
         for phase, runners in assembly.runners.items():
             heard = {
@@ -80,7 +83,15 @@ class _ModelReader(Reader):
                 f"{task.owner}_remember", "remember", task.owner, len(self.assembly.owners[task.owner]), arrays=arrays
             )
         block = self.block(runner.codeobj, runner.name)
-        block.all_pairs = task.all_pairs
+        block.all_pairs, block.only_vacant = task.all_pairs, task.only_vacant
+        if task.kind == "total":
+            ends = {access.index: access.array for access in block.accesses.values()}
+            synapses, arrays = self.program.synapses[block.owner], {"total": ends[PRE], "terms": ends[POST]}
+            block = Block(
+                block.name, "total", size=synapses.targets, arrays=arrays, numbers={"count": synapses.sources}
+            )
+        elif task.only_vacant and task.code[0].name == REACH:
+            block.arrays |= {name: block.accesses[name].array for name in ("X_pre", "Y_pre", "X_post", "Y_post")}
         if phase == "step":
             block.switch, block.every, block.offset = switch(task.rule) if task.rule else "", task.every, 1
         if task.delayed:

@@ -4,9 +4,12 @@ import ast
 from collections.abc import Collection, Mapping
 from typing import Any
 
+from brian2.core.namespace import DEFAULT_UNITS
+
 from spikingsorn.compiler.layout import Connection, switch
 from spikingsorn.compiler.lowering import syntax
 from spikingsorn.compiler.lowering.equations import Equations, blamed, dimensions_of, unit_of
+from spikingsorn.compiler.lowering.growth import pairs_have_state
 from spikingsorn.compiler.lowering.populations import Units
 from spikingsorn.compiler.lowering.syntax import Assignment, Code, Tree, expression, statements
 from spikingsorn.compiler.lowering.tasks import ParsedPart
@@ -136,6 +139,22 @@ class Links:
         """Return statements that change no variable of a synapse or a unit where `condition` is zero."""
         return [_guarded(s, condition) if self._is_stored(s.name) else s for s in code]
 
+    def only_gives_birth(self, code: Code) -> bool:
+        """Whether a rule's statements change nothing but by the birth of synapses."""
+        assigned = syntax.assigned(code)
+        return "born" in assigned and not any(map(self._is_stored, assigned))
+
+    def reach(self, part: ParsedPart) -> Tree | None:
+        """Return the distance beyond which a part sees no vacant pairs, if it names one."""
+        reach = part.expressions.get("reach")
+        if reach and (syntax.names(reach) - self._shared_dimensions.keys() - DEFAULT_UNITS.keys() - {"inf"}):
+            raise InputError("`reach` must be the same for all pairs, such as '6 * spread'")
+        if reach and self.unit_of(reach, part.author) != "metre":
+            raise InputError("`reach` must be a length, such as '1 mm'")
+        if reach and not (self.source.declared.sheet and self.target.declared.sheet):
+            raise InputError(f"`reach` is a distance, so both populations of {self.name!r} need a `sheet`")
+        return reach
+
     @property
     def eligible(self) -> Tree | None:
         """The factor on whether a pair may get a synapse."""
@@ -187,6 +206,8 @@ class Links:
         unbounded = not {"w_min", "w_max"} & self.given.keys()
         scaled = one_total and unbounded and self.target.declared.binary and self.unit == "1"
 
+        table = bool(self.growers) and (link.delays == "each" or pairs_have_state(parts, self.equations, self.growers))
+
         return Connection(
             self.source.name,
             self.target.name,
@@ -194,7 +215,8 @@ class Links:
             link.delays,
             fixed=not (self.changers or mortal),
             mortal=mortal or dense,
-            table=bool(self.growers) or dense,
+            table=table or dense,
+            grows=bool(self.growers) and not table,
             dense=dense,
             scaled=scaled,
         )

@@ -16,6 +16,7 @@ from typing import Any
 from spikingsorn.compiler.layout import switch
 from spikingsorn.compiler.lowering import syntax
 from spikingsorn.compiler.lowering.equations import blamed, dimensions_of
+from spikingsorn.compiler.lowering.growth import visits_vacant_pairs, within_reach
 from spikingsorn.compiler.lowering.populations import ACTIVE, Units
 from spikingsorn.compiler.lowering.projections import Links
 from spikingsorn.compiler.lowering.sums import SUMS, scaling_by_running_total, with_sums
@@ -26,7 +27,7 @@ from spikingsorn.errors import InputError, unknown
 from spikingsorn.model import Part, Rule
 
 _ONLY_POPULATIONS = ("on_spike", "condition", "current", "silenced")
-_ONLY_PROJECTIONS = ("on_pre", "on_post", "efficacy", "prune", "eligible")
+_ONLY_PROJECTIONS = ("on_pre", "on_post", "efficacy", "prune", "eligible", "reach")
 
 
 class Schedule:
@@ -148,7 +149,8 @@ class Schedule:
                 else:
                     guarded.append(statement)
             code = guarded
-        yield Task(owner, "statements", code, all_pairs=owner in self.links, rule=rule, initial=True, shown=shown)
+        all_pairs = owner in self.links and not self.links[owner].storage.grows
+        yield Task(owner, "statements", code, all_pairs=all_pairs, rule=rule, initial=True, shown=shown)
 
     def _first_weights_and_delays(self, links: Links) -> Iterator[Task]:
         if weight := links.given.get("weight"):
@@ -258,18 +260,20 @@ class Schedule:
 
         sums: list[Task] = []
         with blamed(part.author):
+            reach = links.reach(part) if links else None
             if SUMS & syntax.read(code):
                 summed = links or self.links.get(part.home)
                 if kind != "statements" or not summed:
                     raise InputError(f"{min(SUMS & syntax.read(code))} is for `each_step` in a rule on a projection")
-                sums, code = with_sums(code, self.owners[part.on], summed, part.author)
+                sums, code = with_sums(code, self.owners[part.on], summed, part.author, whole_rows=not reach)
             self._refuse_idle_assignments(code, part)
             if links:
-                all_pairs = "born" in syntax.assigned(code) or "vacant" in syntax.read(code)
+                all_pairs, only_vacant = visits_vacant_pairs(code), links.only_gives_birth(code)
                 delayed = kind == "on_pre" and event == "spike" and links.storage.delays != "none"
                 code = links.applied(code, all_pairs, prunes=total is None)
-                task = replace(task, all_pairs=all_pairs, delayed=delayed)
-        return [*(replace(each, every=every, rule=part.rule) for each in sums), replace(task, code=code)]
+                task = replace(task, all_pairs=all_pairs, only_vacant=only_vacant, delayed=delayed)
+        tasks = [*(replace(each, every=every, rule=part.rule) for each in sums), replace(task, code=code)]
+        return [within_reach(each, reach) for each in tasks] if reach else tasks
 
     def _after_new_states(self, task: Task, early: bool) -> Iterator[Task]:
         """If a rule has set the state of binary units, find anew which of them fire."""
@@ -336,6 +340,8 @@ def _check_keys(part: Part, on: str, on_population: bool) -> None:
             )
     if part.every != 1 and not (part.each_step or part.prune):
         raise InputError("`every` applies to `each_step` and `prune` only")
+    if part.reach and not any(word in part.each_step + part.on_pre + part.on_post for word in ("born", "vacant")):
+        raise InputError("`reach` applies to statements with `born`, `vacant` or `sum_vacant` only")
     if part.at_start and not part.each_step:
         raise InputError("`at_start` applies to `each_step` only")
     if part.condition and part.event == "spike":

@@ -14,8 +14,13 @@ SUMS = {"sum_incoming", "sum_outgoing", "sum_vacant"}
 RESUM_EVERY = 4096
 
 
-def with_sums(code: Code, owner: Units | Links, links: Links, author: str) -> tuple[list[Task], Code]:
-    """Return the tasks that take the sums over `links` which some statements ask for, and the statements after them."""
+def with_sums(
+    code: Code, owner: Units | Links, links: Links, author: str, whole_rows: bool = True
+) -> tuple[list[Task], Code]:
+    """Return the tasks that take the sums over `links` which some statements ask for, and the statements after them.
+
+    `whole_rows` says that no reach will narrow down the vacant pairs.
+    """
     zeroing: dict[str, Code] = {}
     living: Code = []
     vacant: list[Task] = []
@@ -43,9 +48,8 @@ def with_sums(code: Code, owner: Units | Links, links: Links, author: str) -> tu
         name = accumulator(end, unit)
         if function == "sum_vacant":  # over all pairs: first by target, then across the targets
             row = accumulator(links.target, unit)
-            by_row = statements(f"{row}_post += choose(vacant, TERM, 0)", TERM=term)
-            across = statements(f"{name}_pre += {row}_post")
-            vacant.extend(Task(links.name, "statements", each, all_pairs=True) for each in (by_row, across))
+            vacant.extend(_vacant_by_target(term, row, links, whole_rows))
+            vacant.append(Task(links.name, "total", statements(f"{name}_pre += {row}_post"), all_pairs=True))
         else:
             living.append(Assignment(name + suffix, "+=", term))
         return ast.Name(name + suffix if owner is links else name)
@@ -54,6 +58,18 @@ def with_sums(code: Code, owner: Units | Links, links: Links, author: str) -> tu
     tasks = [Task(population, "statements", zeros) for population, zeros in zeroing.items()]
     tasks += [Task(links.name, "statements", links.only_living(living))] if living else []
     return [*tasks, *vacant], code
+
+
+def _vacant_by_target(term: Tree, row: str, links: Links, whole_rows: bool) -> list[Task]:
+    if whole_rows and links.storage.mortal and not links.eligible and ast.unparse(term) == "1":
+        recurrent = links.source is links.target  # a count is the pairs less the living synapses
+        less = statements(f"{row}_post -= {'int(i != j)' if recurrent else 1}")
+        return [
+            Task(links.target.name, "statements", statements(f"{row} = {links.source.declared.size - recurrent}")),
+            Task(links.name, "statements", links.only_living(less)),
+        ]
+    code = statements(f"w_term = choose(vacant, TERM, 0)\n{row}_post += w_term", TERM=term)
+    return [Task(links.name, "statements", code, all_pairs=True, only_vacant=True)]
 
 
 def scaling_by_running_total(links: Links, total: Tree, event: str) -> list[Task]:

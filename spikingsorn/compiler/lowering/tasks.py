@@ -7,10 +7,10 @@ from spikingsorn.compiler.lowering.equations import Equation, blamed, parse
 from spikingsorn.compiler.lowering.syntax import Assignment, Code, Tree, expression, renamed, statements
 from spikingsorn.model import Part
 
-Kind = Literal["integrate", "statements", "detect", "remember", "on_event", "on_pre", "on_post"]
+Kind = Literal["integrate", "statements", "total", "detect", "remember", "on_event", "on_pre", "on_post"]
 
 BLOCKS: dict[str, Kind] = {"each_step": "statements", "on_spike": "on_event", "on_pre": "on_pre", "on_post": "on_post"}
-EXPRESSIONS = ("condition", "current", "silenced", "efficacy", "prune", "eligible")
+EXPRESSIONS = ("condition", "current", "silenced", "efficacy", "prune", "eligible", "reach")
 
 
 @dataclass(frozen=True)
@@ -18,10 +18,12 @@ class Task:
     """One loop over the units or synapses of `owner`.
 
     "detect" finds the units for which the value of its one statement holds, as `event`; the three "on_" kinds
-    answer that event; "remember" keeps a population's spikes for delays and for recording.
+    answer that event; "remember" keeps a population's spikes for delays and for recording. "total" is the one statement
+    `a_pre += b_post` for all pairs, which our backends need not visit.
 
     Attributes:
         delayed: It answers a spike when that arrives, after the projection's delay.
+        only_vacant: It visits `all_pairs`, but does nothing for the living synapses.
         initial: It gives variables their first values.
         shown: What `describe` prints for it, if it is the user's and not the compiler's.
     """
@@ -33,6 +35,7 @@ class Task:
     delayed: bool = False
     every: int = 1
     all_pairs: bool = False
+    only_vacant: bool = False
     rule: str = ""
     initial: bool = False
     shown: str | None = None

@@ -13,9 +13,7 @@ namespace {
 {{ function.text | replace('\n    \n', '\n') | trim }}
 {% endfor %}
 
-struct Model {
-    std::vector<void*> arrays;
-    std::vector<int64_t> lengths;
+struct Model : sorn::Store {
     {% for name, array in program.arrays.items() %}
     {% set type = c_types[array.dtype] %}
     {% if array.scratch %}
@@ -29,8 +27,8 @@ struct Model {
     {{ object.type }} {{ object.member }}{{ '{' ~ object.arguments ~ '}' if object.arguments }};
     {% endfor %}
 
-    Model(void* const* first, const int64_t* sizes)
-        : arrays(first, first + {{ slots | length }}), lengths(sizes, sizes + {{ slots | length }}) {}
+    Model(void* const* first, const int64_t* sizes, sorn::Resize resize)
+        : Store{ {first, first + {{ slots | length }}}, {sizes, sizes + {{ slots | length }}}, resize} {}
 
     {% block members %}{% endblock %}
 };
@@ -38,8 +36,8 @@ struct Model {
 }  // namespace
 
 // No exception may cross the C interface; the only one that can arise is a failed allocation.
-extern "C" void* sorn_open(void* const* arrays, const int64_t* lengths) try {
-    return new Model(arrays, lengths);
+extern "C" void* sorn_open(void* const* arrays, const int64_t* lengths, sorn::Resize resize) try {
+    return new Model(arrays, lengths, resize);
 } catch (const std::bad_alloc&) {
     return nullptr;
 }

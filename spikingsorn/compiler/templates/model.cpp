@@ -5,6 +5,11 @@
 #include "sorn/advance.h"
 {% endblock %}
 
+{% macro invocation(function) %}
+{{ function.name }}({{ function.arguments | join(', ') }})
+{%- if function.rewired %}, follow({{ function.rewired }}){% endif %};
+{%- endmacro %}
+
 {% block members %}
     static constexpr int kStep = {{ slots.step }}, kSymbol = {{ slots.symbol }};
     static constexpr std::initializer_list<int> kStimuli = {
@@ -20,12 +25,23 @@
         {% endfor %}
     }
 
+    // Carries out the births and deaths that a block has noted.
+    template <class Wiring>
+    void follow(Wiring& wiring) {
+        if (!wiring.settle()) return;
+        {% for synapses in program.synapses.values() %}
+        {% for name in synapses.columns %}
+        {{ pointer(name) }} = static_cast<{{ c_types[program.arrays[name].dtype] }}*>(arrays[{{ slots[name] }}]);
+        {% endfor %}
+        {% endfor %}
+    }
+
     void perform(int64_t phase) {
         set_time();
         {% for functions in phases %}
         if (phase == {{ loop.index0 }}) {
             {% for function in functions %}
-            {{ function.name }}({{ function.arguments | join(', ') }});
+            {{ invocation(function) }}
             {% endfor %}
         }
         {% endfor %}
@@ -42,7 +58,7 @@
         {% if block.every > 1 %}
         if ((now + {{ block.offset }}) % {{ block.every }} == 0)
         {% endif %}
-        {{ '    ' if block.switch or block.every > 1 }}{{ function.name }}({{ function.arguments | join(', ') }});
+        {{ '    ' if block.switch or block.every > 1 }}{{ invocation(function) }}
         {% endfor %}
     }
 {% endblock %}

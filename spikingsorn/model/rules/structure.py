@@ -55,17 +55,22 @@ def growth(on: str = "E_to_E", reference_size: int | None = None) -> Rule:
 
 
 @built_in
-def periodic_growth(on: str = "E_to_E", every: Duration = "1 s", affinity: str = GAUSSIAN) -> Rule:
+def periodic_growth(on: str = "E_to_E", every: Duration = "1 s", affinity: str = GAUSSIAN, reach: str = "") -> Rule:
     """Growth of synapses at intervals, favouring near pairs (Miner and Triesch 2016).
 
     Each vacant pair draws independently, with a chance in proportion to its `affinity`, such that R =
     `growth_count` synapses appear on average. Their number then has an SD of about √R.
+
+    Pairs further apart than `reach` do not draw. For the default affinity that is 6 SD, beyond which 2 in 10⁸ births
+    would fall. Another affinity without a reach is worked out once, at the start, and stored for all pairs.
     """
+    reach = reach or ("6 * spread" if affinity == GAUSSIAN else "")
     return Rule(
         name="growth",
         on=on,
-        equations="affinity : 1",
-        initial={"affinity": affinity},
+        equations=f"affinity = {affinity} : 1" if reach else "affinity : 1",
+        initial={} if reach else {"affinity": affinity},
+        reach=reach,
         each_step="""
             born = rand() * sum_vacant(affinity) < growth_count * affinity
             dw = w_new

@@ -33,7 +33,8 @@ def write_data(project: Path, simulator: Simulator, feed: Feed) -> None:
         "settings": np.array(
             [simulator.threads, feed.largest_job, len(feed.sources), len(feed.signals), len(plan.taps)]
         ),
-        "lengths": np.array([len(array) for array in state.values()]),
+        "item sizes": np.array([array.itemsize for array in state.values()]),
+        "growing": slots_of(name for each in simulator.layout.growing for name in simulator.layout.synaptic(each)),
         "written": slots_of(simulator.written),
         "binary": slots_of(name for name in simulator.written if name in simulator.activity),
         "checked": slots_of(name for name in simulator.written if state[name].dtype == np.float64),

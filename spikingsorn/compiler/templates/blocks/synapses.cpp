@@ -22,7 +22,4 @@
     {% endfor %}
     const sorn::Touch _touch{_touch_synapse, _touch_source, _touch_target};
     {% block rows %}{% endblock %}
-    {% if way.rewires %}
-    _wiring.refresh();
-    {% endif %}
 {% endblock %}

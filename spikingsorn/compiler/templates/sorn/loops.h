@@ -6,6 +6,7 @@
 #include "functions.h"
 #include "gate.h"
 #include "maths.h"
+#include "pairs.h"
 #include "rows.h"
 #include "tables.h"
 #include "units.h"

@@ -44,7 +44,7 @@ SORN_INLINE inline void in_batches(const Rows& rows, const int32_t* units, int c
 
 // Networks that grow synapses have longer rows.
 template <class Wiring>
-constexpr int kSpan = Wiring::kTable ? Rows::kSlack : kLanes;
+constexpr int kSpan = Wiring::kTable || Wiring::kGrows ? Rows::kSlack : kLanes;
 
 SORN_INLINE inline Vector synapses_at(const int32_t* ids, size_t place) {
     return ids ? load(ids + place) : load(kCounting) + uint32_t(place);
@@ -110,7 +110,7 @@ SORN_INLINE inline void for_rows(Wiring& wiring, const int32_t* units, int count
     if constexpr (side == outgoing && Independent && !Living &&
                   int64_t(Wiring::kSources) * Wiring::kTargets < INT32_MAX)
         if (Wiring::kTable || wiring.complete()) return for_complete_rows<Wiring::kTargets>(units, count, body);
-    if constexpr (!Living)
+    if constexpr (!Living || Wiring::kGrows)
         if (wiring.size() / (side == outgoing ? Wiring::kSources : Wiring::kTargets) > 2 * kLanes)
             return for_long_rows<side, Independent>(wiring, units, count, body, touch);
     const Rows& rows = wiring.rows(side, Living);
@@ -131,7 +131,11 @@ SORN_INLINE inline void for_rows(Wiring& wiring, const int32_t* units, int count
 
 template <bool Living, class Wiring, class Body>
 SORN_INLINE inline void for_all(Wiring& wiring, Body body) {
-    if constexpr (Living) {
+    if constexpr (Wiring::kGrows) {
+        const Rows::Span* spans = wiring.rows(outgoing).spans.data();
+        for (int unit = 0; unit < Wiring::kSources; unit++)
+            for (int s = spans[unit].begin; s < spans[unit].end; s++) body(s, unit, wiring.target(s));
+    } else if constexpr (Living) {
         const Rows& rows = wiring.rows(outgoing, true);
         for (int unit = 0; unit < Wiring::kSources; unit++)
             for (int place = rows.spans[unit].begin; place < rows.spans[unit].end; place++)

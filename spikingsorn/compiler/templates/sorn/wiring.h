@@ -34,7 +34,7 @@ template <int Sources, int Targets, bool Table>
 class Wiring {
   public:
     static constexpr int kSources = Sources, kTargets = Targets;
-    static constexpr bool kTable = Table;
+    static constexpr bool kTable = Table, kGrows = false;
     static constexpr bool kLarge = Sources + Targets > 8192;  // past the caches, so that loops should prefetch
 
     SORN_OUTLINE Wiring(const int32_t* sources, const int32_t* targets, int64_t size, const int32_t* alive)
@@ -76,10 +76,12 @@ class Wiring {
     // Room for a batch of the rows that have been asked for; `which` is below 4.
     int32_t* scratch(int which) { return scratch_[which].data(); }
 
-    // Note that a synapse was born or died. The index follows at the next refresh.
+    // Note that a synapse was born or died. The index follows at the next `settle`.
     SORN_OUTLINE void changed(int synapse) { changed_.push_back(synapse); }
-    void refresh() {
+    // Returns whether the arrays may have moved.
+    bool settle() {
         if (!changed_.empty()) follow_changes();
+        return false;
     }
 
   private:

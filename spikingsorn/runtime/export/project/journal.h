@@ -1,5 +1,6 @@
 // The results on disk: recordings that only grow, and a checkpoint that says how much of them is valid.
 #pragma once
+#include <algorithm>
 #include <deque>
 
 #include "files.h"
@@ -9,7 +10,7 @@
 class Journal {
   public:
     // Takes the folder's lock and, if there is a checkpoint, puts it in place of the starting `state`.
-    Journal(const Path& folder, Archive& state, const std::vector<int64_t>& row_bytes)
+    Journal(const Path& folder, Archive& state, const std::vector<int64_t>& row_bytes, const std::vector<int64_t>& growing)
         : checkpoint_(folder / "checkpoint.bin"), lock_(made(folder)), row_bytes_(row_bytes) {
         const bool resumed = std::filesystem::exists(checkpoint_);
         if (resumed) {
@@ -17,7 +18,8 @@ class Journal {
             if (saved["@run"].bytes != state["@run"].bytes)
                 throw std::runtime_error(folder.string() + " holds the results of another run");
             for (auto& entry : state.entries) {
-                if (saved[entry.name].bytes.size() != entry.bytes.size())
+                const bool grows = std::count(growing.begin(), growing.end(), &entry - state.entries.data());
+                if (!grows && saved[entry.name].bytes.size() != entry.bytes.size())
                     throw std::runtime_error(checkpoint_.string() + " is damaged");
                 entry.bytes = std::move(saved[entry.name].bytes);
             }

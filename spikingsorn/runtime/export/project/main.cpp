@@ -38,7 +38,7 @@ struct Options {
 std::string fault(Archive& state, const Plan& plan) {
     for (int64_t slot : plan.checked) {
         Archive::Entry& entry = state.entries.at(slot);
-        const double *first = entry.as<double>(), *last = first + plan.lengths.at(slot);
+        const double *first = entry.as<double>(), *last = first + entry.bytes.size() / sizeof(double);
         if (!std::all_of(first, last, [](double value) { return std::isfinite(value); }))
             return entry.name + " is not finite";
         const bool binary = std::count(plan.binary.begin(), plan.binary.end(), slot);
@@ -57,8 +57,7 @@ class Snapshot {
         for (size_t k = 0; k < slots_.size(); k++) kept_[k] = state_.entries.at(slots_[k]).bytes;
     }
     void restore() const {
-        for (size_t k = 0; k < slots_.size(); k++)
-            std::copy(kept_[k].begin(), kept_[k].end(), state_.entries[slots_[k]].bytes.begin());
+        for (size_t k = 0; k < slots_.size(); k++) state_.entries[slots_[k]].bytes = kept_[k];
     }
 
   private:
@@ -73,13 +72,20 @@ void show_progress(int64_t done, int64_t steps, double pace) {
 }
 
 int run(const Path& home, const Options& options) {
-    Plan plan(home / "data");
+    static Plan plan(home / "data");
     if (options.threads >= 1) plan.threads = options.threads;
-    Archive state(home / "data/start.bin");
-    Journal journal(home / "results", state, plan.row_bytes);
+    static Archive state(home / "data/start.bin");
+    Journal journal(home / "results", state, plan.row_bytes, plan.growing);
     std::vector<void*> arrays;
-    for (auto& entry : state.entries) arrays.push_back(entry.bytes.data());
-    const std::unique_ptr<void, void (*)(void*)> model(sorn_open(arrays.data(), plan.lengths.data()), sorn_close);
+    std::vector<int64_t> lengths;
+    for (size_t slot = 0; slot < plan.item_sizes.size(); slot++) {
+        std::vector<char>& bytes = state.entries.at(slot).bytes;
+        arrays.push_back(bytes.data()), lengths.push_back(bytes.size() / plan.item_sizes[slot]);
+    }
+    const sorn::Resize resize = [](int64_t slot, int64_t length) -> void* {
+        return (state.entries[slot].bytes = std::vector<char>(length * plan.item_sizes[slot])).data();
+    };
+    const std::unique_ptr<void, void (*)(void*)> model(sorn_open(arrays.data(), lengths.data(), resize), sorn_close);
     if (!model) throw std::bad_alloc();
 
     const int64_t first_step = state["@run"].list<int64_t>().at(1), steps = state["@run"].list<int64_t>().at(2);

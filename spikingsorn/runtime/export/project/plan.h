@@ -40,7 +40,8 @@ class Feed {
 
 class Plan {
   public:
-    std::vector<int64_t> lengths, row_bytes;
+    std::vector<int64_t> item_sizes, row_bytes;
+    std::vector<int64_t> growing;                   // slots whose arrays change their length
     std::vector<int64_t> written, checked, binary;  // slots that steps write; that must be finite; that must be 0 or 1
     std::vector<sorn::Tap> taps;
     int64_t threads, largest_job;
@@ -48,7 +49,8 @@ class Plan {
     explicit Plan(const Path& data) : archive_(data / "plan.bin") {
         const auto settings = archive_["settings"].list<int64_t>();
         threads = settings.at(0), largest_job = settings.at(1);
-        lengths = archive_["lengths"].list<int64_t>(), checked = archive_["checked"].list<int64_t>();
+        item_sizes = archive_["item sizes"].list<int64_t>(), growing = archive_["growing"].list<int64_t>();
+        checked = archive_["checked"].list<int64_t>();
         written = archive_["written"].list<int64_t>(), binary = archive_["binary"].list<int64_t>();
         for (int64_t k = 0; k < settings.at(2); k++) add_input(data, std::to_string(k));
         for (int64_t k = 0; k < settings.at(3); k++) {
@@ -96,10 +98,10 @@ class Plan {
     void add_tap(const std::vector<int64_t>& n, Archive::Entry& units) {
         const auto kind = sorn::Tap::Kind(n.at(0));
         const int64_t capacity = kind == sorn::Tap::spikes ? (1 << 18) + n.at(4) : largest_job / n.at(3) + 1;
-        row_bytes.push_back(n.at(8));
-        char* out = buffers_.emplace_back(capacity * n[8]).data();
+        row_bytes.push_back(n.at(12));
+        char* out = buffers_.emplace_back(capacity * n[12]).data();
         const int32_t* chosen = units.bytes.empty() ? nullptr : units.as<int32_t>();
-        taps.push_back({kind, n[1], n[2], n[3], n[4], n[5], n[6], n[7], chosen, out, capacity, 0});
+        taps.push_back({kind, n[1], n[2], n[3], n[4], n[5], n[6], n[7], n[8], n[9], n[10], n[11], chosen, out, capacity, 0});
     }
 
     Archive archive_;
