@@ -10,7 +10,7 @@ import jinja2
 from spikingsorn.compiler import loops
 from spikingsorn.compiler.effects import Effects
 from spikingsorn.compiler.program import OWN, POST, PRE, Block, Program, Synapses
-from spikingsorn.compiler.rendering import C_TYPES, Rendering, local
+from spikingsorn.compiler.rendering import C_TYPES, Rendering, Staged, local
 
 
 class Kept(NamedTuple):
@@ -98,7 +98,8 @@ class _Writer:
         ]
         in_vectors = loop.independent and not synapses
         flags = loops.flags([first, block] if first else [block], self.program) if in_vectors else {}
-        rendering = Rendering(block, effects, self.pointer, list(flags), supplied=alive)
+        staged = Staged(flags) if in_vectors else None
+        rendering = Rendering(block, effects, self.pointer, staged, supplied=alive)
 
         clock = self.program.clocks[block.clock]
         arrays = [access.array for each in (first, block) if each for access in each.accesses.values()]
@@ -111,7 +112,7 @@ class _Writer:
         def touched(index: str) -> list[str]:
             return list(dict.fromkeys(a.array for a in block.accesses.values() if a.index == index and a.array))
 
-        update = first and Rendering(first, Effects(first), self.pointer, list(flags), suffix="first")
+        update = first and Rendering(first, Effects(first), self.pointer, staged, suffix="first")
         vacant = _vacant(block, effects, loop, rendering, synapses) if synapses else None
         template = "advance_and_detect" if update else "pairs" if vacant else block.kind
         text = _template(f"blocks/{template}.cpp").render(
@@ -126,9 +127,10 @@ class _Writer:
             roles={role: self.pointer(array) for role, array in block.arrays.items()},
             step=self.pointer(clock.step),
             flags={self.pointer(array): uses for array, uses in flags.items()},
+            streams=staged.streams if staged else [],  # the two bodies fill this in
             kept=kept,
             once=rendering.once(),
-            each=rendering.each(loop.guard),
+            each=rendering.each(loop.guard, loop.path == "vector sweep"),
             touched={"synapse": touched(OWN), "source": touched(PRE), "target": touched(POST)},
             pointer=self.pointer,
             local=local,

@@ -20,6 +20,7 @@ class Loop:
         independent: The units, or the synapses of one source, may be handled side by side.
         living: Only living synapses are visited.
         rewires: The statements make or remove synapses; if there is a `guard`, only where that is not zero.
+        writes: What a sweep changes, as `sorn::Writes` names it.
         probe: The temporary that says, for a vacant pair, whether the statements act there.
         summed: The total and the weight of an exact sum.
         switches: Network-wide variables, any of which makes the loop idle by being zero.
@@ -30,6 +31,7 @@ class Loop:
     living: bool = False
     rewires: bool = False
     guard: str | None = None
+    writes: str = "kAny"
     probe: str | None = None
     gate: dict[str, Any] | None = None
     summed: tuple[str, str] | None = None
@@ -122,6 +124,10 @@ def _over_synapses(block: Block, effects: Effects, synapses: Synapses, program: 
     elif gate := _gate(effects):
         loop.path, loop.gate = "gated sweep", gate
         loop.living &= not (independent and synapses.dense and gate["outgoing"] and not gate["far"])
+    elif effects.writes_only_through(OWN) and not mortal and not block.functions:
+        loop.path, loop.writes = "vector sweep", "kOwn"
+    elif any(block.accesses[name].index == PRE for name in effects.written):
+        loop.writes = "kToSources"
     return loop
 
 

@@ -3,9 +3,10 @@
 import ast
 import math
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 
 from spikingsorn.compiler.effects import Effects
-from spikingsorn.compiler.program import OWN, POST, PRE, Block, Statement
+from spikingsorn.compiler.program import OWN, POST, PRE, Access, Block, Statement
 
 C_TYPES = {"bool": "bool", "float32": "float", "float64": "double"}
 C_TYPES |= {f"{sign}int{bits}": f"{sign}int{bits}_t" for sign in ("", "u") for bits in (8, 16, 32, 64)}
@@ -40,6 +41,25 @@ def new_value(statement: Statement, tree: ast.expr) -> ast.expr:
     return ast.BinOp(ast.Name(statement.name), operator(), tree) if operator else tree
 
 
+@dataclass
+class Staged:
+    """What a loop over units prepares for its body, as `sorn::Staged` explains.
+
+    Attributes:
+        flags: The arrays of booleans, with whether the loop needs their values and whether it sets them.
+        streams: The C++ variables of the streams from which each unit draws a Gaussian.
+    """
+
+    flags: dict[str, tuple[bool, bool]]
+    streams: list[str] = field(default_factory=list)
+
+    def place_of(self, stream: str) -> int:
+        """Return a stream's number, after adding it if it is new."""
+        if stream not in self.streams:
+            self.streams.append(stream)
+        return self.streams.index(stream)
+
+
 class Rendering:
     """The lines of one block: those that run once, and those that run for each unit or synapse.
 
@@ -51,15 +71,16 @@ class Rendering:
         block: Block,
         effects: Effects,
         pointer: Callable[[str], str],
-        flags: list[str],
+        staged: Staged | None = None,
         supplied: Iterable[str] = (),
         suffix: str = "",
     ) -> None:
-        """`pointer` names an array in C++. The loop holds the arrays `flags` as doubles, and has the `supplied` names.
+        """`pointer` names an array in C++. The loop has the `supplied` names and, if it is over vectors of units, `staged`.
 
         `suffix` keeps the variables apart from those of another block in the same function.
         """
-        self._flags, self._suffix = flags, suffix
+        self._staged, self._suffix = staged, suffix
+        self._flags = list(staged.flags) if staged else []
         self._block, self._effects, self._pointer, self._supplied = block, effects, pointer, set(supplied)
         self._once, self._in_vectors = effects.read_once(), False
 
@@ -68,10 +89,12 @@ class Rendering:
         lines = [
             f"const auto {self._local(name)} = {_literal(value)};" for name, value in self._block.constants.items()
         ]
+        self._in_vectors = False
         return [*lines, *self._section(scalar=True)]
 
-    def each(self, guard: str | None = None) -> list[str]:
+    def each(self, guard: str | None = None, in_vectors: bool = False) -> list[str]:
         """Return the lines of the loop's body. Those after the statement for `guard` run only if that is not zero."""
+        self._in_vectors = in_vectors or self._block.kind in ("units", "detect")
         return self._section(scalar=False, guard=guard)
 
     def probe(self, name: str) -> list[str]:
@@ -97,7 +120,6 @@ class Rendering:
 
     def _section(self, scalar: bool, guard: str | None = None) -> list[str]:
         lines, closing = self._loads(scalar), []
-        self._in_vectors = not scalar and self._block.kind in ("units", "detect")
         for statement, tree in self._statements(scalar):
             lines.append(self._statement(statement, tree))
             if statement.name == guard:
@@ -137,7 +159,7 @@ class Rendering:
         return f"{self._entry(name)} != 0" if self._is_flag(name) else f"sorn::wide({self._entry(name)})"
 
     def _stored(self, name: str) -> str:
-        return f"sorn::int_of(bool({self._local(name)}))" if self._is_flag(name) else self._local(name)
+        return f"sorn::mask_of({self._local(name)})" if self._is_flag(name) else self._local(name)
 
     def _entry(self, name: str) -> str:
         access = self._block.accesses[name]
@@ -169,6 +191,10 @@ class Rendering:
                 return _literal(value)
             case ast.Compare(ast.Call(ast.Name("timestep"), [time, dt]), [ast.GtE()], [steps]) if self._is_whole(steps):
                 return f"sorn::has_lasted({text(time)}, {text(dt)}, {text(steps)})"
+            case ast.Call(ast.Name("keyed_randn"), [ast.Name(stream), ast.Name(who), ast.Constant(0)]) if (
+                self._staged and self._in_vectors and self._is_scalar(stream) and self._is_unit(who)
+            ):
+                return f"double(_normals[{self._staged.place_of(self._local(stream))} * sorn::kBlock])"
             case ast.Call(func=ast.Name(id=name), args=arguments):
                 function = f"sorn::vector_{name}" if self._in_vectors and name in _VECTOR_FORMS else FUNCTIONS.get(name)
                 return f"{self._block.functions.get(name, function)}({', '.join(map(text, arguments))})"
@@ -189,6 +215,12 @@ class Rendering:
             case ast.UnaryOp(op=operator, operand=operand):
                 return f"({_PREFIX[type(operator)]}{text(operand)})"
         raise NotImplementedError(f"{ast.unparse(node)} has no form in C++")
+
+    def _is_scalar(self, name: str) -> bool:
+        return [statement.scalar for statement in self._block.statements if statement.name == name] == [True]
+
+    def _is_unit(self, name: str) -> bool:
+        return name == OWN or self._block.accesses.get(name) == Access("", OWN)
 
     def _is_whole(self, node: ast.expr) -> bool:
         match node:

@@ -10,10 +10,12 @@ SORN_OUTLINE void {{ name }}(
     {% for switch in way.switches %}
     if (*{{ pointer(block.accesses[switch].array) }} == 0) return;  // the statements would change nothing
     {% endfor %}
-    {% if way.independent and not synapses %}
-    const std::array<sorn::Flags, {{ flags | length }}> _booleans{ { {%- for array, (read, written) in flags.items() %}{ {{- array }}, {{ read | lower }}, {{ written | lower -}} }, {% endfor -%} } };
-    {% endif %}
     {% block before %}{% endblock %}
     {{ once | join('\n') | indent(4) }}
+    {% if way.independent and not synapses %}
+    const sorn::Staged<{{ flags | length }}, {{ streams | length }}> _staged{
+        { { {%- for array, (read, written) in flags.items() %}{ {{- array }}, {{ read | lower }}, {{ written | lower -}} }, {% endfor -%} } },
+        { { {{- streams | join(', ') -}} } }};
+    {% endif %}
     {% block visit %}{% endblock %}
 }

@@ -15,5 +15,5 @@
             _wiring, _near, _far, _live, _synapse, _touch);
     } else
     {% endif %}
-    sorn::for_all<{{ way.living | lower }}>(_wiring, _synapse);
+    sorn::for_all<{{ way.living | lower }}, sorn::{{ way.writes }}>(_wiring, _synapse);
 {% endblock %}

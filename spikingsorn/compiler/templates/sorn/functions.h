@@ -37,8 +37,7 @@ static inline double keyed_rand(int64_t stream, int i, int j) {
 }
 
 // Box and Muller: sqrt(-2 ln u) sin(angle), in single precision.
-static inline __attribute__((always_inline)) double keyed_randn(int64_t stream, int i, int j) {
-    const uint32_t bits = noise_bits(stream, i, j);
+static inline __attribute__((always_inline)) float noise_radius(uint32_t bits) {
     const float u = (float(int32_t(bits >> 1)) + 0.5f) * (1 / 2147483648.0f);
     // u = m 2^exponent with m near 1, and ln m = 2 atanh((m - 1) / (m + 1)).
     int32_t word;
@@ -49,10 +48,18 @@ static inline __attribute__((always_inline)) double keyed_randn(int64_t stream, 
     __builtin_memcpy(&m, &word, 4);
     const float s = (m - 1) / (m + 1), s2 = s * s;
     const float log_m = s * (((float(2. / 7) * s2 + float(2. / 5)) * s2 + float(2. / 3)) * s2 + 2);
-    const float radius = __builtin_sqrtf(-2 * (float(exponent) * float(0.6931471805599453) + log_m));
+    return __builtin_sqrtf(-2 * (float(exponent) * float(0.6931471805599453) + log_m));
+}
+
+static inline __attribute__((always_inline)) float noise_sine(uint32_t bits) {
     const float a = float(int32_t(noise_mix(bits ^ 0x9E3779B9u))) * float(3.141592653589793 / 4294967296.0), a2 = a * a;
     const float high = (float(-1. / 39916800) * a2 + float(1. / 362880)) * a2 + float(-1. / 5040);
-    return radius * (a * (((high * a2 + float(1. / 120)) * a2 + float(-1. / 6)) * a2 + 1));
+    return a * (((high * a2 + float(1. / 120)) * a2 + float(-1. / 6)) * a2 + 1);
+}
+
+static inline __attribute__((always_inline)) double keyed_randn(int64_t stream, int i, int j) {
+    const uint32_t bits = noise_bits(stream, i, j);
+    return noise_radius(bits) * noise_sine(bits);
 }
 
 static inline double keyed_poisson(int64_t stream, int i, int j, double mean) {

@@ -15,7 +15,8 @@ class Gate {
     SORN_INLINE void visit(Wiring& wiring, NearPattern near, FarPattern far, const uint8_t (&live)[Patterns], Body body,
                            Touch touch) {
         uint32_t* __restrict patterns = patterns_.data(), * __restrict bits = bits_.data();
-        count_ = collect<Near, 0>(units_.data(), {}, [=](int unit, double*) SORN_INLINE { return patterns[unit] = near(unit); });
+        count_ = collect<Near>(units_.data(), Staged<0, 0>{},
+                               [=](int unit, Mask*, const float*) SORN_INLINE { return (patterns[unit] = near(unit)) != 0; });
         if constexpr (!FarMatters) {
             for_rows<side, Living, Independent>(wiring, units_.data(), count_, body, touch);
         } else {

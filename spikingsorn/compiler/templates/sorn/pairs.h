@@ -108,19 +108,20 @@ SORN_INLINE inline void for_near_vacancies(Wiring& wiring, Places sources, Place
     const auto source_lists = cells.lists(sources), target_lists = cells.lists(targets);
     std::vector<int32_t> candidates;
     std::vector<double> x, y;
-    int32_t* __restrict within = wiring.scratch(0), * __restrict near = wiring.scratch(1);
+    std::vector<Mask> within;
+    int32_t* __restrict near = wiring.scratch(0);
     for (int cell = 0; cell < cells.size(); cell++) {
         candidates.clear(), x.clear(), y.clear();
         cells.around(cell, [&](int other) {
             for (int32_t unit : target_lists[other]) candidates.push_back(unit), x.push_back(targets.x[unit]), y.push_back(targets.y[unit]);
         });
         const int size = candidates.size();
-        std::fill_n(within + size, kLanes, 0);
+        within.assign(size + kLanes, 0);
         for (int32_t source : source_lists[cell]) {
             const double x0 = sources.x[source], y0 = sources.y[source];
-            for (int k = 0; k < size; k++) within[k] = (x[k] - x0) * (x[k] - x0) + (y[k] - y0) * (y[k] - y0) <= reach * reach;
+            for (int k = 0; k < size; k++) within[k] = mask_of((x[k] - x0) * (x[k] - x0) + (y[k] - y0) * (y[k] - y0) <= reach * reach);
             int count = 0;
-            for (int k = 0; k < size; k += kLanes) count += compress(within + k, k, near + count);
+            for (int k = 0; k < size; k += kLanes) count += compress(&within[k], k, near + count);
             for (int k = 0; k < count; k++) near[k] = candidates[near[k]];
             probe_row<outgoing>(wiring, source, count, [=](int k) SORN_INLINE { return near[k]; }, probe, body);
         }

@@ -129,12 +129,17 @@ SORN_INLINE inline void for_rows(Wiring& wiring, const int32_t* units, int count
     });
 }
 
-template <bool Living, class Wiring, class Body>
+// What a sweep's statements write.
+enum Writes { kOwn, kToSources, kAny };
+
+// Every synapse. One that writes only its own variables is taken in vectors. Where the statements change a variable
+// of the source, a loop over each row keeps that in a register.
+template <bool Living, Writes writes, class Wiring, class Body>
 SORN_INLINE inline void for_all(Wiring& wiring, Body body) {
     if constexpr (Wiring::kGrows) {
         const Rows::Span* spans = wiring.rows(outgoing).spans.data();
         for (int unit = 0; unit < Wiring::kSources; unit++)
-            for (int s = spans[unit].begin; s < spans[unit].end; s++) body(s, unit, wiring.target(s));
+            for (int s = spans[unit].begin, end = spans[unit].end; s < end; s++) body(s, unit, wiring.target(s));
     } else if constexpr (Living) {
         const Rows& rows = wiring.rows(outgoing, true);
         for (int unit = 0; unit < Wiring::kSources; unit++)
@@ -143,6 +148,22 @@ SORN_INLINE inline void for_all(Wiring& wiring, Body body) {
     } else if constexpr (Wiring::kTable) {
         for (int i = 0; i < Wiring::kSources; i++)
             for (int j = 0; j < Wiring::kTargets; j++) body(i * Wiring::kTargets + j, i, j);
+    } else if constexpr (writes == kOwn) {
+        in_parallel<Wiring::kTargets>([=, size = wiring.size(), ends = wiring.ends()](int part, int parts) SORN_INLINE {
+            const int first = share(size, part, parts), end = share(size, part + 1, parts);
+            SORN_INDEPENDENT
+            for (int s = first; s < end; s++) body(s, ends.sources[s], ends.targets[s]);
+        });
+    } else if (writes == kToSources && wiring.sorted()) {
+        const Rows::Span* spans = wiring.rows(outgoing, false).spans.data();
+        const auto* targets = wiring.template far_ends<outgoing>();
+        for (int unit = 0; unit < Wiring::kSources; unit++) {
+            int s = spans[unit].begin;
+            if (const int end = spans[unit].end; s < end) {
+                do body(s, unit, targets[s]);
+                while (++s < end);
+            }
+        }
     } else {
         for (int s = 0, size = wiring.size(); s < size; s++) body(s, wiring.source(s), wiring.target(s));
     }

@@ -77,27 +77,40 @@ constexpr struct SetBits {
     }
 } kSetBits;
 
-// Writes first + k to `out` for each k < kLanes whose flag is set, and returns how many. It may write kLanes entries.
-inline int compress(const int32_t* flags, int first, int32_t* out) {
+// A truth value as wide as a double, with all bits set or none. It is what a comparison of vectors gives anyway.
+using Mask = int64_t;
+SORN_INLINE inline Mask mask_of(bool value) { return -Mask(value); }
+
+// Bit k of the result is masks[k], for k < kLanes.
+inline unsigned bits_of(const Mask* masks) {
+    unsigned bits = 0;
 #if defined(__AVX512F__)
-    const __m512i loaded = _mm512_loadu_si512(flags);
-    const __mmask16 mask = _mm512_test_epi32_mask(loaded, loaded);
-    store(out, Vector(_mm512_maskz_compress_epi32(mask, __m512i(load(kCounting) + first))));
-    return __builtin_popcount(mask);
+    for (int k = 0; k < kLanes; k += 8) bits |= _mm512_test_epi64_mask(__m512i(load(masks + k)), _mm512_set1_epi64(1)) << k;
 #elif defined(__AVX2__)
-    int count = 0;
-    for (int half = 0; half < kLanes; half += 8) {
-        const unsigned mask = _mm256_movemask_ps(__m256(load(flags + half) != 0));
-        const __m128i places = _mm_cvtsi64_si128(kSetBits.places[mask]);
-        store(out + count, Vector(_mm256_cvtepu8_epi32(places)) + (first + half));
-        count += __builtin_popcount(mask);
-    }
-    return count;
+    for (int k = 0; k < kLanes; k += 4) bits |= _mm256_movemask_pd(__m256d(load(masks + k))) << k;
 #else
-    int count = 0;
-    for (int k = 0; k < kLanes; k++) out[count] = first + k, count += flags[k] != 0;
-    return count;
+    for (int k = 0; k < kLanes; k++) bits |= unsigned(masks[k] & 1) << k;
 #endif
+    return bits;
+}
+
+// Writes first + k to `out` for each k < kLanes whose mask is set, and returns how many. It may write kLanes entries.
+inline int compress(const Mask* masks, int first, int32_t* out) {
+    int count = 0;
+#if defined(__AVX512F__)
+    const unsigned bits = bits_of(masks);
+    store(out, Vector(_mm512_maskz_compress_epi32(bits, __m512i(load(kCounting) + first))));
+    count = __builtin_popcount(bits);
+#elif defined(__AVX2__)
+    for (unsigned half = 0, bits = bits_of(masks); half < kLanes; half += 8, bits >>= 8) {
+        const __m128i places = _mm_cvtsi64_si128(kSetBits.places[bits & 255]);
+        store(out + count, Vector(_mm256_cvtepu8_epi32(places)) + (first + half));
+        count += __builtin_popcount(bits & 255);
+    }
+#else
+    for (int k = 0; k < kLanes; k++) out[count] = first + k, count -= masks[k];
+#endif
+    return count;
 }
 
 // Bit k of the result says whether values[k] is not zero, for k < 8.
@@ -116,15 +129,22 @@ inline uint8_t non_zero_bits(const double* values) {
 }
 #endif
 
-// Writes whether each of some values is not zero.
 template <int Count>
-inline void to_booleans(const double* values, bool* out) {
-    for (int k = 0; k + 8 <= Count; k += 8) {
-        const uint64_t spread = (non_zero_bits(values + k) * 0x0101010101010101u & 0x8040201008040201u) + 0x7F7F7F7F7F7F7F7Fu;
-        const uint64_t bytes = spread >> 7 & 0x0101010101010101u;
-        std::memcpy(out + k, &bytes, sizeof bytes);
+inline void to_booleans(const Mask* masks, bool* out) {
+    int k = 0;
+#if defined(__AVX2__) && !defined(__AVX512F__)
+    // Packing works within each half of a register, which leaves pairs of bytes to be put in order.
+    for (; k + 32 <= Count; k += 32) {
+        const auto four = [=](int n) { return __m256i(load(masks + k + 4 * n)); };
+        const auto sixteen = [=](int n) {
+            return _mm256_packs_epi16(_mm256_packs_epi16(four(n), four(n + 1)), _mm256_packs_epi16(four(n + 2), four(n + 3)));
+        };
+        const __m256i bytes = _mm256_permute4x64_epi64(_mm256_packs_epi16(sixteen(0), sixteen(4)), 0b11011000);
+        const __m256i order = _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 1, 8, 9, 2, 3, 10, 11, 4, 5, 12, 13, 6, 7, 14, 15));
+        store(out + k, Vector(_mm256_shuffle_epi8(bytes, order)) & 0x01010101);
     }
-    for (int k = Count / 8 * 8; k < Count; k++) out[k] = values[k] != 0;
+#endif
+    for (; k < Count; k++) out[k] = masks[k] & 1;
 }
 
 }  // namespace sorn

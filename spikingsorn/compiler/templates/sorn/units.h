@@ -4,6 +4,7 @@
 #include <array>
 #include <type_traits>
 
+#include "functions.h"
 #include "simd.h"
 #include "team.h"
 
@@ -17,22 +18,43 @@ inline int share(int size, int part, int parts) {
     return part == parts ? size : std::min<int>((int64_t(size) * part / parts + kBlock / 2) / kBlock, size / kBlock) * kBlock;
 }
 
-// An array of booleans that a loop uses, such as `not_refractory`. Bytes among doubles make vector code clumsy, so
-// the loop sees a block of it as doubles: that of array n at `flags[n * kBlock]`.
+// An array of booleans that a loop uses, such as `not_refractory`.
 struct Flags {
     bool* array;
     bool read, written;
 };
 
-template <int Count, size_t Arrays, class Body>
-SORN_INLINE inline void over_block(int first, const std::array<Flags, Arrays>& arrays, Body body) {
-    alignas(64) double flags[Arrays * kBlock + 1];
-    for (size_t n = 0; n < Arrays; n++)
-        for (int k = 0; arrays[n].read && k < Count; k++) flags[n * kBlock + k] = reinterpret_cast<uint8_t*>(arrays[n].array)[first + k];
+// What a loop's body would be slow to get for itself, and is given a block at a time. Bytes among doubles make vector
+// code clumsy, so it sees boolean array n as `flags[n * kBlock]`. The long chain of steps to a Gaussian would stall
+// it, so that of stream n is ready at `normals[n * kBlock]`.
+template <size_t Arrays, size_t Streams>
+struct Staged {
+    std::array<Flags, Arrays> arrays;
+    std::array<int64_t, Streams> streams;
+};
+
+// keyed_randn for some units, in three short loops.
+template <int Count>
+SORN_OUTLINE void draw_normals(int64_t stream, int first, float* __restrict normals) {
+    alignas(64) uint32_t bits[Count];
+    for (int k = 0; k < Count; k++) bits[k] = noise_bits(stream, first + k, 0);
+    for (int k = 0; k < Count; k++) normals[k] = noise_radius(bits[k]);
+    for (int k = 0; k < Count; k++) normals[k] *= noise_sine(bits[k]);
+}
+
+template <int Count, size_t Arrays, size_t Streams, class Body>
+SORN_INLINE inline void over_block(int first, const Staged<Arrays, Streams>& staged, Body body) {
+    alignas(64) Mask flags[Arrays * kBlock + 1];
+    alignas(64) float normals[Streams * kBlock + 1];
+    for (size_t n = 0; n < Arrays; n++) {
+        const uint8_t* bytes = reinterpret_cast<uint8_t*>(staged.arrays[n].array) + first;
+        for (int k = 0; staged.arrays[n].read && k < Count; k++) flags[n * kBlock + k] = -Mask(bytes[k]);
+    }
+    for (size_t n = 0; n < Streams; n++) draw_normals<Count>(staged.streams[n], first, normals + n * kBlock);
     SORN_INDEPENDENT
-    for (int k = 0; k < Count; k++) body(first + k, flags + k);
+    for (int k = 0; k < Count; k++) body(first + k, flags + k, normals + k);
     for (size_t n = 0; n < Arrays; n++)
-        if (arrays[n].written) to_booleans<Count>(flags + n * kBlock, arrays[n].array + first);
+        if (staged.arrays[n].written) to_booleans<Count>(flags + n * kBlock, staged.arrays[n].array + first);
 }
 
 // Calls each(first, count) for the blocks of one part. The count is a constant.
@@ -44,11 +66,11 @@ SORN_INLINE inline void for_blocks(int part, int parts, Each each) {
         if (part + 1 == parts) each(first, std::integral_constant<int, Size % kBlock>());
 }
 
-// Calls body(unit, flags) for every unit. No unit's statements may see another's results.
-template <int Size, size_t Arrays, class Body>
-SORN_INLINE inline void for_units(const std::array<Flags, Arrays>& arrays, Body body) {
+// Calls body(unit, flags, normals) for every unit. No unit's statements may see another's results.
+template <int Size, class Staged, class Body>
+SORN_INLINE inline void for_units(const Staged& staged, Body body) {
     in_parallel<Size>([=](int part, int parts) SORN_INLINE {
-        for_blocks<Size>(part, parts, [=](int first, auto count) SORN_INLINE { over_block<count()>(first, arrays, body); });
+        for_blocks<Size>(part, parts, [=](int first, auto count) SORN_INLINE { over_block<count()>(first, staged, body); });
     });
 }
 
@@ -58,30 +80,34 @@ SORN_INLINE inline void for_units(Body body) {
     for (int unit = 0; unit < Size; unit++) body(unit);
 }
 
-template <int Count, size_t Arrays, class Test>
-SORN_INLINE inline int collect_block(int first, int32_t* out, const std::array<Flags, Arrays>& arrays, Test test) {
+template <int Count, class Staged, class Test>
+SORN_INLINE inline int collect_block(int first, int32_t* out, const Staged& staged, Test test) {
     constexpr int kWhole = Count / kLanes * kLanes;
-    alignas(64) int32_t passed[Count];
-    int32_t any = 0;
-    over_block<Count>(first, arrays, [&](int unit, double* flags) SORN_INLINE {
-        any |= passed[unit - first] = test(unit, flags) ? 1 : 0;
+    alignas(64) Mask passed[Count];
+    int64_t total = 0;
+    over_block<Count>(first, staged, [&](int unit, Mask* flags, const float* normals) SORN_INLINE {
+        total -= passed[unit - first] = mask_of(test(unit, flags, normals));
     });
-    if (!any) return 0;
     int count = 0;
-    for (int k = 0; k < kWhole; k += kLanes) count += compress(passed + k, first + k, out + count);
-    for (int k = kWhole; k < Count; k++) out[count] = first + k, count += passed[k];
+    if (total * 64 < Count) {  // a few spikes are quicker to look for than to compress
+        for (int k = 0; k < kWhole && count < total; k += kLanes)
+            for (unsigned bits = bits_of(passed + k); bits; bits &= bits - 1) out[count++] = first + k + __builtin_ctz(bits);
+    } else {
+        for (int k = 0; k < kWhole; k += kLanes) count += compress(passed + k, first + k, out + count);
+    }
+    for (int k = kWhole; k < Count && count < total; k++) out[count] = first + k, count -= passed[k];
     return count;
 }
 
-// Lists in `out`, which holds Size entries, the units that pass test(unit, flags), and returns how many.
-template <int Size, size_t Arrays, class Test>
-SORN_INLINE inline int collect(int32_t* out, const std::array<Flags, Arrays>& arrays, Test test) {
+// Lists in `out`, which holds Size entries, the units that pass test(unit, flags, normals), and returns how many.
+template <int Size, class Staged, class Test>
+SORN_INLINE inline int collect(int32_t* out, const Staged& staged, Test test) {
     int counts[kMostThreads], *const found = counts;
     in_parallel<Size>([=](int part, int parts) SORN_INLINE {
         int32_t* list = out + share(Size, part, parts);
         int count = 0;
         for_blocks<Size>(part, parts, [&](int first, auto size) SORN_INLINE {
-            count += collect_block<size()>(first, list + count, arrays, test);
+            count += collect_block<size()>(first, list + count, staged, test);
         });
         found[part] = count;
     });

@@ -51,6 +51,10 @@ class Wiring {
     bool complete() const { return complete_; }
     int32_t source(int s) const { return Table ? uint32_t(s) / Targets : sources_[s]; }
     int32_t target(int s) const { return Table ? uint32_t(s) % Targets : targets_[s]; }
+    struct Ends {
+        const int32_t *sources, *targets;
+    };
+    Ends ends() const { return {sources_, targets_}; }
     bool alive(int s) const { return alive_[s]; }
 
     void touch(int s) const { __builtin_prefetch(targets_ + s); }
@@ -126,8 +130,8 @@ class Wiring {
         if (indexed.ids.empty()) targets_ = indexed.far.data();
     }
 
-    template <class Ends>
-    SORN_OUTLINE void index_far_ends(Side side, Ends& ends) {
+    template <class List>
+    SORN_OUTLINE void index_far_ends(Side side, List& ends) {
         const Rows& all = rows(side, false);
         ends.resize(size_t(size_) + Rows::kSlack);
         for (int place = 0; place < size_; place++) ends[place] = far_end(side, all.id(place));
