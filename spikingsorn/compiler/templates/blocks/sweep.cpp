@@ -5,13 +5,11 @@
     {% set gate = way.gate %}
     {% if gate %}
     {% for side in ('near', 'far') %}
-    const auto _{{ side }} = [=](const int _unit) SORN_INLINE {
-        return 0{% for name in gate[side] %} | ({{ pointer(block.accesses[name].array) }}[_unit] != 0 ? {{ 2 ** loop.index0 }} : 0){% endfor %};
-    };
+    const auto _{{ side }} = sorn::variables({% for name in gate[side] %}{{ pointer(block.accesses[name].array) }}{{ ', ' if not loop.last }}{% endfor %});
     {% endfor %}
     if (_wiring.sorted()) {
         static constexpr uint8_t _live[] = { {{- gate.live | join(', ') -}} };
-        _gate.visit<{{ 'sorn::outgoing' if gate.outgoing else 'sorn::incoming' }}, {{ way.living | lower }}, {{ way.independent | lower }}, {{ (gate.far != []) | lower }}>(
+        _gate.visit<{{ 'sorn::outgoing' if gate.outgoing else 'sorn::incoming' }}, {{ way.living | lower }}, {{ way.independent | lower }}>(
             _wiring, _near, _far, _live, _synapse, _touch);
     } else
     {% endif %}

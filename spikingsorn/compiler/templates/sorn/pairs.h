@@ -121,7 +121,7 @@ SORN_INLINE inline void for_near_vacancies(Wiring& wiring, Places sources, Place
             const double x0 = sources.x[source], y0 = sources.y[source];
             for (int k = 0; k < size; k++) within[k] = mask_of((x[k] - x0) * (x[k] - x0) + (y[k] - y0) * (y[k] - y0) <= reach * reach);
             int count = 0;
-            for (int k = 0; k < size; k += kLanes) count += compress(&within[k], k, near + count);
+            for (int k = 0; k < size; k += kLanes) count += compress(bits_of(&within[k]), k, near + count);
             for (int k = 0; k < count; k++) near[k] = candidates[near[k]];
             probe_row<outgoing>(wiring, source, count, [=](int k) SORN_INLINE { return near[k]; }, probe, body);
         }

@@ -94,21 +94,56 @@ inline unsigned bits_of(const Mask* masks) {
     return bits;
 }
 
-// Writes first + k to `out` for each k < kLanes whose mask is set, and returns how many. It may write kLanes entries.
-inline int compress(const Mask* masks, int first, int32_t* out) {
+#ifdef __AVX2__
+// Writes the lanes whose bit is set to `out`, and returns how many. It may write a whole vector.
+SORN_INLINE inline int compress(Vector lanes, unsigned bits, int32_t* out) {
+#ifdef __AVX512F__
+    store(out, Vector(_mm512_maskz_compress_epi32(bits, __m512i(lanes))));
+#else
+    store(out, Vector(_mm256_permutevar8x32_epi32(__m256i(lanes), _mm256_cvtepu8_epi32(_mm_cvtsi64_si128(kSetBits.places[bits])))));
+#endif
+    return __builtin_popcount(bits);
+}
+
+// Bit k of the result is the highest bit of lane k.
+SORN_INLINE inline unsigned top_bits(Vector lanes) {
+#ifdef __AVX512F__
+    return _mm512_cmplt_epi32_mask(__m512i(lanes), _mm512_setzero_si512());
+#else
+    return _mm256_movemask_ps(__m256(lanes));
+#endif
+}
+
+// words[index] for each lane, from a table of up to 32 words that is held in registers.
+template <int Words>
+SORN_INLINE inline Vector look_up(const uint32_t* words, Vector index) {
+#ifdef __AVX512F__
+    return Vector(_mm512_permutex2var_epi32(__m512i(load(words)), __m512i(index), __m512i(load(words + 16))));
+#else
+    if constexpr (Words <= 8) {
+        return Vector(_mm256_permutevar8x32_epi32(__m256i(load(words)), __m256i(index)));
+    } else {
+        constexpr int kHalf = Words <= 16 ? 8 : 16;
+        const Vector low = look_up<kHalf>(words, index), high = look_up<Words - kHalf>(words + kHalf, index);
+        return Vector(_mm256_blendv_ps(__m256(low), __m256(high), __m256(index << (kHalf == 8 ? 28 : 27))));
+    }
+#endif
+}
+#endif
+
+// Writes first + k to `out` for each k < kLanes whose bit is set, and returns how many. It may write kLanes entries.
+inline int compress(unsigned bits, int first, int32_t* out) {
     int count = 0;
 #if defined(__AVX512F__)
-    const unsigned bits = bits_of(masks);
-    store(out, Vector(_mm512_maskz_compress_epi32(bits, __m512i(load(kCounting) + first))));
-    count = __builtin_popcount(bits);
+    count = compress(load(kCounting) + first, bits, out);
 #elif defined(__AVX2__)
-    for (unsigned half = 0, bits = bits_of(masks); half < kLanes; half += 8, bits >>= 8) {
+    for (unsigned half = 0; half < kLanes; half += 8, bits >>= 8) {
         const __m128i places = _mm_cvtsi64_si128(kSetBits.places[bits & 255]);
         store(out + count, Vector(_mm256_cvtepu8_epi32(places)) + (first + half));
         count += __builtin_popcount(bits & 255);
     }
 #else
-    for (int k = 0; k < kLanes; k++) out[count] = first + k, count -= masks[k];
+    for (int k = 0; k < kLanes; k++) out[count] = first + k, count += bits >> k & 1;
 #endif
     return count;
 }
@@ -120,7 +155,11 @@ inline uint8_t non_zero_bits(const T* values) {
     for (int k = 0; k < 8; k++) bits |= unsigned(values[k] != 0) << k;
     return bits;
 }
-#ifdef __AVX2__
+#if defined(__AVX512F__)
+inline uint8_t non_zero_bits(const double* values) {
+    return _mm512_cmp_pd_mask(_mm512_loadu_pd(values), _mm512_setzero_pd(), _CMP_NEQ_UQ);
+}
+#elif defined(__AVX2__)
 inline uint8_t non_zero_bits(const double* values) {
     const auto four = [](const double* first) {
         return _mm256_movemask_pd(_mm256_cmp_pd(_mm256_loadu_pd(first), _mm256_setzero_pd(), _CMP_NEQ_UQ));

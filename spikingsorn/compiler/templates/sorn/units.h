@@ -93,7 +93,7 @@ SORN_INLINE inline int collect_block(int first, int32_t* out, const Staged& stag
         for (int k = 0; k < kWhole && count < total; k += kLanes)
             for (unsigned bits = bits_of(passed + k); bits; bits &= bits - 1) out[count++] = first + k + __builtin_ctz(bits);
     } else {
-        for (int k = 0; k < kWhole; k += kLanes) count += compress(passed + k, first + k, out + count);
+        for (int k = 0; k < kWhole; k += kLanes) count += compress(bits_of(passed + k), first + k, out + count);
     }
     for (int k = kWhole; k < Count && count < total; k++) out[count] = first + k, count -= passed[k];
     return count;
