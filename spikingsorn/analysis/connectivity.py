@@ -3,7 +3,7 @@
 A weight matrix is target × source. Its synapses are a sparse matrix's stored entries, or a dense one's non-zeros.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -100,11 +100,14 @@ def _wired(weights: Any) -> scipy.sparse.csr_array:
     return scipy.sparse.csr_array((np.ones(other.sum()), (entries.row[other], entries.col[other])), shape)
 
 
-def group_weights(weights: Any, groups: ArrayLike) -> np.ndarray:
+def group_weights(weights: Any, groups: ArrayLike | Mapping[Any, ArrayLike]) -> np.ndarray:
     """Return the mean weight from each group of units to each other: target group × source group.
 
-    `groups` is groups × units, true for members. An absent synapse counts as 0.
+    `groups` maps names to the numbers of their units, as `Network.pools` does, or is an array of groups × units that
+    is true for members. An absent synapse counts as 0.
     """
+    if isinstance(groups, Mapping):
+        groups = _membership(groups, size=max(np.shape(weights), default=0))
     members = as_raster(groups, "the groups").astype(float)
     if np.shape(weights) != (members.shape[1],) * 2:
         raise InputError(f"the groups have {members.shape[1]} units, but the weights' shape is {np.shape(weights)}")
@@ -112,6 +115,16 @@ def group_weights(weights: Any, groups: ArrayLike) -> np.ndarray:
     if not sizes.all():
         raise UndefinedError(f"group {sizes.argmin()} has no units")
     return members @ (weights @ members.T) / np.outer(sizes, sizes)
+
+
+def _membership(groups: Mapping[Any, ArrayLike], size: int) -> np.ndarray:
+    members = np.zeros((len(groups), size), bool)
+    for row, (name, given) in zip(members, groups.items(), strict=True):
+        units = np.asarray(given)
+        if units.dtype == bool or not np.isin(units, np.arange(size)).all():
+            raise InputError(f"group {name!r} must list the numbers of units, from 0 to {size - 1}")
+        row[units.astype(int)] = True
+    return members
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ def test_a_small_graph(form):
     assert analysis.connection_fraction(weights) == 3 / 12
     assert analysis.bidirectional_ratio(weights) == pytest.approx((2 / 12) / (3 / 12) ** 2)
     np.testing.assert_allclose(analysis.group_weights(weights, [[1, 0, 0, 0], [0, 1, 1, 0]]), [[9, 0.5], [3, 0]])
+    np.testing.assert_allclose(analysis.group_weights(weights, {"a": [0], "b": range(1, 3)}), [[9, 0.5], [3, 0]])
 
 
 def test_a_stored_zero_is_a_synapse():
@@ -58,6 +59,7 @@ def test_lifetimes_are_the_complete_runs_however_the_table_is_cut(seed, packed):
         (lambda: analysis.connection_fraction(np.ones((2, 3))), "square"),
         (lambda: analysis.bidirectional_ratio(np.eye(3)), "no synapses"),
         (lambda: analysis.group_weights(np.eye(3), [[1, 0]]), "2 units"),
+        (lambda: analysis.group_weights(np.eye(3), {"a": [3]}), "group 'a' must list"),
         (lambda: analysis.group_weights(np.eye(2), [[1, 0], [0, 0]]), "group 1 has no units"),
         (lambda: analysis.log_weights([1, 1, 1], 0), "not all equal"),
         (lambda: analysis.log_weights([1, -1, 2], 0), "not negative"),
