@@ -28,6 +28,7 @@ from loky.process_executor import TerminatedWorkerError
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
+from spikingsorn.display import watched
 from spikingsorn.errors import InputError, SimulationError, import_extra
 
 _ONE_THREAD = dict.fromkeys(
@@ -75,7 +76,8 @@ def as_finished(
     `function` may be a lambda or come from a notebook. `workers` is the number of local processes (default: one
     per core; 1 runs in this process, unless `isolate` is set). A process that dies fails only its own task.
     With `scheduler`, the address of a Dask scheduler, that cluster does the work.
-    `progress=None` shows a bar named `label` on a terminal only. Closing the iterator ends the remaining tasks.
+    `progress=None` shows a bar named `label` in a terminal or a notebook.
+    Closing the iterator ends the remaining tasks.
     """
     tasks = list(tasks)
     if workers is not None and workers < 1:
@@ -87,7 +89,7 @@ def as_finished(
         outcomes = _on_cores(function, tasks, workers)
     else:
         outcomes = _in_process(function, tasks)
-    hidden = None if progress is None else not progress
+    hidden = not (watched() if progress is None else progress)
     with closing(outcomes), tqdm(total=len(tasks), desc=label, unit="task", disable=hidden, leave=False) as bar:
         for outcome in outcomes:
             bar.update()

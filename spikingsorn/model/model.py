@@ -8,12 +8,14 @@ from typing import Any, Self
 import pydantic
 from pydantic import Field
 
+from spikingsorn.display import as_html
 from spikingsorn.errors import InputError, unknown
 from spikingsorn.model.circuit import INPUT_PARAMETERS, Area, Circuit, Family, assemble
 from spikingsorn.model.copies import copied_circuit, copied_projection, copied_rule, suffixed
 from spikingsorn.model.parameters import Parameter, Value
 from spikingsorn.model.parts import Population, Projection, Rule
 from spikingsorn.model.schema import Declaration, Interval
+from spikingsorn.model.summary import summary
 from spikingsorn.units import quantity, whole_steps
 
 
@@ -74,6 +76,9 @@ class Model(Declaration, frozen=True):
                     raise InputError(f"rule {rule.name!r} declares the signal {name!r}, which exists already")
         self.circuit, self.default_steps  # noqa: B018 - so that their faults show at once
         return self
+
+    def _repr_html_(self) -> str:
+        return as_html(f"Model {self.name}", self.description, summary(self))
 
     @cached_property
     def declared(self) -> Mapping[str, Parameter]:

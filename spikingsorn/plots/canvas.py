@@ -1,5 +1,6 @@
 """The look that all figures share, and their layout in lettered panels."""
 
+import io
 import string
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -28,6 +29,16 @@ _STYLE: Any = {
 }
 
 
+class _ShownFigure(Figure):
+    """A figure that a notebook draws even if pyplot, which otherwise arranges that, was never used."""
+
+    def _repr_png_(self) -> bytes:
+        image = io.BytesIO()
+        with style():
+            self.savefig(image, format="png")
+        return image.getvalue()
+
+
 def style() -> AbstractContextManager:
     """Return a context in which figures take the package's look."""
     return mpl.rc_context(_STYLE)
@@ -39,7 +50,7 @@ def panels(layout: str, size: tuple[float, float] | None = None, **grid: Any) ->
     `size` is in inches; by default each cell is 3.2 by 2.5. Panels named by a small letter show it in their corner.
     """
     rows = layout.split(";")
-    figure = Figure(figsize=size or (3.2 * len(rows[0]), 2.5 * len(rows)), layout="constrained")
+    figure = _ShownFigure(figsize=size or (3.2 * len(rows[0]), 2.5 * len(rows)), layout="constrained")
     axes = figure.subplot_mosaic(layout, **grid)
     for letter, ax in axes.items():
         if len(axes) > 1 and letter in string.ascii_lowercase:

@@ -11,8 +11,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from spikingsorn.display import as_html
 from spikingsorn.errors import InputError, unknown, whole_number
 from spikingsorn.model import Model, load_model
+from spikingsorn.model.summary import summary
 from spikingsorn.runtime import editing, loop, taps
 from spikingsorn.runtime.feed import Feed, as_stimulus, pools_of, refuse_unheard
 from spikingsorn.runtime.lesions import lesioned
@@ -37,7 +39,7 @@ Names = Iterable[str] | str
 
 
 class Network:
-    """A model brought to life.
+    """A model with a seed, wiring and state, which can be run, read, edited and saved.
 
     `net["E.T"]` returns a read-only copy of any variable, in SI units. Assign to `net["E.T"]`, or to
     `net["E.T", units]` for some entries, numbers in SI units or quantities; the change counts from the next step.
@@ -138,6 +140,16 @@ class Network:
     def __repr__(self) -> str:
         sizes = ", ".join(f"{group.size:,} {name}" for name, group in self._simulator.layout.groups.items())
         return f"<Network {self.model.name}: {sizes}; seed {self.seed}; step {self.step_count:,}; {self.backend}>"
+
+    def _repr_html_(self) -> str:
+        tables = summary(self.model)
+        tables["Projections"] = [
+            {**row, "Synapses": f"{len(self[name + '.i']):,}"}
+            for name, row in zip(self.model.circuit.projections, tables["Projections"], strict=True)
+        ]
+        tables["Variables"] = [{"Name": name} for name in self if "." in name]
+        lead = f"Seed {self.seed}, at step {self.step_count:,} ({self.step_count * self.dt:g} s)"
+        return as_html(f"Network of {self.model.name}", lead, tables)
 
     @property
     def model(self) -> Model:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from spikingsorn.display import as_html
 from spikingsorn.errors import InputError, unknown
 from spikingsorn.storage.lazy import LazyArray
 from spikingsorn.storage.plan import RunPlan
@@ -63,6 +64,25 @@ class Recording:
     def __repr__(self) -> str:
         planned = "" if self.complete else f" of {self.steps_planned:,}"
         return f"<Recording of {self.model.name}: {len(self):,}{planned} steps; {', '.join(self.names) or 'nothing'}>"
+
+    def _repr_html_(self) -> str:
+        planned = "" if self.complete else f" of {self.steps_planned:,}"
+        lead = f"{len(self):,}{planned} steps ({len(self) * self.dt:g} s) from step {self.first_step:,}"
+        if self.frozen:
+            lead += f"; frozen: {', '.join(self.frozen)}"
+        if self.path:
+            lead += f"; in {self.path}"
+        taps = {name: self._tap(name) for name in self.names}
+        rows = [
+            {
+                "Name": name,
+                "Rows × columns": f"{tap.rows(self.first_step, len(self)):,} × {tap.width:,}",
+                "Steps per row": f"{tap.every:,}",
+                "Unit": "" if tap.si_unit == "1" else tap.si_unit,
+            }
+            for name, tap in taps.items()
+        ]
+        return as_html(f"Recording of {self.model.name}", lead, {"Recorded variables": rows})
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         if self._run is None:
