@@ -1,4 +1,6 @@
 PYTHON ?= python3
+JOBS ?= auto
+RESULTS ?= results
 BIN := .venv/bin
 
 demo: .venv/installed-images
@@ -11,9 +13,21 @@ test: .venv/installed-test
 	$(BIN)/lint-imports
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4
 
-# Notebooks, the code in the docs, the wheel, a Dask cluster, kills and sanitizers.
+# The code in the docs, the wheel, a Dask cluster, kills and sanitizers.
 test-full: .venv/installed-dev
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 -m slow
+
+# The manual, as site/html/index.html. It runs the notebooks, and fails on any warning.
+docs: .venv/installed-docs
+	rm -rf site
+	OPENBLAS_NUM_THREADS=1 $(BIN)/sphinx-build -M html . site --conf-dir docs --jobs $(JOBS) --fail-on-warning --quiet
+
+# The manual's figures: the gallery's from what `make reproduce` wrote, and the tutorials' from their own code.
+gallery: .venv/installed-docs
+	$(BIN)/python docs/_tools/figures.py --results $(RESULTS)
+
+tutorial-figures: .venv/installed-docs
+	$(BIN)/python docs/_tools/figures.py --tutorials docs/tutorials/*.md
 
 reproduce: .venv/installed-images
 	$(BIN)/spikingsorn reproduce all --out results
@@ -29,4 +43,4 @@ $(BIN)/python:
 	$(BIN)/python -m pip install --quiet --editable '.[$*]'
 	touch $@
 
-.PHONY: demo test test-full reproduce benchmark
+.PHONY: demo test test-full docs gallery tutorial-figures reproduce benchmark

@@ -9,7 +9,7 @@ import importlib
 import io
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from spikingsorn.errors import InputError, SimulationError
 
@@ -25,17 +25,22 @@ COMMANDS = {
 }
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    """Run one command and return its exit status."""
-    argv = sys.argv[1:] if argv is None else argv
+def make_parser(detailed: Container[str] = COMMANDS) -> argparse.ArgumentParser:
+    """Return the parser of all commands. Only the `detailed` ones are imported, and have their arguments."""
     parser = argparse.ArgumentParser(prog="spikingsorn", description="Self-organizing recurrent networks (SORN).")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():
         subparser = commands.add_parser(name, help=summary, description=summary[0].upper() + summary[1:] + ".")
-        if name in argv[:1]:
-            module = importlib.import_module(f"{__name__}.{name}")
-            module.add_arguments(subparser)
-    args = parser.parse_args(argv)
+        if name in detailed:
+            importlib.import_module(f"{__name__}.{name}").add_arguments(subparser)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit status."""
+    argv = sys.argv[1:] if argv is None else argv
+    args = make_parser(detailed=argv[:1]).parse_args(argv)
+    module = importlib.import_module(f"{__name__}.{args.command}")
     args.argv = list(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # an ASCII terminal cannot show σ or users' accents

@@ -49,7 +49,7 @@ class PrincipalComponents(Learner):
 
     Attributes
     ----------
-    components_ : outputs × features, the matrix W of y = W(x − mean_).
+    components_ : outputs × features, the matrix W of y = W(x − `mean_`).
     eigenvectors_, variances_ : features × n_components and n_components; E and Λ. C divides by the number of samples.
     """
 
@@ -73,7 +73,7 @@ class PrincipalComponents(Learner):
         return self.eigenvectors_.T
 
     def transform(self, X: ArrayLike) -> np.ndarray:
-        """Return y = W(x − mean_), samples × outputs."""
+        """Return y = W(x − `mean_`), samples × outputs."""
         X = self._new_data(X, ensure_all_finite=False)
         Y = np.empty((len(X), len(self.components_)))
         for block in gen_batches(len(X), BLOCK):

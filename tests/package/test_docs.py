@@ -10,7 +10,7 @@ import specimens
 import spikingsorn as ss
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def code_of(page):
@@ -26,12 +26,19 @@ def test_a_pages_code_runs(page, tmp_path):
     ):
         (tmp_path / name).write_text(text, encoding="utf-8")
     assert specimens.python(code_of(page) + "\nprint('finished')", cwd=tmp_path).endswith("finished\n")
+    if page.parent.name == "tutorials":
+        assert [figure.name for figure in tmp_path.glob("*.png")] == [f"{page.stem}.png"]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_to_files(page):
     links = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8"))
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_gallery_shows_every_experiment():
+    shown = re.findall(r"\]\(figures/(.+)\.png\)", (ROOT / "docs/gallery.md").read_text(encoding="utf-8"))
+    assert sorted(shown) == sorted(ss.experiments.EXPERIMENTS)
 
 
 def test_every_public_function_has_a_docstring():

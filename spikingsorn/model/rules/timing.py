@@ -45,8 +45,8 @@ def reward_stdp(on: str = "E_to_E", depression: bool = True) -> Rule:
 def exponential_stdp(on: str = "E_to_E", gated: bool = False) -> Rule:
     """Nearest-neighbour STDP with exponential windows, timed at a spike's arrival (Miner and Triesch 2016).
 
-    Δw = A₊ exp(−Δt / τ₊) when the target fires, Δt after the last arrival
-    Δw = A₋ exp(−Δt / τ₋) when a spike arrives, Δt after the target last fired
+        Δw = A₊ exp(−Δt / τ₊) when the target fires, Δt after the last arrival
+        Δw = A₋ exp(−Δt / τ₋) when a spike arrives, Δt after the target last fired
 
     If `gated`, both are multiplied by the signal `reward`.
     """
