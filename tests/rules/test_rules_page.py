@@ -19,7 +19,7 @@ def test_every_rule_has_a_section():
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_a_section_has_the_equation_name_source_options_and_defaults(name):
     rule, section = BUILT_IN[name](), SECTIONS[name]
-    assert section.startswith("\n    ")
+    assert section.startswith("\n$$\n")
     assert f"**Name:** `{rule.name}`. **Source:** " in section
     for option in inspect.signature(BUILT_IN[name]).parameters.keys() - {"on"}:
         assert f"`{option}" in section
