@@ -41,7 +41,10 @@ nb_output_stderr = "remove"  # progress bars
 
 default_role = "py:obj"
 add_module_names = False
-autodoc_default_options = {"members": True, "exclude-members": "model_config, Tables, set_inverse_transform_request"}
+_SKLEARN_HOOKS = [
+    f"set_{method}_request" for method in ("fit", "partial_fit", "transform", "inverse_transform", "score")
+]
+autodoc_default_options = {"members": True, "exclude-members": ", ".join(["model_config", "Tables", *_SKLEARN_HOOKS])}
 autodoc_member_order = "bysource"
 autodoc_preserve_defaults = True
 autodoc_typehints = "signature"

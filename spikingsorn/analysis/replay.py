@@ -75,7 +75,7 @@ class Match:
 
     @property
     def distance_ratio(self) -> float:
-        """Mean distance over mean shuffled distance: 0 for exact replay, 1 for no resemblance."""
+        """Mean distance over mean shuffled distance, which is 0 for exact replay and 1 for no resemblance."""
         if not self.shuffled_distances.any():
             raise UndefinedError("every shuffled state also occurs among the evoked ones: there are too few units")
         return float(self.distances.mean() / self.shuffled_distances.mean())

@@ -120,7 +120,7 @@ class Model(Declaration, frozen=True):
 
     @property
     def input_population(self) -> Population:
-        """The population that receives a stimulus which names none: the first."""
+        """The first population, which receives a stimulus that names no other."""
         return next(iter(self.circuit.populations.values()))
 
     @property

@@ -73,7 +73,8 @@ class Projection(Declaration, frozen=True):
     and `_post`.
 
     Attributes:
-        name: By default `<source>_to_<target>`. Two projections between the same populations need two names.
+        name: By default "SOURCE_to_TARGET", such as "E_to_I". Two projections between the same populations need
+            two names.
         sign: 1 adds the weights to the target, -1 subtracts them, and 0 delivers nothing.
         into: The variable of a spiking target that a spike changes.
         same_step: A binary target sees the source's new state, not that of the step before.

@@ -96,12 +96,12 @@ class Stimulus:
 
     @property
     def word(self) -> NDArray[np.int64]:
-        """For random words: the number of the word that each step belongs to, the blanks after it included."""
+        """For random words, the number of the word that each step belongs to, the blanks after it included."""
         return self._places[0]
 
     @property
     def position(self) -> NDArray[np.int64]:
-        """For random words: each step's position in its word, counting on through the blanks after it."""
+        """For random words, each step's position in its word, counting on through the blanks after it."""
         return self._places[1]
 
     @property
