@@ -1,5 +1,4 @@
 PYTHON ?= python3
-JOBS ?= auto
 RESULTS ?= results
 BIN := .venv/bin
 
@@ -20,7 +19,7 @@ test-full: .venv/installed-dev
 # The manual, as site/html/index.html. It runs the notebooks, and fails on any warning.
 docs: .venv/installed-docs
 	rm -rf site
-	OPENBLAS_NUM_THREADS=1 $(BIN)/sphinx-build -M html . site --conf-dir docs --jobs $(JOBS) --fail-on-warning --quiet
+	OPENBLAS_NUM_THREADS=1 $(BIN)/sphinx-build -M html . site --conf-dir docs --fail-on-warning --quiet
 
 # The manual's figures: the gallery's from what `make reproduce` wrote, and the tutorials' from their own code.
 gallery: .venv/installed-docs

@@ -21,7 +21,8 @@ def shrink(source: Path, target: Path) -> None:
     image = Image.open(source).convert("RGB")
     image.thumbnail((WIDTH, 2 * WIDTH), Image.Resampling.HAMMING)
     # Unlike the default method, this one keeps colours that cover few pixels, such as those of thin curves.
-    image.quantize(COLOURS, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(target, optimize=True)
+    reduced = image.quantize(COLOURS, Image.Quantize.MAXCOVERAGE, kmeans=100, dither=Image.Dither.NONE)
+    reduced.save(target, optimize=True)
     print(f"{target.relative_to(DOCS.parent)}: {target.stat().st_size / 1000:.0f} kB")
 
 

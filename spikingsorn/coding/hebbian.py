@@ -19,7 +19,7 @@ class _LinearUnits(Learner):
     mean_: np.ndarray
 
     def transform(self, X: ArrayLike) -> np.ndarray:
-        """Return W(x − mean_) for each row of X, samples × units."""
+        """Return W(x − `mean_`) for each row of X, samples × units."""
         return (self._new_data(X) - self.mean_) @ self.components_.T
 
 
