@@ -2,7 +2,6 @@
 
 import shlex
 import signal
-import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -12,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spikingsorn.compiler.layout import switch
+from spikingsorn.display import watched
 from spikingsorn.errors import InputError, SimulationError, require_memory
 from spikingsorn.runtime.feed import Feed, ShownSymbols
 from spikingsorn.runtime.simulator import Simulator
@@ -135,10 +135,10 @@ def _advance(
     largest = feed.largest_job
     with ExitStack() as stack:
         while (done := simulator.step_count - feed.plan.first_step) < steps and not caught:
-            if bar is None and (progress or (progress is None and time.monotonic() > began + 1 and _watched())):
-                from tqdm.auto import tqdm
+            if bar is None and (progress or (progress is None and time.monotonic() > began + 1 and watched())):
+                from tqdm import tqdm  # tqdm.auto warns in a notebook that has no ipywidgets
 
-                pause = 0.2 if _watched() else 10
+                pause = 0.2 if watched() else 10
                 bar = stack.enter_context(
                     tqdm(total=steps, initial=done, unit="step", unit_scale=True, mininterval=pause)
                 )
@@ -159,7 +159,3 @@ def _advance(
             keep(rows)
             if bar is not None:
                 bar.update(taken)
-
-
-def _watched() -> bool:
-    return sys.stderr.isatty() or "ipykernel" in sys.modules

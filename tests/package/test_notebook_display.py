@@ -66,3 +66,10 @@ def test_a_sweep_shows_its_progress_in_a_notebook(tmp_path):
     code = "import spikingsorn as ss\ntable = ss.run_sweep(lambda seed, a: a, {'a': [1, 2]}, seeds=1, workers=1)"
     shown = "".join(output.text for output in outputs_of(code, tmp_path))
     assert "0/2" in shown and "Warning" not in shown
+
+
+@pytest.mark.slow
+def test_a_run_shows_its_progress_in_a_notebook_without_a_warning(tmp_path):
+    code = "import spikingsorn as ss\nrecording = ss.Network('lazar2009').run(steps=1000, progress=True)"
+    shown = "".join(output.get("text", "") for output in outputs_of(code, tmp_path))
+    assert "100%" in shown and "Warning" not in shown
