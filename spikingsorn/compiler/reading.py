@@ -90,6 +90,22 @@ def whole_groups(synapses: Any) -> list[Any]:
     return [end.source if isinstance(end, b2.Subgroup) else end for end in (synapses.source, synapses.target)]
 
 
+def _cheapest_form(statement: Any) -> str:
+    """Return a statement's expression, or a choice among Brian2's forms of it for each value of its booleans.
+
+    Exact integration has `not_refractory` inside exponentials. In those forms they are constants.
+    """
+    forms = statement.boolean_simplified_expressions
+    real = np.dtype(statement.dtype).kind == "f"
+    if not (forms and real) or sum(statement.complexities.values()) >= statement.complexity_std:
+        return statement.expr.strip()
+    *others, (_, chosen) = forms.items()
+    for values, form in others:
+        condition = " and ".join(name if value else f"not {name}" for name, value in values)
+        chosen = f"({form}) if {condition} else ({chosen})"
+    return chosen.strip()
+
+
 class Reader:
     """Builds a program from captured code objects.
 
@@ -167,7 +183,7 @@ class Reader:
         for statement in (*scalar, *vector):
             stored = isinstance(code.variables.get(statement.var), ArrayVariable)
             known = stored or any(statement.var == earlier.name for earlier in block.statements)
-            operator, expression = statement.op if known else ":=", statement.expr.strip()
+            operator, expression = statement.op if known else ":=", _cheapest_form(statement)
             block.statements.append(
                 Statement(statement.var, operator, expression, np.dtype(statement.dtype).name, bool(statement.scalar))
             )

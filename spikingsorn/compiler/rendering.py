@@ -47,17 +47,17 @@ class Staged:
 
     Attributes:
         flags: The arrays of booleans, with whether the loop needs their values and whether it sets them.
-        streams: The C++ variables of the streams from which each unit draws a Gaussian.
+        streams: The C++ variables of the streams from which each unit draws, with whether it draws a Gaussian.
     """
 
     flags: dict[str, tuple[bool, bool]]
-    streams: list[str] = field(default_factory=list)
+    streams: list[tuple[str, bool]] = field(default_factory=list)
 
-    def place_of(self, stream: str) -> int:
+    def place_of(self, stream: str, normal: bool) -> int:
         """Return a stream's number, after adding it if it is new."""
-        if stream not in self.streams:
-            self.streams.append(stream)
-        return self.streams.index(stream)
+        if (stream, normal) not in self.streams:
+            self.streams.append((stream, normal))
+        return self.streams.index((stream, normal))
 
 
 class Rendering:
@@ -169,6 +169,8 @@ class Rendering:
         return f"{self._pointer(access.array)}[{index}]" if access.array else index
 
     def _statement(self, statement: Statement, tree: ast.expr) -> str:
+        if self._staged and self._in_vectors and "int" not in statement.dtype:
+            tree = self._as_doubles(tree)
         name, value = self._local(statement.name), self._expression(new_value(statement, tree))
         if statement.operator == ":=":
             kind = "int64_t" if "int" in statement.dtype else C_TYPES[statement.dtype]
@@ -191,10 +193,17 @@ class Rendering:
                 return _literal(value)
             case ast.Compare(ast.Call(ast.Name("timestep"), [time, dt]), [ast.GtE()], [steps]) if self._is_whole(steps):
                 return f"sorn::has_lasted({text(time)}, {text(dt)}, {text(steps)})"
-            case ast.Call(ast.Name("keyed_randn"), [ast.Name(stream), ast.Name(who), ast.Constant(0)]) if (
-                self._staged and self._in_vectors and self._is_scalar(stream) and self._is_unit(who)
-            ):
-                return f"double(_normals[{self._staged.place_of(self._local(stream))} * sorn::kBlock])"
+            case ast.Call(
+                ast.Name("keyed_rand" | "keyed_randn" as name), [ast.Name(stream), ast.Name(who), ast.Constant(0)]
+            ) if self._staged and self._in_vectors and self._is_scalar(stream) and self._is_unit(who):
+                place = self._staged.place_of(self._local(stream), normal=name == "keyed_randn")
+                return f"sorn::{name.replace('keyed', 'staged')}(_draws[{place} * sorn::kBlock])"
+            case ast.Call(ast.Name("exp"), [argument]) if self._recurs(argument):
+                return f"sorn::remembered_exp({text(argument)})"
+            case ast.Call(ast.Name("_double"), [unit]):
+                return f"double(int32_t({text(unit)}))"
+            case ast.IfExp(test=condition, body=first, orelse=second):
+                return f"choose({text(condition)}, {text(first)}, {text(second)})"
             case ast.Call(func=ast.Name(id=name), args=arguments):
                 function = f"sorn::vector_{name}" if self._in_vectors and name in _VECTOR_FORMS else FUNCTIONS.get(name)
                 return f"{self._block.functions.get(name, function)}({', '.join(map(text, arguments))})"
@@ -215,6 +224,35 @@ class Rendering:
             case ast.UnaryOp(op=operator, operand=operand):
                 return f"({_PREFIX[type(operator)]}{text(operand)})"
         raise NotImplementedError(f"{ast.unparse(node)} has no form in C++")
+
+    def _recurs(self, argument: ast.expr) -> bool:
+        """Whether an argument follows the time since an event. That is whole steps, so the same values come again."""
+        names = {node.id for node in ast.walk(argument) if isinstance(node, ast.Name)}
+        varying = [name for name in names if name not in self._once and not self._is_scalar(name)]
+        in_pathway = self._block.kind == "pathway" and "exp" not in self._block.functions
+        return in_pathway and "t" in names and len(set(varying) - self._block.constants.keys()) == 1
+
+    def _as_doubles(self, node: ast.expr) -> ast.expr:
+        """Return an expression in which a unit's number is a double wherever that changes no value.
+
+        AVX2 cannot convert 64-bit integers, so `0.1 * i` would keep a loop from being vectorised.
+        """
+        match node:
+            case ast.Name(id=name) if self._is_unit(name):
+                return ast.Call(ast.Name("_double"), [node], [])
+            case ast.BinOp(left, ast.Add() | ast.Sub() | ast.Mult() | ast.Div() | ast.Pow() as operator, right):
+                return ast.BinOp(self._as_doubles(left), operator, self._as_doubles(right))
+            case ast.Compare(left, operators, [right]):
+                return ast.Compare(self._as_doubles(left), operators, [self._as_doubles(right)])
+            case ast.UnaryOp(operator, operand):
+                return ast.UnaryOp(operator, self._as_doubles(operand))
+            case ast.BoolOp(operator, values):
+                return ast.BoolOp(operator, list(map(self._as_doubles, values)))
+            case ast.Call(ast.Name(name) as function, [argument]) if (
+                name in _VECTOR_FORMS - self._block.functions.keys()
+            ):
+                return ast.Call(function, [self._as_doubles(argument)], [])
+        return node
 
     def _is_scalar(self, name: str) -> bool:
         return [statement.scalar for statement in self._block.statements if statement.name == name] == [True]

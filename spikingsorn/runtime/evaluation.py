@@ -41,6 +41,8 @@ class _ToNumpy(ast.NodeTransformer):
         match self.generic_visit(node):
             case ast.Call(func=ast.Name(id=name), args=arguments):
                 return _call(name, *arguments)
+            case ast.IfExp(test=condition, body=first, orelse=second):
+                return _call("choose", condition, first, second)
             case ast.Constant():
                 return _call("number", node)
             case ast.BinOp(op=ast.Pow(), left=base, right=exponent):

@@ -15,7 +15,7 @@ SORN_OUTLINE void {{ name }}(
     {% if way.independent and not synapses %}
     const sorn::Staged<{{ flags | length }}, {{ streams | length }}> _staged{
         { { {%- for array, (read, written) in flags.items() %}{ {{- array }}, {{ read | lower }}, {{ written | lower -}} }, {% endfor -%} } },
-        { { {{- streams | join(', ') -}} } }};
+        { { {%- for stream, normal in streams %}{ {{- stream }}, {{ normal | lower -}} }, {% endfor -%} } }};
     {% endif %}
     {% block visit %}{% endblock %}
 }

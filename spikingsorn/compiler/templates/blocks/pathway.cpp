@@ -21,7 +21,7 @@
     _pending.visit(_wiring, _synapse);
     {% endif %}
     {% if '_arrivals' in kept %}
-    _arrivals.visit<{{ side }}, {{ way.living | lower }}>(_wiring, _synapse);
+    _arrivals.visit<{{ side }}, {{ way.living | lower }}>(_wiring, _synapse, _touch);
     {% else %}
     {% if way.summed %}
     if (_sum.deliver(_wiring, {{ pointer(way.summed[1]) }}, _units, _count, {{ pointer(way.summed[0]) }})) return;

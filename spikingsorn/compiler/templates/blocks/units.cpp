@@ -3,7 +3,7 @@
 
 {% block visit %}
     {% if way.independent %}
-    sorn::for_units<{{ block.size }}>(_staged, [=](const int _idx, sorn::Mask* _flags, const float* _normals) SORN_INLINE {
+    sorn::for_units<{{ block.size }}>(_staged, [=](const int _idx, sorn::Mask* _flags, const int32_t* _draws) SORN_INLINE {
         {{ each | join('\n') | indent(8) }}
     });
     {% else %}

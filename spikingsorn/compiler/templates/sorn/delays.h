@@ -55,18 +55,34 @@ class Arrivals {
         return !due(0).empty();
     }
 
-    template <Side side, bool Living, class Wiring, class Body>
-    SORN_INLINE void visit(Wiring& wiring, Body body) {
+    // Runs are short and come from memory, so they are laid end to end first, and what they need is fetched meanwhile.
+    template <Side side, bool Living, class Wiring, class Body, class Touch>
+    SORN_INLINE void visit(Wiring& wiring, Body body, Touch touch) {
         const Entry* entries = entries_.data();
-        for (const Run& run : due(0))
-            for (int place = run.begin; place < run.end; place++) {
-                const auto [synapse, far] = entries[place];
-                if (!Living || wiring.alive(synapse))
-                    body(synapse, side == outgoing ? run.unit : far, side == outgoing ? far : run.unit);
+        for (const Run& run : due(1)) __builtin_prefetch(entries + run.begin), __builtin_prefetch(entries + run.end - 1);
+        int32_t* __restrict synapses = wiring.scratch(0), * __restrict fars = wiring.scratch(1), * __restrict units = wiring.scratch(2);
+        const std::vector<Run>& runs = due(0);
+        for (auto run = runs.begin(); run != runs.end();) {
+            int filled = 0;
+            for (; run != runs.end() && filled < Rows::kBatch; filled += run->end - run->begin, run++) {
+                int laid = 0;
+                do {
+                    for (int k = laid; k < laid + kRun; k++) {
+                        const Entry entry = entries[run->begin + k];
+                        synapses[filled + k] = entry.synapse, fars[filled + k] = entry.far, units[filled + k] = run->unit;
+                    }
+                } while ((laid += kRun) < run->end - run->begin);
             }
+            for (int k = 0; k < filled; k++) touch.synapse(synapses[k]);
+            for (int k = 0; k < filled; k++)
+                if (!Living || wiring.alive(synapses[k]))
+                    body(synapses[k], side == outgoing ? units[k] : fars[k], side == outgoing ? fars[k] : units[k]);
+        }
     }
 
   private:
+    static constexpr int kRun = 8;  // so many entries are laid at once, also past a run's end
+
     struct Entry {
         int32_t synapse, far;
     };
@@ -86,7 +102,7 @@ class Arrivals {
     SORN_OUTLINE void index(Wiring& wiring, Side side, int depth) {
         const Rows& rows = wiring.rows(side, false);
         std::vector<std::pair<int32_t, int32_t>> row;
-        entries_.reserve(wiring.size());
+        entries_.reserve(wiring.size() + kRun);
         for (int32_t unit = 0; unit < int32_t(rows.spans.size()); unit++) {
             firsts_.push_back(runs_.size());
             row.clear();
@@ -101,6 +117,7 @@ class Arrivals {
             }
         }
         firsts_.push_back(runs_.size());
+        entries_.resize(entries_.size() + kRun);
         size_t slots = 1;
         while (slots < size_t(depth)) slots *= 2;
         queue_.resize(slots);

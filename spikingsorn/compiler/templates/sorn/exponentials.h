@@ -1,6 +1,7 @@
 // exp and its relatives without a branch or a table, so that loops over units vectorise. They are right to about one
 // unit in the last place (two for tanh and exprel), and give the same bits on every processor.
 #pragma once
+#include <atomic>
 #include <cmath>
 #include <cstdint>
 #include <cstring>
@@ -55,6 +56,25 @@ SORN_INLINE inline double vector_exprel(double x) { return std::fabs(x) < 1e-16 
 SORN_INLINE inline double vector_tanh(double x) {
     const double below_one = vector_expm1(-2 * std::fabs(x));
     return std::copysign(below_one / (below_one + 2), x);
+}
+
+// std::exp for arguments that come again and again, as those of event-driven traces do. All threads share the table.
+// An entry holds the result, and the argument mixed with it, so that a half-written one matches nothing.
+SORN_INLINE inline double remembered_exp(double x) {
+    constexpr int kBits = 13;
+    constexpr uint64_t kUnused = 0x7FF5555555555555;  // no argument, since it is no number
+    alignas(64) static std::atomic<uint64_t> table[1 << kBits][2];
+    uint64_t argument;
+    std::memcpy(&argument, &x, sizeof x);
+    auto& [check, value] = table[argument * 0x9E3779B97F4A7C15u >> (64 - kBits)];
+    uint64_t result = value.load(std::memory_order_relaxed);
+    if (__builtin_expect((check.load(std::memory_order_relaxed) ^ result ^ kUnused) != argument, 0)) {
+        x = std::exp(x);
+        std::memcpy(&result, &x, sizeof x);
+        value.store(result, std::memory_order_relaxed), check.store(argument ^ result ^ kUnused, std::memory_order_relaxed);
+    }
+    std::memcpy(&x, &result, sizeof x);
+    return x;
 }
 
 }  // namespace sorn

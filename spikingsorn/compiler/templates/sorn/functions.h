@@ -32,9 +32,9 @@ static inline uint32_t noise_bits(uint64_t stream, uint32_t i, uint32_t j) {
     return noise_mix(noise_mix(i + uint32_t(stream)) + uint32_t(stream >> 32) + j * 0x9E3779B9u);
 }
 
-static inline double keyed_rand(int64_t stream, int i, int j) {
-    return (int32_t(noise_bits(stream, i, j)) + 2147483648.5) * (1 / 4294967296.0);
-}
+static inline double noise_uniform(int32_t bits) { return (bits + 2147483648.5) * (1 / 4294967296.0); }
+
+static inline double keyed_rand(int64_t stream, int i, int j) { return noise_uniform(noise_bits(stream, i, j)); }
 
 // Box and Muller: sqrt(-2 ln u) sin(angle), in single precision.
 static inline __attribute__((always_inline)) float noise_radius(uint32_t bits) {

@@ -24,35 +24,53 @@ struct Flags {
     bool read, written;
 };
 
+// A stream from which each unit draws a uniform or a normal number.
+struct Stream {
+    int64_t key;
+    bool normal;
+};
+
 // What a loop's body would be slow to get for itself, and is given a block at a time. Bytes among doubles make vector
-// code clumsy, so it sees boolean array n as `flags[n * kBlock]`. The long chain of steps to a Gaussian would stall
-// it, so that of stream n is ready at `normals[n * kBlock]`.
+// code clumsy, so it sees boolean array n as `flags[n * kBlock]`. The long chain of steps to a random number would
+// stall it, so the 32 bits of that of stream n are ready at `draws[n * kBlock]`.
 template <size_t Arrays, size_t Streams>
 struct Staged {
     std::array<Flags, Arrays> arrays;
-    std::array<int64_t, Streams> streams;
+    std::array<Stream, Streams> streams;
 };
 
-// keyed_randn for some units, in three short loops.
+// keyed_rand or keyed_randn for some units, in short loops.
 template <int Count>
-SORN_OUTLINE void draw_normals(int64_t stream, int first, float* __restrict normals) {
-    alignas(64) uint32_t bits[Count];
-    for (int k = 0; k < Count; k++) bits[k] = noise_bits(stream, first + k, 0);
-    for (int k = 0; k < Count; k++) normals[k] = noise_radius(bits[k]);
-    for (int k = 0; k < Count; k++) normals[k] *= noise_sine(bits[k]);
+SORN_OUTLINE void draw(Stream stream, int first, int32_t* __restrict draws) {
+    for (int k = 0; k < Count; k++) draws[k] = noise_bits(stream.key, first + k, 0);
+    if (!stream.normal) return;
+    alignas(64) float normals[Count];
+    for (int k = 0; k < Count; k++) normals[k] = noise_radius(draws[k]);
+    for (int k = 0; k < Count; k++) {
+        const float normal = normals[k] * noise_sine(draws[k]);
+        std::memcpy(draws + k, &normal, sizeof normal);
+    }
+}
+
+SORN_INLINE inline double staged_rand(int32_t draw) { return noise_uniform(draw); }
+
+SORN_INLINE inline double staged_randn(int32_t draw) {
+    float normal;
+    std::memcpy(&normal, &draw, sizeof normal);
+    return normal;
 }
 
 template <int Count, size_t Arrays, size_t Streams, class Body>
 SORN_INLINE inline void over_block(int first, const Staged<Arrays, Streams>& staged, Body body) {
     alignas(64) Mask flags[Arrays * kBlock + 1];
-    alignas(64) float normals[Streams * kBlock + 1];
+    alignas(64) int32_t draws[Streams * kBlock + 1];
     for (size_t n = 0; n < Arrays; n++) {
         const uint8_t* bytes = reinterpret_cast<uint8_t*>(staged.arrays[n].array) + first;
         for (int k = 0; staged.arrays[n].read && k < Count; k++) flags[n * kBlock + k] = -Mask(bytes[k]);
     }
-    for (size_t n = 0; n < Streams; n++) draw_normals<Count>(staged.streams[n], first, normals + n * kBlock);
+    for (size_t n = 0; n < Streams; n++) draw<Count>(staged.streams[n], first, draws + n * kBlock);
     SORN_INDEPENDENT
-    for (int k = 0; k < Count; k++) body(first + k, flags + k, normals + k);
+    for (int k = 0; k < Count; k++) body(first + k, flags + k, draws + k);
     for (size_t n = 0; n < Arrays; n++)
         if (staged.arrays[n].written) to_booleans<Count>(flags + n * kBlock, staged.arrays[n].array + first);
 }
@@ -66,7 +84,7 @@ SORN_INLINE inline void for_blocks(int part, int parts, Each each) {
         if (part + 1 == parts) each(first, std::integral_constant<int, Size % kBlock>());
 }
 
-// Calls body(unit, flags, normals) for every unit. No unit's statements may see another's results.
+// Calls body(unit, flags, draws) for every unit. No unit's statements may see another's results.
 template <int Size, class Staged, class Body>
 SORN_INLINE inline void for_units(const Staged& staged, Body body) {
     in_parallel<Size>([=](int part, int parts) SORN_INLINE {
@@ -85,8 +103,8 @@ SORN_INLINE inline int collect_block(int first, int32_t* out, const Staged& stag
     constexpr int kWhole = Count / kLanes * kLanes;
     alignas(64) Mask passed[Count];
     int64_t total = 0;
-    over_block<Count>(first, staged, [&](int unit, Mask* flags, const float* normals) SORN_INLINE {
-        total -= passed[unit - first] = mask_of(test(unit, flags, normals));
+    over_block<Count>(first, staged, [&](int unit, Mask* flags, const int32_t* draws) SORN_INLINE {
+        total -= passed[unit - first] = mask_of(test(unit, flags, draws));
     });
     int count = 0;
     if (total * 64 < Count) {  // a few spikes are quicker to look for than to compress
@@ -99,7 +117,7 @@ SORN_INLINE inline int collect_block(int first, int32_t* out, const Staged& stag
     return count;
 }
 
-// Lists in `out`, which holds Size entries, the units that pass test(unit, flags, normals), and returns how many.
+// Lists in `out`, which holds Size entries, the units that pass test(unit, flags, draws), and returns how many.
 template <int Size, class Staged, class Test>
 SORN_INLINE inline int collect(int32_t* out, const Staged& staged, Test test) {
     int counts[kMostThreads], *const found = counts;
