@@ -75,7 +75,7 @@ class Rendering:
         supplied: Iterable[str] = (),
         suffix: str = "",
     ) -> None:
-        """`pointer` names an array in C++. The loop has the `supplied` names and, if it is over vectors of units, `staged`.
+        """`pointer` names an array in C++. The loop has the `supplied` names and, if it is over units, `staged`.
 
         `suffix` keeps the variables apart from those of another block in the same function.
         """

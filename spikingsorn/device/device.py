@@ -38,6 +38,7 @@ class Device(RuntimeDevice):
         super().__init__()
         self.left_to_brian2: dict[str, str] = {}
         self._threads, self._noise, self._for_a_run = 1, NoiseKey(), False
+        self._running: dict[Any, Stepping] = {}
 
     def activate(self, build_on_run: bool = True, **options: Any) -> None:
         self._threads = whole_number(options.get("threads", 1), "threads", 1, 1024)
@@ -64,6 +65,18 @@ class Device(RuntimeDevice):
     def set_random_state(self, state: dict[str, Any]) -> None:
         super().set_random_state(state)
         self._noise = NoiseKey(**state.get("noise_key", {}))
+
+    def network_store(self, network: Any, *arguments: Any, **options: Any) -> None:
+        """What `brian2.Network.store` calls, perhaps from a callback in the middle of a run."""
+        if network in self._running:
+            self._running[network].return_spikes()
+        b2.Network.store.original_function(network, *arguments, **options)
+
+    def network_restore(self, network: Any, *arguments: Any, **options: Any) -> None:
+        """Likewise for `restore`."""
+        b2.Network.restore.original_function(network, *arguments, **options)
+        if network in self._running:
+            self._running[network].take_spikes()
 
     def network_run(
         self,
@@ -132,11 +145,12 @@ class Device(RuntimeDevice):
             return min(next_report, limit) - now
 
         report(0 * b2.second, 0.0, start, duration)
-        b2.Network._globally_running = True
+        b2.Network._globally_running, self._running[network] = True, stepping
         try:
             stepping.run(between_chunks)
         finally:
             b2.Network._globally_running = False
+            del self._running[network]
         if not stepping.stopped:
             network.t_ = float(start + duration)
 

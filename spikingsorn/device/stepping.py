@@ -14,7 +14,8 @@ from brian2.core.variables import DynamicArrayVariable
 
 from spikingsorn.compiler import cpp, toolchain
 from spikingsorn.compiler.program import Program
-from spikingsorn.compiler.scripts.script import Queue, Script, Staging
+from spikingsorn.compiler.scripts.queues import Queue, step_of
+from spikingsorn.compiler.scripts.script import Script, Staging
 from spikingsorn.runtime.compiled import OpenModel
 
 _PAUSED, _FINISHED = 0, -2  # as in sorn/clocks.h
@@ -82,8 +83,26 @@ class Stepping:
         finally:
             self._hand_over()
             self._model.close()
-            for queue in self._script.queues:
-                _return_spikes(queue)
+            self.return_spikes()
+
+    def return_spikes(self) -> None:
+        """Put the spikes in flight into Brian2's queues."""
+        for queue in self._script.queues:
+            queue.hand_back(step_of(queue.pathway.clock) + self._has_had_its_turn(queue))
+
+    def take_spikes(self) -> None:
+        """Go on with the spikes in Brian2's queues, after a callback has restored the network."""
+        for queue in self._script.queues:
+            step = step_of(queue.pathway.clock) + self._has_had_its_turn(queue)
+            self._script.added[queue.pending] = queue.take_over(step)
+        self._model.close()
+        self._open()
+
+    def _has_had_its_turn(self, queue: Queue) -> bool:
+        """Whether Python has been called in a step in which a pathway has already run."""
+        clock = queue.pathway.clock
+        due = clock.t_ - min(t[0] for t in self._times) < 1e-4 * min(each.dt_ for each in self._clocks)
+        return bool(due and self._progress.place > queue.callbacks_before)
 
     def end(self) -> None:
         """Empty the lists of events, as Brian2's thresholds do after a run."""
@@ -130,17 +149,3 @@ def _drain(staging: Staging) -> None:
     for name, rows in staging.rows.items():
         monitor.variables[name].get_value()[before:] = rows[:count]
     length[0], staging.staged[0] = before + count, 0
-
-
-def _return_spikes(queue: Queue) -> None:
-    """Bring Brian2's own queue to where it would be, so that `store` and the next run find the spikes in flight."""
-    brians, depth = queue.pathway.queue, len(queue.history)
-    now = int(queue.pathway.clock.variables["timestep"].get_value()[0])
-    recent = max(queue.first_step, now - depth + 1)
-    for _ in range(min(recent - queue.first_step, queue.slots)):
-        brians.advance()
-    for step in range(recent, now):
-        row = queue.history[step % depth]
-        if row[-1]:
-            brians.push(row[: row[-1]])
-        brians.advance()

@@ -90,7 +90,8 @@ class Projection(Declaration, frozen=True):
             the weights of an expression stay as they are unless it is given.
         border: Multiply `total` by the target's `border`.
         w_min, w_max: Expressions for the bounds at which rules clip the weights. The lower is 0 by default. The
-            upper is 1 if the weights and their total are plain numbers up to 1, and otherwise there is none.
+            upper is 1 if the weights are plain numbers up to 1 that reach binary units or are scaled to a total of
+            up to 1. Otherwise there is none.
         aliases: The model's name for each parameter that the strings call otherwise.
     """
 

@@ -85,7 +85,8 @@ def completed(model: Model, layout: Layout, seed: int, state: State) -> State:
     given |= {"noise_key": noise_key(seed), "symbol": -1}
     given |= {f"{name}.{key}": value for name in layout.groups for key, value in RESTED.items()}
     for name, projection in model.circuit.projections.items():
-        small = layout.connections[name].unit == "1" and _total(projection) <= 1
+        shares = projection.total is not None or not projection.weight or layout.groups[projection.target].binary
+        small = shares and layout.connections[name].unit == "1" and _total(projection) <= 1
         given[f"{name}_w_max"] = 1 if small else np.inf
     return {
         name: state[name] if name in state else np.full(length(name, layout, state), given.get(name, 0), variable.dtype)

@@ -9,6 +9,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -70,6 +71,14 @@ def opened(folder: Path, target: Target, constants: dict[str, Any], resume: bool
             except BusyError as busy:
                 raise InputError(f"another process is running this sweep into {folder.parent}{busy}") from None
             if not resume:  # left in place, they would be mixed with the new ones if this sweep were resumed
-                for earlier in list(folder.glob(f"{key}-*.json")):
-                    earlier.unlink()
+                _set_aside(list(folder.glob(f"{key}-*.json")))
         yield Store(folder, key)
+
+
+def _set_aside(points: list[Path]) -> None:
+    """Move points to a folder of their own, so that forgetting to resume loses no work."""
+    if points:
+        folder = points[0].with_name(f"earlier-{datetime.now():%Y%m%d-%H%M%S-%f}")
+        folder.mkdir()
+        for point in points:
+            point.rename(folder / point.name)

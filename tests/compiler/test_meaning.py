@@ -203,3 +203,22 @@ def test_a_users_own_normalisation_needs_no_pass_over_the_weights():
     net.run(TEXT)
     np.testing.assert_allclose(net.weights("E_to_E").sum(axis=1), 0.7)
     assert "sweep" not in cpp.paths(build(net.model).program).values()
+
+
+def test_a_frozen_rule_stands_still_while_activity_decays():
+    equations = "dlevel/dt = -1 / second : 1\ndtrace/dt = -trace / (10*ms) : 1\ndg/dt = -g / (10*ms) : 1"
+    rule = ss.Rule(name="drift", on="E", equations=equations, initial={"trace": "1", "g": "1"}, transient=("trace",))
+    feeding = ss.Projection(source="E", target="E", into="g", weight="0")
+    net = ss.Network(own_model(cells(), projections=[feeding], rules=[rule]))
+    net.run(steps=100)
+    net.run(steps=200, freeze="drift")
+    np.testing.assert_allclose(net["E.level"], -0.01)
+    np.testing.assert_allclose([net["E.trace"], net["E.g"]], 0.99**300)
+
+
+def test_a_conductance_that_starts_below_one_is_free_to_pass_it():
+    projection = ss.Projection(source="E", target="E", into="v", sign=-1, weight="0.5")
+    rule = ss.Rule(name="rise", on="E_to_E", each_step="dw = 0.01")
+    net = ss.Network(own_model(cells(), projections=[projection], rules=[rule]))
+    net.run(steps=100)
+    np.testing.assert_allclose(net["E_to_E.w"], 1.5)

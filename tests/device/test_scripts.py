@@ -67,6 +67,27 @@ def plastic_network(size=120, probability=0.4):
     return cells, excitation, inhibition
 
 
+@pytest.mark.parametrize("when", ["start", "end"])
+def test_a_callback_stores_and_restores_the_spikes_in_flight(when):
+    def script():
+        cells, excitation, _ = objects = plastic_network()
+        turns = iter(["run", "run", "store", "run", "restore"])
+
+        @b2.network_operation(dt=9 * ms, when=when)
+        def checkpoint():
+            if (turn := next(turns, "run")) != "run":
+                getattr(network, turn)()
+
+        network = b2.Network(*objects, checkpoint)
+        network.run(41 * ms)
+        first = cells.v[:].copy(), excitation.w[:].copy()
+        network.restore()
+        network.run(6 * ms)
+        return *first, cells.v, cells.g, excitation.w
+
+    on_both(script)
+
+
 def test_runs_with_changes_store_and_restore():
     def script():
         cells, excitation, inhibition = objects = plastic_network()

@@ -46,6 +46,7 @@ def test_a_function_is_computed_again_unless_it_is_resumed():
     assert sweep((1, 2, 3), resume=True) == ([101, 102, 103], 1)
     edit_unseen(Path("data.txt"), "200")
     assert sweep((1,)) == ([201], 1)
+    assert len(list(Path("out/points").glob("earlier-*/*.json"))) == 3
     # The points of the first sweep must not come back through the second.
     assert sweep((1, 2, 3), resume=True) == ([201, 202, 203], 2)
     for record in Path("out/points").glob("*.json"):

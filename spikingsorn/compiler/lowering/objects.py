@@ -192,6 +192,8 @@ class Assembly:
             if self._first_step:
                 step = {"t_in_timesteps": expression("t_in_timesteps + first_step")}
                 code = [syntax.renamed([s], step)[0] if is_white_noise(s.name) else s for s in code]
+            held = {self._renamed[owner].get(n, n): on for n, on in self.schedule.held_while_frozen(owner).items()}
+            code = [syntax.guarded(s, ast.Name(held[s.name])) if s.name in held else s for s in code]
             links = self.schedule.links.get(owner)
             return syntax.text_of(links.only_living(code) if links else code)
 

@@ -137,7 +137,7 @@ class Links:
 
     def only_if(self, condition: Tree, code: Code) -> Code:
         """Return statements that change no variable of a synapse or a unit where `condition` is zero."""
-        return [_guarded(s, condition) if self._is_stored(s.name) else s for s in code]
+        return [syntax.guarded(s, condition) if self._is_stored(s.name) else s for s in code]
 
     def only_gives_birth(self, code: Code) -> bool:
         """Whether a rule's statements change nothing but by the birth of synapses."""
@@ -303,7 +303,7 @@ class Links:
             LOW=self.low,
             HIGH=self.high,
         )
-        renewals = [_guarded(Assignment(name, "=", value), ast.Name("w_born")) for name, value in fresh.items()]
+        renewals = [syntax.guarded(Assignment(name, "=", value), ast.Name("w_born")) for name, value in fresh.items()]
         return [*code, *self._tally("w_change"), *renewals]
 
     def renewed_at_birth(self, part: ParsedPart, flags: Collection[str]) -> bool:
@@ -316,12 +316,3 @@ class Links:
 
 def _any(conditions: list[Tree]) -> Tree:
     return ast.BoolOp(ast.Or(), conditions) if len(conditions) > 1 else conditions[0]
-
-
-def _guarded(statement: Assignment, condition: Tree) -> Assignment:
-    """Return a statement that does nothing where `condition` is zero, even if its value is undefined there."""
-    name, operator, value = statement
-    neutral = {"+=": "0", "-=": "0", "*=": "1", "/=": "1"}.get(operator)
-    if neutral is None:
-        operator, value, neutral = "=", statement.result, name
-    return Assignment(name, operator, expression(f"choose(IF, VALUE, {neutral})", IF=condition, VALUE=value))

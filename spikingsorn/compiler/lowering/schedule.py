@@ -92,6 +92,23 @@ class Schedule:
             name: unit for links in self.links.values() for name, unit in links.shared.items() if name in used
         }
 
+    def held_while_frozen(self, owner: str) -> dict[str, str]:
+        """Return the variables whose differential equation stops with their rule, each with that rule's switch.
+
+        Transient variables go on decaying, and so do those that something else feeds, such as a conductance.
+        """
+        held = {}
+        for part in self.owners[owner].parts:
+            others = [each for each in self.parts if each.rule != part.rule]
+            shared = {equation.name for each in others if each.on == owner for equation in each.equations}
+            fed = {
+                name for task in self.phases["step"] if task.rule != part.rule for name in syntax.assigned(task.code)
+            }
+            going_on = {*part.declared.transient, *shared, *(n.removesuffix("_pre").removesuffix("_post") for n in fed)}
+            integrated = {e.name for e in part.equations if e.differential and "event-driven" not in e.flags}
+            held |= dict.fromkeys(integrated - going_on, switch(part.rule))
+        return held
+
     def listens(self, population: str) -> bool:
         """Whether anything reads a population's stimulus."""
         readers = [(population, {"stimulus"})]

@@ -117,6 +117,15 @@ def renamed(code: Iterable[Assignment], replacements: Mapping[str, Tree | str]) 
     ]
 
 
+def guarded(statement: Assignment, condition: Tree) -> Assignment:
+    """Return a statement that does nothing where `condition` is zero, even if its value is undefined there."""
+    name, operator, value = statement
+    neutral = {"+=": "0", "-=": "0", "*=": "1", "/=": "1"}.get(operator)
+    if neutral is None:
+        operator, value, neutral = "=", statement.result, name
+    return Assignment(name, operator, expression(f"choose(IF, VALUE, {neutral})", IF=condition, VALUE=value))
+
+
 def joined(operator: ast.operator, trees: Iterable[Tree]) -> Tree | None:
     """Return the sum or the product of some expressions, from left to right, or None if there are none."""
     total = None

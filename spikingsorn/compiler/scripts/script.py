@@ -15,18 +15,9 @@ from spikingsorn.compiler.program import Array, Block, Clock, Synapses
 from spikingsorn.compiler.reading import Captured, Reader
 from spikingsorn.compiler.rendering import C_TYPES
 from spikingsorn.compiler.scripts.calls import Calls, NotCompilableError
+from spikingsorn.compiler.scripts.queues import Queue, step_of
 
 _STAGED_BYTES = 2**20  # for each recorded variable
-
-
-@dataclass
-class Queue:
-    """A pathway with delays. The library keeps its spikes in `history`, as rows of units that end with their count."""
-
-    pathway: Any
-    history: NDArray[np.int32]
-    first_step: int
-    slots: int  # of Brian2's queue
 
 
 @dataclass
@@ -158,28 +149,23 @@ class Script(Reader):
     def _with_delays(self, block: Block, pathway: Any) -> list[Block]:
         """Give a pathway a history of its own, and the spikes that wait in Brian2's queue."""
         delays, clock = pathway.variables["delay"].get_value(), pathway.clock
-        first_step = int(clock.variables["timestep"].get_value()[0])
-        offset, *slots = pathway.queue._full_state()
-        if len(slots) != 1:
+        if len(pathway.queue._full_state()) != 2:
             raise NotCompilableError("Brian2's compiled spike queue is not installed")
-        waiting = [*slots[0][offset:], *slots[0][:offset]]
         shortest, longest = (
             (int(bound / clock.dt_ + 0.5) for bound in (delays.min(), delays.max())) if len(delays) else (0, 0)
         )
         if shortest < 0:
             raise NotCompilableError("it has a negative delay")
-        if not longest and not any(waiting):
+        history = np.zeros((longest + 1, block.size + 1), np.int32)
+        queue = Queue(pathway, history, callbacks_before=len(self.hosted))
+        pending = queue.take_over(step_of(clock))
+        if not longest and not len(pending):
             return [block]
 
-        history = np.zeros((longest + 1) * (block.size + 1), np.int32)
-        steps = np.repeat(first_step + np.arange(len(waiting)), [len(slot) for slot in waiting])
-        pending = np.column_stack([steps, np.concatenate([np.array(slot, np.int64) for slot in waiting])])
-        self.queues.append(Queue(pathway, history.reshape(longest + 1, -1), first_step, len(waiting)))
+        self.queues.append(queue)
         block.numbers["uniform"] = shortest == longest
-        block.arrays["history"], block.arrays["pending"] = (
-            self.add(history, "history"),
-            self.add(pending.ravel(), "pending"),
-        )
+        block.arrays["history"] = self.add(history.reshape(-1), "history")
+        block.arrays["pending"] = queue.pending = self.add(pending, "pending")
         block.arrays["delay"] = self.add((delays[:1] if shortest == longest else delays).astype(float), "delay")
         kept = {role: block.arrays[role] for role in ("events", "history")}
         return [Block(f"{block.name}_spikes", "remember", size=block.size, arrays=kept), block]
