@@ -1,4 +1,4 @@
-"""Brian2 scripts on our device, against Brian2's own modes: the manual's example, and what it costs to start a run."""
+"""Brian2 scripts on our device, against Brian2's own modes: the cost of a step, and that of starting a run."""
 
 import os
 import re
@@ -6,7 +6,10 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
+
+import networks
 
 MANUAL = Path(__file__).parents[1] / "docs" / "brian2-scripts.md"
 
@@ -50,3 +53,27 @@ def scripts() -> list[dict]:
                 row["a further run (ms)"], row["µs/step"] = map(float, figures[-2:])
         rows.append(row)
     return rows
+
+
+def _timed(name: str, device: str, threads: int = 1) -> list[float]:
+    """Return the microseconds per step and the rate of one of networks.py's networks."""
+    command = [sys.executable, str(Path(networks.__file__)), name, device, str(threads)]
+    return [float(word) for word in subprocess.run(command, check=True, capture_output=True).stdout.split()]
+
+
+def spiking() -> Iterator[dict]:
+    """Brian2 scripts on our device and in standalone mode, on one core"""
+    for name, case in networks.CASES.items():
+        before, (theirs, their_rate), after = (
+            _timed(name, d) for d in ("spikingsorn", "cpp_standalone", "spikingsorn")
+        )
+        ours, rate = min(before, after)
+        row = {"network": case.build.__doc__, "ours (µs/step)": ours, "standalone (µs/step)": theirs}
+        yield row | {"ratio": theirs / ours, "rates (Hz)": f"{rate:.1f}, {their_rate:.1f}"}
+
+
+def spiking_threads() -> Iterator[dict]:
+    """The two larger standard networks on one thread and on two"""
+    for name in ("vogels", "brunel"):
+        one, two = (min(_timed(name, "spikingsorn", threads)[0] for _ in range(2)) for threads in (1, 2))
+        yield {"network": name, "one thread (µs/step)": one, "two (µs/step)": two, "ratio": one / two}

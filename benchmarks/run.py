@@ -10,6 +10,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle BLAS threads spin on 
 
 import analyses
 import device
+import growth
 import interfaces
 import stepping
 from matplotlib.figure import Figure
@@ -22,7 +23,10 @@ SECTIONS = {
         stepping.grown,
         stepping.models,
         stepping.variants,
+        device.spiking,
+        device.spiking_threads,
         device.scripts,
+        growth.growth,
         interfaces.start,
         interfaces.live,
         interfaces.routes,

@@ -42,11 +42,11 @@ def step_time(net: ss.Network, stimulus: ss.stimuli.Stimulus, **options) -> floa
     return seconds(lambda: twin.run(stimulus[2:], **{"record": []} | options)) / (len(stimulus) - 2) * 1e6
 
 
-def race(program: str, net: ss.Network, stimulus: ss.stimuli.Stimulus, peer_threads: int = 1) -> Row:
+def race(program: str, net: ss.Network, stimulus: ss.stimuli.Stimulus) -> Row:
     """Time a peer and our network in turns, and compare their spike counts."""
     codes = stimulus.symbols if stimulus.alphabet else np.zeros(len(stimulus))
     theirs, ours = [], []
-    with closing(Peer(program, net, codes, peer_threads)) as peer:
+    with closing(Peer(program, net, codes)) as peer:
         for _ in range(REPEATS):
             elapsed, their_counts = peer.run()
             theirs.append(elapsed / len(stimulus) * 1e6)
@@ -84,12 +84,11 @@ def headline() -> Iterator[Row]:
 
 
 def threads() -> Iterator[Row]:
-    """lazar2009 on two threads, against brian2-expert without and with OpenMP"""
+    """lazar2009 on one thread and on two"""
     for size in (20_000, 100_000):
-        for peer_threads in (1, 2):
-            yield {"units": size, "peer's threads": peer_threads} | race(
-                "lazar2009", lazar(size, 2), symbols(size), peer_threads
-            )
+        nets, stimulus = (lazar(size), lazar(size, 2)), symbols(size)
+        one, two = np.min([[step_time(net, stimulus) for net in nets] for _ in range(REPEATS)], axis=0)
+        yield {"units": size, "one thread (µs/step)": one, "two (µs/step)": two, "ratio": one / two}
 
 
 def grown() -> Iterator[Row]:

@@ -26,13 +26,14 @@ using namespace std;
     }
 
     int64_t run(sorn::Progress& progress) {
+        sorn::Team team(progress.threads);
         for (;; progress.place = 0) {
             clocks.find_due();
             switch (progress.place) {
                 case 0:
                     if (clocks.reached(progress.ends)) return sorn::kFinished;
                     if (progress.steps <= 0 || full()) return sorn::kPaused;
-                    progress.steps--;
+                    progress.steps--, team.pace();
                     {% for function in step %}
                     {% if function.block.kind == 'host' %}
                     if (clocks.due({{ function.block.clock }})) return progress.place = {{ function.block.numbers.place }};
@@ -50,7 +51,6 @@ using namespace std;
 
 {% block interface %}
 extern "C" int64_t sorn_run(void* model, sorn::Progress* progress) try {
-    const sorn::Team team(progress->threads);
     return static_cast<Model*>(model)->run(*progress);
 } catch (const std::bad_alloc&) {
     return -1;

@@ -121,7 +121,7 @@ int64_t advance(Model& model, const Job& job) {
     const Input *const inputs = job.inputs, *const last = inputs + job.input_count;
     const Input* const shown = std::find_if(inputs, last, [](const Input& input) { return input.symbols; });
 
-    const Team team(job.steps > 1 ? job.threads : 1);
+    Team team(job.steps > 1 ? job.threads : 1);
     for (int slot : Model::kStimuli) std::fill_n(static_cast<double*>(arrays[slot]), lengths[slot], 0.0);
     for (Tap* tap = taps; tap != end; tap++) tap->rows = 0;
     for (int64_t k = 0; k < job.steps; k++, now++) {
@@ -132,6 +132,7 @@ int64_t advance(Model& model, const Job& job) {
         symbol = shown == last ? -1 : shown->symbols[k];
         for (int64_t s = 0; s < job.signal_count; s++)
             *static_cast<double*>(arrays[job.signals[s].array]) = job.signals[s].values[k];
+        team.pace();
         model.step();
         for (Tap* tap = taps; tap != end; tap++)
             if (tap->every == 1 || (now + 1) % tap->every == 0) record(*tap, arrays, lengths, now);

@@ -1,6 +1,7 @@
 // Threads that live for one call of the library. None outlives it, so a process can fork safely between calls.
 #pragma once
 #include <atomic>
+#include <chrono>
 #include <system_error>
 #include <thread>
 #include <vector>
@@ -26,7 +27,20 @@ class Team {
         current = nullptr;
     }
 
-    static int size() { return current ? current->helpers_.size() + 1 : 1; }
+    static int size() { return current && current->together_ ? current->helpers_.size() + 1 : 1; }
+
+    // Call before each step. One of a few microseconds is slower on several threads, which must meet in it. The results
+    // are the same, so stretches of steps are timed and the faster way is taken. The other gets a trial now and then.
+    void pace() {
+        if (helpers_.empty() || ++steps_ % 4) return;
+        const auto now = std::chrono::steady_clock::now();
+        if (now - began_ < std::chrono::milliseconds(1)) return;
+        const double taken = std::chrono::duration<double>(now - began_).count() / steps_;
+        double& known = seconds_[together_];
+        known = known == 0 ? taken : std::min(taken, 1.05 * known);  // one interruption says little
+        together_ = (seconds_[true] <= seconds_[false]) != (++stretches_ == 3 || stretches_ % 40 == 0);
+        began_ = now, steps_ = 0;
+    }
 
     // Calls work(part, parts) once for each part, side by side.
     template <class Work>
@@ -74,6 +88,10 @@ class Team {
     Call call_ = nullptr;
     void* work_ = nullptr;
     int parts_ = 1;
+    alignas(64) bool together_ = true;
+    int64_t steps_ = 0, stretches_ = 0;
+    double seconds_[2] = {};  // per step, alone and together; zero until tried
+    std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
     alignas(64) std::atomic<uint64_t> round_{0};
     alignas(64) std::atomic<int> busy_{0};
     std::vector<std::thread> helpers_;
