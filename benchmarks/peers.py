@@ -16,13 +16,13 @@ from spikingsorn.units import quantity
 class Peer:
     """One compiled stock program. `run()` returns its seconds of stepping and each excitatory unit's spike count."""
 
-    def __init__(self, program: str, net: ss.Network, symbols: np.ndarray, threads: int = 1) -> None:
+    def __init__(self, program: str, net: ss.Network, symbols: np.ndarray) -> None:
         data = {name: net[name] for name in net if "_to_" not in name.rpartition(".")[0]}
         data |= {name: net.weights(name).T.tocsr().tocoo() for name in net.model.circuit[1]}
         data |= {"pools": list(net.pools.values()), "symbols": symbols, "parameters": dict(net.model.parameters)}
         self._folder = tempfile.TemporaryDirectory()
         self._process = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
-        self._process.submit(_build, program, data, self._folder.name, threads).result()
+        self._process.submit(_build, program, data, self._folder.name).result()
 
     def run(self) -> tuple[float, np.ndarray]:
         return self._process.submit(_run).result()
@@ -32,13 +32,12 @@ class Peer:
         self._folder.cleanup()
 
 
-def _build(program: str, data: dict, folder: str, threads: int) -> None:
+def _build(program: str, data: dict, folder: str) -> None:
     global b2, spike_counts
     import brian2 as b2
 
     b2.BrianLogger.log_level_error()
     b2.set_device("cpp_standalone", build_on_run=False)
-    b2.prefs.devices.cpp_standalone.openmp_threads = threads if threads > 1 else 0
     spike_counts = globals()[program](data)
     b2.device.build(directory=folder, run=False)
 

@@ -97,7 +97,7 @@ class Schedule:
 
         Transient variables go on decaying, and so do those that something else feeds, such as a conductance.
         """
-        held = {}
+        held: dict[str, str] = {}
         for part in self.owners[owner].parts:
             others = [each for each in self.parts if each.rule != part.rule]
             shared = {equation.name for each in others if each.on == owner for equation in each.equations}
