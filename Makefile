@@ -21,9 +21,10 @@ docs: .venv/installed-docs
 	rm -rf site
 	OPENBLAS_NUM_THREADS=1 $(BIN)/sphinx-build -M html . site --conf-dir docs --fail-on-warning --quiet
 
-# The manual's figures: the gallery's from what `make reproduce` wrote, and the tutorials' from their own code.
+# The manual's gallery and tables of claims, from what `make reproduce` wrote; the tutorials' figures, from their code.
 gallery: .venv/installed-docs
 	$(BIN)/python docs/_tools/figures.py --results $(RESULTS)
+	$(BIN)/python docs/_tools/tables.py $(RESULTS)
 
 tutorial-figures: .venv/installed-docs
 	$(BIN)/python docs/_tools/figures.py --tutorials docs/tutorials/*.md

@@ -17,6 +17,7 @@ from spikingsorn.experiments import Arms, DecisionTask, Options, Tables, Trials
 SETTINGS = {"prior": [0.1, 0.25, 0.5, 0.75, 0.9], "plastic_steps": 50_000, "readout_steps": 17_000}
 SETTLING_STEPS = 3_000
 FILLERS = 9
+VARIANTS = ["SORN", "No STDP", "IP frozen", "Probes"]  # in the order of the figures
 WEIGHT_RULES = ["stdp", "scaling"]
 
 
@@ -139,5 +140,6 @@ def draw_bias(curves: Axes, balanced: Axes, unbalanced: Axes, tables: Tables) ->
     unbalanced.sharey(balanced)
     for readout, ax in {"balanced": balanced, "unbalanced": unbalanced}.items():
         ax.axhline(0, color=plots.GREY, linestyle=":", linewidth=0.8)
-        plots.dots(ax, tables["bias"][tables["bias"].readout == readout], "variant", "slope")
+        slopes = tables["bias"][tables["bias"].readout == readout]
+        plots.dots(ax, slopes.sort_values("variant", key=lambda names: names.map(VARIANTS.index)), "variant", "slope")
         ax.set(ylabel="Prior slope", title=f"{readout.capitalize()} readout")

@@ -105,5 +105,5 @@ def figures(tables: Tables) -> dict[str, Figure]:
     axes["h"].legend().remove()  # the panel beside it has the same one
     plots.curves(axes["i"], tables["separation"], "k", "separation", by="network")
     axes["i"].set(xlabel="Middle letters seen, k", ylabel="Separation from k − 1")
-    axes["i"].legend(loc="center right")
+    axes["i"].legend(loc="center left", bbox_to_anchor=(1, 0.5))
     return {"representation": figure}

@@ -41,7 +41,6 @@ class Simulator:
         states.check_size(model)
         self.build = build(model)
         self.layout = layout = self.build.layout
-        states.check_size(model, layout)
         self.written = [name for name, variable in layout.variables.items() if variable.written]
         self.activity = states.activity_names(layout)
         self.names = dict.fromkeys(states.public_names(layout))
@@ -51,6 +50,7 @@ class Simulator:
             _note_missing_compiler()
         if model.script and not compiler:
             raise InputError("a network that was made from Brian2's needs the cpp backend, and a C++ compiler")
+        states.check_size(model, layout, all_pairs=not compiler)
         self.backend_name = "cpp" if compiler else "numpy"
         self._make_backend = self._compiled(compiler) if compiler else self._interpreted()
 

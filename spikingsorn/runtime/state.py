@@ -29,15 +29,19 @@ def noise_key(seed: int) -> int:
     return int(random_stream(seed, "noise").integers(2**62))
 
 
-def check_size(model: Model, layout: Layout | None = None) -> None:
-    """Refuse a network that is past the limits or cannot fit in memory. Its layout makes the estimate closer."""
+def check_size(model: Model, layout: Layout | None = None, all_pairs: bool = False) -> None:
+    """Refuse a network that is past the limits or cannot fit in memory. Its layout makes the estimate closer.
+
+    With `all_pairs`, growing projections need room for their vacant pairs too.
+    """
     populations, projections = model.circuit
     size, most = 200.0 * sum(population.size for population in populations.values()), 0.0
     for name, projection in projections.items():
         sources, targets = populations[projection.source].size, populations[projection.target].size
         synapses, each = expected_synapses(projection, sources, targets), 32
         if layout and not layout.connections[name].fixed:  # the variables that change are held three times
-            synapses = sources * targets if layout.connections[name].table else synapses
+            if layout.connections[name].table or (all_pairs and name in layout.growing):
+                synapses = sources * targets
             each += 24 * (len(layout.synaptic(name)) - 2)
         size += synapses * each
         most = max(most, synapses)

@@ -15,6 +15,8 @@ from spikingsorn.storage.state import living
 from spikingsorn.storage.tap import Tap
 from spikingsorn.units import Duration, whole_steps
 
+MAX_COLUMNS = 250_000_000  # HDF5 allows 4 GB for a row
+
 
 @dataclass(frozen=True)
 class Record:
@@ -60,6 +62,9 @@ def resolve(records: Sequence[str | Record] | str | Record | None, simulator: Si
             taps[name] = replace(tap, units=synapses if chosen is None else synapses[chosen], of_living=True)
         else:
             taps[name] = replace(tap, units=_units(record, tap.size))
+        if taps[name].width > MAX_COLUMNS:
+            remedy = "Pick some with Record(..., units=...), or read the variable between runs"
+            raise InputError(f"{name!r} has {taps[name].width:,} columns, past the limit of {MAX_COLUMNS:,}. {remedy}")
     return taps
 
 

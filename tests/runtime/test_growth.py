@@ -166,3 +166,17 @@ def test_a_large_fraction_without_distance_is_uniform(monkeypatch):
     monkeypatch.setattr(distance, "_FEW_PAIRS", 0)
     projection, rng = ss.Projection(source="E", target="E", fraction=1), np.random.default_rng(1)
     np.testing.assert_array_equal(distance.choose_pairs(projection, (7, 7), rng, None), np.flatnonzero(1 - np.eye(7)))
+
+
+def test_a_network_with_too_many_pairs_for_a_table_grows_but_does_not_record_them_all():
+    sparse = dict.fromkeys(("fraction_ei", "fraction_ie", "fraction_ii"), 0.001)
+    model = ss.load_model("miner2016", size=17_000, width="10 mm", height="10 mm", spread="50 um", **sparse)
+    net = ss.Network(model.with_rules(ss.rules.periodic_growth(every=5)), seed=1)
+    with pytest.raises(InputError, match="289,000,000 columns, past the limit"):
+        net.run(steps=5, record="E_to_E.w")
+    net.run(steps=5, record=[])
+    pairs = net["E_to_E.i"] * 17_000 + net["E_to_E.j"]
+    assert len(pairs) == pytest.approx(920, abs=4 * 920**0.5)
+    np.testing.assert_array_equal(
+        net.run(steps=1, record=ss.Record("E_to_E.w", units=pairs))["E_to_E.w"], [net["E_to_E.w"]]
+    )

@@ -30,7 +30,14 @@ from spikingsorn.experiments import Arms, Claim, Options, Tables
 from spikingsorn.experiments.family.settings import check_lengths
 from spikingsorn.experiments.family.spiking import join_spikes, mean_rate, run_for
 
-SETTINGS = {"growth_seconds": 400, "test_seconds": 100, "rest_seconds": 10, "training_seconds": 200, "cue_seconds": 30}
+SETTINGS = {
+    "networks": 20,
+    "growth_seconds": 400,
+    "test_seconds": 100,
+    "rest_seconds": 10,
+    "training_seconds": 200,
+    "cue_seconds": 30,
+}
 SHORT = {"networks": 1, "growth_seconds": 300}
 REVISION = 2
 
@@ -200,7 +207,10 @@ def figures(tables: Tables) -> dict[str, Figure]:
     axes["b"].set_title("Spontaneous activity")
     for letter, cue in zip("fgh", CUES, strict=True):
         _draw_change(axes[letter], tables["recall"][tables["recall"].cue == cue], "score", "Recall score")
-        axes[letter].set(title=f"Flash at the {cue}", ylim=(-1, 1))
+        axes[letter].set(title=f"Flash at the {cue}")
+        if letter != "f":
+            axes[letter].sharey(axes["f"])
+    axes["f"].autoscale(axis="y")
     rates = tables["responses"].pivot_table("rate", ["test", "cluster"], "ms")
     look: Any = {"extent": (0, 1e3 * WINDOW, 0.5, len(CLUSTER_X) + 0.5), "origin": "lower"}
     for letter, test in (("c", "before"), ("d", "after")):
