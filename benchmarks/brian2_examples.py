@@ -6,24 +6,28 @@ and the final states are compared. Builds are kept in --work, so that a second p
 """
 
 import argparse
+import multiprocessing
 import os
 import pickle
 import runpy
 import subprocess
 import sys
 import tempfile
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
 import numpy as np
+from scipy.stats import ttest_ind
 
 MODES = ("runtime", "spikingsorn", "standalone")
 MOST_RUNS, MOST_STEPS, TIMED_FROM, MOST_SECONDS = 6, 3_000, 200, 240
+SEEDS = 8
 
 
 class Watcher:
     """Stands between one example and Brian2, in the example's own process."""
 
-    def __init__(self, mode: str, out: Path) -> None:
+    def __init__(self, mode: str, out: Path, seed: int) -> None:
         import brian2 as b2
 
         self.b2, self.mode, self.out, self.pid = b2, mode, out, os.getpid()
@@ -32,8 +36,9 @@ class Watcher:
             import spikingsorn.device  # noqa: F401
         b2.BrianLogger.log_level_error()
         b2.set_device({"standalone": "cpp_standalone"}.get(mode, mode), build_on_run=False)
-        b2.seed(1)
+        b2.seed(seed)
         b2.set_device = lambda *_, **__: None  # the example's own choice
+        multiprocessing.Pool = lambda *_, **__: ThreadPool(1)  # so that its runs are watched
         self.real_run, self.in_run = b2.Network.run, False
         b2.Network.run = lambda *arguments, level=0, **options: self.run(*arguments, level=level + 2, **options)
         if mode == "runtime":  # the wiring is drawn in NumPy, as on our device, so that both have the same
@@ -71,7 +76,9 @@ class Watcher:
             functions = [each for each in getattr(code, "variables", {}).values() if isinstance(each, b2.Function)]
             self.result["random"] |= any(not function.stateless for function in functions)
             if isinstance(obj, b2.NeuronGroup | b2.Synapses):
-                names = [name for name, each in obj.equations.items() if each.type != "subexpression"]
+                names = [
+                    name for name in obj.equations if isinstance(obj.variables[name], b2.core.variables.ArrayVariable)
+                ]
                 state |= {f"{obj.name}.{name}": np.array(obj.variables[name].get_value()) for name in names}
             elif isinstance(obj, b2.SpikeMonitor):
                 state[f"{obj.name} spikes"] = np.array(obj.count[:])
@@ -98,14 +105,25 @@ def agreement(theirs: dict, ours: dict) -> str:
     return "alike" if theirs["random"] else "equal"
 
 
-def outcome(example: Path, mode: str, work: Path) -> dict | None:
+def outcome(example: Path, mode: str, work: Path, seed: int = 1) -> dict | None:
     out = work / f"{'-'.join(example.with_suffix('').parts[-2:])}-{mode}.pickle"
     out.unlink(missing_ok=True)
     with tempfile.TemporaryDirectory() as folder, out.with_suffix(".log").open("w") as log:
         command = ["timeout", str(MOST_SECONDS), sys.executable, Path(__file__).resolve(), "--one", mode, example, out]
+        command.append(str(seed))
         environment = os.environ | {"MPLBACKEND": "Agg", "OPENBLAS_NUM_THREADS": "1", "MAKEFLAGS": "-j1"}
         subprocess.run(command, cwd=folder, env=environment, stdout=log, stderr=log, check=False)
     return pickle.loads(out.read_bytes()) if out.exists() else None
+
+
+def agreement_over_seeds(example: Path, work: Path) -> str:
+    """Compare the mean of each variable over several seeds. One snapshot says little where units move together."""
+    runs = [[outcome(example, mode, work, seed)["state"] for seed in range(2, 2 + SEEDS)] for mode in MODES[:2]]
+    for name in runs[0][0]:
+        theirs, ours = (np.array([np.mean(state[name], dtype=float) for state in states]) for states in runs)
+        if not np.allclose(theirs, ours, 1e-6, 0) and ttest_ind(theirs, ours).pvalue < 0.05 / len(runs[0][0]):
+            return f"DIFFERS in {name}"
+    return f"alike over {SEEDS} seeds"
 
 
 def precompile(work: Path) -> None:
@@ -141,14 +159,17 @@ def main() -> None:
             f"{other['step'] / ours['step']:.3g}" if "step" in other and "step" in ours else ""
             for other in (theirs, standalone)
         ]
-        cells = [name, agreement(theirs, ours), f"{ours.get('step', np.nan):.3g}", *ratios, len(ours["left"]) or ""]
+        verdict = agreement(theirs, ours)
+        if verdict.startswith("DIFFERS") and theirs["random"]:
+            verdict = agreement_over_seeds(example, args.work)
+        cells = [name, verdict, f"{ours.get('step', np.nan):.3g}", *ratios, len(ours["left"]) or ""]
         print(f"| {' | '.join(map(str, cells))} |", flush=True)
 
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--one"]:
-        mode, script, out = sys.argv[2:]
-        Watcher(mode, Path(out))
+        mode, script, out, seed = sys.argv[2:]
+        Watcher(mode, Path(out), int(seed))
         sys.argv, sys.path[0] = [script], str(Path(script).parent)
         runpy.run_path(script, run_name="__main__")
     else:

@@ -11,6 +11,7 @@ from typing import Any
 import brian2 as b2
 import numpy as np
 from brian2.core.variables import DynamicArrayVariable
+from brian2.spatialneuron.spatialneuron import SpatialStateUpdater
 
 from spikingsorn.compiler import cpp, toolchain
 from spikingsorn.compiler.program import Program
@@ -56,6 +57,11 @@ class Stepping:
         self._ends = np.array([clock._i_end for clock in clocks], np.int64)
         self._times = [clock.variables["t"].get_value() for clock in clocks]
         self._growing = [variable for variable in script.names if isinstance(variable, DynamicArrayVariable)]
+
+        # A cable's solver touches only arrays of its own, which never move, so it needs nothing handed over.
+        self._cables = {
+            place: obj.codeobj.run for place, (obj, _) in script.hosted.items() if type(obj) is SpatialStateUpdater
+        }
 
         hosted_steps = [obj.clock.dt_ / min(clock.dt_ for clock in clocks) for obj, _ in script.hosted.values()]
         threads = threads if min(hosted_steps, default=np.inf) >= _THREADED_CHUNK else 1
@@ -118,10 +124,10 @@ class Stepping:
     def _chunk(self) -> int:
         run, progress, hosted = self._model.library.sorn_run, ctypes.byref(self._progress), self._script.hosted
         while (place := run(self._model.handle, progress)) > 0:
-            obj, _ = hosted[place]
-            if isinstance(obj, b2.spatialneuron.spatialneuron.SpatialStateUpdater):  # it touches its own arrays only
-                obj.run()
+            if solve := self._cables.get(place):
+                solve()
                 continue
+            obj, _ = hosted[place]
             self._hand_over()
             obj.run()
             if self._sizes != [variable.size for variable in self._growing]:

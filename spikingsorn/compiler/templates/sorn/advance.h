@@ -42,24 +42,32 @@ void record_pairs(Tap& tap, void* const* arrays, int64_t places) {
     const int64_t bytes = tap.kind == Tap::bits ? (tap.width + 7) / 8 : tap.width * sizeof(T);
     char* out = static_cast<char*>(std::memset(tap.out + tap.rows++ * bytes, 0, bytes));
     const auto put = [=](size_t column, int64_t s) {
-        const T value = tap.divisor < 0 ? values[s] : values[s] / static_cast<const double*>(arrays[tap.divisor])[targets[s]];
-        if (tap.kind == Tap::bits) out[column / 8] |= (value != 0) << column % 8;
-        else reinterpret_cast<T*>(out)[column] = value;
+        const T value =
+            tap.divisor < 0 ? values[s] : values[s] / static_cast<const double*>(arrays[tap.divisor])[targets[s]];
+        if (tap.kind == Tap::bits)
+            out[column / 8] |= (value != 0) << column % 8;
+        else
+            reinterpret_cast<T*>(out)[column] = value;
     };
     for (int64_t s = 0; !tap.units && s < places; s++)
         if (alive[s]) put(sources[s] * tap.targets + targets[s], s);
     for (int64_t c = 0; tap.units && c < tap.width; c++) {
         const int32_t source = tap.units[c] / tap.targets, target = tap.units[c] % tap.targets;
-        const int64_t s = std::partition_point(sources, sources + places, [=](const int32_t& unit) {
-            return unit < source || (unit == source && alive[&unit - sources] && targets[&unit - sources] < target);
-        }) - sources;
+        const int64_t s = std::partition_point(sources, sources + places,
+                                               [=](const int32_t& unit) {
+                                                   return unit < source || (unit == source && alive[&unit - sources] &&
+                                                                            targets[&unit - sources] < target);
+                                               }) -
+                          sources;
         if (s < places && alive[s] && sources[s] == source && targets[s] == target) put(c, s);
     }
 }
 
 inline void record(Tap& tap, void* const* arrays, const int64_t* lengths, int64_t now) {
     if (tap.targets) {
-        const auto take = tap.item_size == 8 ? record_pairs<double> : tap.item_size == 4 ? record_pairs<int32_t> : record_pairs<uint8_t>;
+        const auto take = tap.item_size == 8   ? record_pairs<double>
+                          : tap.item_size == 4 ? record_pairs<int32_t>
+                                               : record_pairs<uint8_t>;
         return take(tap, arrays, lengths[tap.array]);
     }
     if (tap.kind == Tap::spikes) {

@@ -50,7 +50,8 @@ class Arrivals {
             const bool follows = now == now_ + 1;
             for (size_t lag = 0; lag < (follows ? 1 : queue_.size()); lag++) due(lag).clear();
             now_ = now;
-            for (int age = follows ? 0 : history.depth() - 1; age >= 0; age--) queue(history.ago(age), history.size(), age);
+            for (int age = follows ? 0 : history.depth() - 1; age >= 0; age--)
+                queue(history.ago(age), history.size(), age);
         }
         return !due(0).empty();
     }
@@ -59,7 +60,8 @@ class Arrivals {
     template <Side side, bool Living, class Wiring, class Body, class Touch>
     SORN_INLINE void visit(Wiring& wiring, Body body, Touch touch) {
         const Entry* entries = entries_.data();
-        for (const Run& run : due(1)) __builtin_prefetch(entries + run.begin), __builtin_prefetch(entries + run.end - 1);
+        for (const Run& run : due(1))
+            __builtin_prefetch(entries + run.begin), __builtin_prefetch(entries + run.end - 1);
         int32_t* __restrict synapses = wiring.scratch(0), * __restrict fars = wiring.scratch(1), * __restrict units = wiring.scratch(2);
         const std::vector<Run>& runs = due(0);
         for (auto run = runs.begin(); run != runs.end();) {
@@ -69,7 +71,8 @@ class Arrivals {
                 do {
                     for (int k = laid; k < laid + kRun; k++) {
                         const Entry entry = entries[run->begin + k];
-                        synapses[filled + k] = entry.synapse, fars[filled + k] = entry.far, units[filled + k] = run->unit;
+                        synapses[filled + k] = entry.synapse, fars[filled + k] = entry.far,
+                                          units[filled + k] = run->unit;
                     }
                 } while ((laid += kRun) < run->end - run->begin);
             }
@@ -111,7 +114,8 @@ class Arrivals {
             std::sort(row.begin(), row.end());
             for (const auto& [lag, synapse] : row) {
                 const int32_t place = entries_.size();
-                if (int32_t(runs_.size()) == firsts_.back() || runs_.back().lag != lag) runs_.push_back({unit, place, place, lag});
+                if (int32_t(runs_.size()) == firsts_.back() || runs_.back().lag != lag)
+                    runs_.push_back({unit, place, place, lag});
                 runs_.back().end++;
                 entries_.push_back({synapse, side == outgoing ? wiring.target(synapse) : wiring.source(synapse)});
             }
@@ -135,7 +139,8 @@ class Arrivals {
 // Of the spikes that Brian2's own queue held, those that are due now. The table has rows of (step, synapse), in order.
 class Pending {
   public:
-    Pending(const int64_t* table, int64_t length, int64_t now) : first_(reinterpret_cast<const Row*>(table)), last_(first_) {
+    Pending(const int64_t* table, int64_t length, int64_t now)
+        : first_(reinterpret_cast<const Row*>(table)), last_(first_) {
         const Row* end = first_ + length / 2;
         if (length == 0 || end[-1].step < now) return;
         first_ = std::partition_point(first_, end, [=](const Row& row) { return row.step < now; });

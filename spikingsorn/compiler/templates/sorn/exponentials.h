@@ -20,7 +20,8 @@ struct Exponential {
         first = two_to(half), second = two_to(k - half);
 
         // x = k ln 2 + r, with ln 2 in two parts, of which the first has an exact product with k. Then Taylor's series.
-        const double r = (x - k * 6.93147180369123816490e-01) - k * 1.90821492927058770002e-10, r2 = r * r, r4 = r2 * r2;
+        const double r = (x - k * 6.93147180369123816490e-01) - k * 1.90821492927058770002e-10, r2 = r * r,
+                     r4 = r2 * r2;
         const double low = (1. / 2 + r * (1. / 6)) + r2 * (1. / 24 + r * (1. / 120));
         const double middle = (1. / 720 + r * (1. / 5040)) + r2 * (1. / 40320 + r * (1. / 362880));
         const double high = (1. / 3628800 + r * (1. / 39916800)) + r2 * (1. / 479001600 + r * (1. / 6227020800));
@@ -51,7 +52,9 @@ SORN_INLINE inline double vector_expm1(double x) {
     return x > 40 ? (1 + e.rest) * e.first * e.second : e.rest * power + (power - 1);
 }
 
-SORN_INLINE inline double vector_exprel(double x) { return std::fabs(x) < 1e-16 ? 1 : x > 717 ? INFINITY : vector_expm1(x) / x; }
+SORN_INLINE inline double vector_exprel(double x) {
+    return std::fabs(x) < 1e-16 ? 1 : x > 717 ? INFINITY : vector_expm1(x) / x;
+}
 
 SORN_INLINE inline double vector_tanh(double x) {
     const double below_one = vector_expm1(-2 * std::fabs(x));
@@ -71,7 +74,8 @@ SORN_INLINE inline double remembered_exp(double x) {
     if (__builtin_expect((check.load(std::memory_order_relaxed) ^ result ^ kUnused) != argument, 0)) {
         x = std::exp(x);
         std::memcpy(&result, &x, sizeof x);
-        value.store(result, std::memory_order_relaxed), check.store(argument ^ result ^ kUnused, std::memory_order_relaxed);
+        value.store(result, std::memory_order_relaxed),
+            check.store(argument ^ result ^ kUnused, std::memory_order_relaxed);
     }
     std::memcpy(&x, &result, sizeof x);
     return x;

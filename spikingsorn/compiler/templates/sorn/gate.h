@@ -24,7 +24,8 @@ class Patterns {
         in_parallel<Units>([=](int part, int parts) SORN_INLINE {
             const int first = share(Units, part, parts), end = share(Units, part + 1, parts);
             uint32_t* out = words;
-            std::apply([&](auto... values) SORN_INLINE { ((pack(values, first, end, out), out += kStride), ...); }, variables);
+            std::apply([&](auto... values) SORN_INLINE { ((pack(values, first, end, out), out += kStride), ...); },
+                       variables);
         });
     }
 
@@ -72,7 +73,8 @@ class Patterns {
 template <int Near, int Far>
 class Gate {
   public:
-    template <Side side, bool Living, bool Independent, size_t Kinds, class Wiring, class... A, class... B, class Body, class Touch>
+    template <Side side, bool Living, bool Independent, size_t Kinds, class Wiring, class... A, class... B, class Body,
+              class Touch>
     SORN_INLINE void visit(Wiring& wiring, std::tuple<A*...> near, std::tuple<B*...> far, const uint8_t (&live)[Kinds],
                            Body body, Touch touch) {
         near_.read(near);
@@ -114,7 +116,8 @@ class Gate {
         for (size_t a = 1; a < Kinds; a++)
             for (int word = 0; word < far.kWords; word++) {
                 uint32_t bits = 0;
-                for (int b = 0; b < 1 << Variables; b++) bits |= live[a] >> b & 1 ? far.template equal<Variables>(word, b) : 0;
+                for (int b = 0; b < 1 << Variables; b++)
+                    bits |= live[a] >> b & 1 ? far.template equal<Variables>(word, b) : 0;
                 sets[a * (kSetSize / 32) + word] = bits;
             }
     }

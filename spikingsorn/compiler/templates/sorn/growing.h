@@ -86,9 +86,12 @@ class Growing {
         return static_cast<char*>(store_.arrays[column.slot]) + place * column.item_size;
     }
     void put(const Column& column, int place, double value) const {
-        if (column.item_size == 8) *reinterpret_cast<double*>(entry(column, place)) = value;
-        else if (column.item_size == 4) *reinterpret_cast<int32_t*>(entry(column, place)) = value;
-        else *entry(column, place) = value != 0;
+        if (column.item_size == 8)
+            *reinterpret_cast<double*>(entry(column, place)) = value;
+        else if (column.item_size == 4)
+            *reinterpret_cast<int32_t*>(entry(column, place)) = value;
+        else
+            *entry(column, place) = value != 0;
     }
     const int32_t* integers(int column) const { return reinterpret_cast<int32_t*>(entry(columns_[column], 0)); }
     int places() const { return store_.lengths[columns_[kSource].slot]; }
@@ -105,7 +108,8 @@ class Growing {
             std::sort(deaths_.rbegin(), deaths_.rend());  // removing one then moves none of the others
             for (int32_t synapse : deaths_) remove(synapse);
             deaths_.clear();
-            for (; !births_.empty() && has_room(outgoing, births_.back().source); births_.pop_back()) insert(births_.back());
+            for (; !births_.empty() && has_room(outgoing, births_.back().source); births_.pop_back())
+                insert(births_.back());
         }
         const bool afresh = !(births_.empty() && deaths_.empty());
         if (afresh) lay_out();
@@ -152,15 +156,17 @@ class Growing {
         for (int s = first; s < end && !rows_[incoming].spans.empty(); s++)
             rows_[incoming].ids[find(incoming, targets_[s], source)] += by;
         for (size_t c = kTarget; c < columns_.size(); c++)
-            std::memmove(entry(columns_[c], first + by), entry(columns_[c], first), size_t(end - first) * columns_[c].item_size);
+            std::memmove(entry(columns_[c], first + by), entry(columns_[c], first),
+                         size_t(end - first) * columns_[c].item_size);
         std::memmove(&rows.far[first + by], &rows.far[first], (end - first) * sizeof(int32_t));
         rows.spans[source].end += by, living_ += by;
     }
 
     // Merges the survivors with the newborn, and gives every row room in proportion to its length.
     SORN_OUTLINE void lay_out() {
-        std::sort(births_.begin(), births_.end(),
-                  [](const Birth& a, const Birth& b) { return std::tie(a.source, a.target) < std::tie(b.source, b.target); });
+        std::sort(births_.begin(), births_.end(), [](const Birth& a, const Birth& b) {
+            return std::tie(a.source, a.target) < std::tie(b.source, b.target);
+        });
         constexpr int32_t kSpare = -1;
         std::vector<int32_t> origins, birthplaces;  // each new place's old one; each birth's new place
         std::vector<int64_t> ends(Sources);
@@ -175,15 +181,19 @@ class Growing {
             for (int s = rows_[outgoing].spans[source].begin; s < rows_[outgoing].spans[source].end; s++)
                 if (alive[s]) births_before(targets_[s]), origins.push_back(s);
             births_before(Targets);
-            origins.resize(ends[source] = begin + std::min<int64_t>(with_room(origins.size() - begin), Targets), kSpare);
+            origins.resize(ends[source] = begin + std::min<int64_t>(with_room(origins.size() - begin), Targets),
+                           kSpare);
         }
         if (origins.size() > INT32_MAX - Rows::kBatch) throw std::bad_alloc();
 
         for (size_t c = 0; c < columns_.size(); c++) {
             const Column& column = columns_[c];
-            if (column.item_size == 8) rearrange<double>(column, origins);
-            else if (column.item_size == 4) rearrange<int32_t>(column, origins);
-            else rearrange<uint8_t>(column, origins);
+            if (column.item_size == 8)
+                rearrange<double>(column, origins);
+            else if (column.item_size == 4)
+                rearrange<int32_t>(column, origins);
+            else
+                rearrange<uint8_t>(column, origins);
             for (size_t k = 0; k < births_.size(); k++) put(column, birthplaces[k], newborn_[births_[k].values + c]);
         }
         int32_t* sources = reinterpret_cast<int32_t*>(entry(columns_[kSource], 0));
@@ -200,7 +210,8 @@ class Growing {
         T* values = static_cast<T*>(store_.resize(column.slot, origins.size()));
         if (!values) throw std::bad_alloc();
         store_.arrays[column.slot] = values, store_.lengths[column.slot] = origins.size();
-        for (size_t place = 0; place < origins.size(); place++) values[place] = origins[place] < 0 ? 0 : old[origins[place]];
+        for (size_t place = 0; place < origins.size(); place++)
+            values[place] = origins[place] < 0 ? 0 : old[origins[place]];
     }
 
     SORN_OUTLINE void index_outgoing() {

@@ -48,7 +48,8 @@ struct Job {
     int64_t tap_count;
 };
 
-// The caller's function that puts an array of some length, with any content, in the place of another; null if it cannot.
+// The caller's function that puts an array of some length, with any content, in the place of another; null if it
+// cannot.
 using Resize = void* (*)(int64_t array, int64_t length);
 
 }  // namespace sorn

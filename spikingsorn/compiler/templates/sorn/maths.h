@@ -12,7 +12,7 @@ constexpr bool kWhole = (std::is_integral_v<T> && ...);
 
 template <class T>
 inline auto wide(T value) {
-    return std::conditional_t<kWhole<T> && !std::is_same_v<T, bool>, int64_t, T>(value);
+    return std::conditional_t<(kWhole<T> && !std::is_same_v<T, bool>), int64_t, T>(value);
 }
 
 template <class T>
@@ -47,14 +47,18 @@ inline double power(double base, double exponent) { return std::pow(base, expone
 // A small whole power, as a product from the left.
 template <int Exponent>
 inline double power(double base) {
-    if constexpr (Exponent == 1) return base;
-    else return power<Exponent - 1>(base) * base;
+    if constexpr (Exponent == 1)
+        return base;
+    else
+        return power<Exponent - 1>(base) * base;
 }
 
 template <class T>
 inline auto abs_of(T value) {
-    if constexpr (kWhole<T>) return value < 0 ? -int64_t(value) : int64_t(value);
-    else return std::fabs(value);
+    if constexpr (kWhole<T>)
+        return value < 0 ? -int64_t(value) : int64_t(value);
+    else
+        return std::fabs(value);
 }
 
 template <class T>

@@ -13,16 +13,20 @@ inline T blank(const T*) {
     return 0;
 }
 
-// Every pair of the listed units, or of all if there is no list: living(synapse, source, target) or vacant(source, target).
+// Every pair of the listed units, or of all if there is no list: living(synapse, source, target) or vacant(source,
+// target).
 template <Side side, class Wiring, class Living, class Vacant>
 SORN_INLINE inline void for_pairs(Wiring& wiring, const int32_t* units, int count, Living living, Vacant vacant) {
     const Rows& rows = wiring.rows(side);
     for (int k = 0; k < count; k++) {
         const int unit = units ? units[k] : k, end = rows.spans[unit].end;
-        for (int other = 0, place = rows.spans[unit].begin; other < (side == outgoing ? Wiring::kTargets : Wiring::kSources); other++) {
+        for (int other = 0, place = rows.spans[unit].begin;
+             other < (side == outgoing ? Wiring::kTargets : Wiring::kSources); other++) {
             const int source = side == outgoing ? unit : other, target = side == outgoing ? other : unit;
-            if (place < end && rows.far[place] == other) living(rows.id(place++), source, target);
-            else vacant(source, target);
+            if (place < end && rows.far[place] == other)
+                living(rows.id(place++), source, target);
+            else
+                vacant(source, target);
         }
     }
 }
@@ -39,7 +43,8 @@ SORN_INLINE inline void probe_row(Wiring& wiring, int unit, int count, Other oth
         alignas(64) double values[Rows::kBatch + 8];
         const int size = std::min(count - start, Rows::kBatch);
         SORN_INDEPENDENT
-        for (int k = 0; k < size; k++) values[k] = side == outgoing ? probe(unit, other(start + k)) : probe(other(start + k), unit);
+        for (int k = 0; k < size; k++)
+            values[k] = side == outgoing ? probe(unit, other(start + k)) : probe(other(start + k), unit);
         std::fill_n(values + size, 8, 0.0);
         for (int eight = 0; eight < size; eight += 8)
             for (unsigned bits = non_zero_bits(values + eight); bits; bits &= bits - 1) {
@@ -54,7 +59,8 @@ template <Side side, class Wiring, class Probe, class Body>
 SORN_INLINE inline void for_vacancies(Wiring& wiring, const int32_t* units, int count, Probe probe, Body body) {
     constexpr int kOthers = side == outgoing ? Wiring::kTargets : Wiring::kSources;
     for (int k = 0; k < count; k++)
-        probe_row<side>(wiring, units ? units[k] : k, kOthers, [](int other) SORN_INLINE { return other; }, probe, body);
+        probe_row<side>(
+            wiring, units ? units[k] : k, kOthers, [](int other) SORN_INLINE { return other; }, probe, body);
 }
 
 // Where units lie on their sheet.
@@ -79,7 +85,8 @@ class Cells {
 
     std::vector<std::vector<int32_t>> lists(Places units) const {
         std::vector<std::vector<int32_t>> lists(size());
-        for (int unit = 0; unit < units.size; unit++) lists[row(units.y[unit]) * columns_ + column(units.x[unit])].push_back(unit);
+        for (int unit = 0; unit < units.size; unit++)
+            lists[row(units.y[unit]) * columns_ + column(units.x[unit])].push_back(unit);
         return lists;
     }
 
@@ -87,12 +94,15 @@ class Cells {
     template <class Action>
     void around(int cell, Action action) const {
         for (int y = std::max(cell / columns_ - 1, 0); y <= std::min(cell / columns_ + 1, rows_ - 1); y++)
-            for (int x = std::max(cell % columns_ - 1, 0); x <= std::min(cell % columns_ + 1, columns_ - 1); x++) action(y * columns_ + x);
+            for (int x = std::max(cell % columns_ - 1, 0); x <= std::min(cell % columns_ + 1, columns_ - 1); x++)
+                action(y * columns_ + x);
     }
 
   private:
     // Whatever lies outside, or is no number, belongs to a cell at the edge.
-    int index(double offset, int count) const { return offset / side_ >= 1 ? std::min(offset / side_, count - 1.0) : 0; }
+    int index(double offset, int count) const {
+        return offset / side_ >= 1 ? std::min(offset / side_, count - 1.0) : 0;
+    }
     int column(double x) const { return index(x - left_, columns_); }
     int row(double y) const { return index(y - bottom_, rows_); }
 
@@ -102,7 +112,8 @@ class Cells {
 
 // The same for all sources, where the probe is zero beyond a distance. Sources are taken cell by cell.
 template <class Wiring, class Probe, class Body>
-SORN_INLINE inline void for_near_vacancies(Wiring& wiring, Places sources, Places targets, double reach, Probe probe, Body body) {
+SORN_INLINE inline void for_near_vacancies(Wiring& wiring, Places sources, Places targets, double reach, Probe probe,
+                                           Body body) {
     reach = std::abs(reach) * (1 + 1e-9);  // the probe has the last word at the rim
     const Cells cells(targets, reach);
     const auto source_lists = cells.lists(sources), target_lists = cells.lists(targets);
@@ -113,13 +124,15 @@ SORN_INLINE inline void for_near_vacancies(Wiring& wiring, Places sources, Place
     for (int cell = 0; cell < cells.size(); cell++) {
         candidates.clear(), x.clear(), y.clear();
         cells.around(cell, [&](int other) {
-            for (int32_t unit : target_lists[other]) candidates.push_back(unit), x.push_back(targets.x[unit]), y.push_back(targets.y[unit]);
+            for (int32_t unit : target_lists[other])
+                candidates.push_back(unit), x.push_back(targets.x[unit]), y.push_back(targets.y[unit]);
         });
         const int size = candidates.size();
         within.assign(size + kLanes, 0);
         for (int32_t source : source_lists[cell]) {
             const double x0 = sources.x[source], y0 = sources.y[source];
-            for (int k = 0; k < size; k++) within[k] = mask_of((x[k] - x0) * (x[k] - x0) + (y[k] - y0) * (y[k] - y0) <= reach * reach);
+            for (int k = 0; k < size; k++)
+                within[k] = mask_of((x[k] - x0) * (x[k] - x0) + (y[k] - y0) * (y[k] - y0) <= reach * reach);
             int count = 0;
             for (int k = 0; k < size; k += kLanes) count += compress(bits_of(&within[k]), k, near + count);
             for (int k = 0; k < count; k++) near[k] = candidates[near[k]];

@@ -73,7 +73,8 @@ SORN_INLINE inline void for_long_rows(Wiring& wiring, const int32_t* units, int 
 
     if (const int32_t* ids = rows.ids.empty() ? nullptr : rows.ids.data()) {
         // The synapses of different targets do not affect each other, so threads can share the targets.
-        return in_parallel<side == incoming && Independent ? Wiring::kTargets : 0>([=](int part, int parts) SORN_INLINE {
+        constexpr int kShared = side == incoming && Independent ? Wiring::kTargets : 0;
+        return in_parallel<kShared>([=](int part, int parts) SORN_INLINE {
             for (int k = count * int64_t(part) / parts; k < count * int64_t(part + 1) / parts; k++) {
                 const int unit = units[k], begin = spans[unit].begin, end = spans[unit].end;
                 for (int place = begin; place < begin + Rows::kSlack; place++) touch.synapse(ids[place]);
@@ -93,7 +94,8 @@ SORN_INLINE inline void for_long_rows(Wiring& wiring, const int32_t* units, int 
         };
         for (int k = 0; k < count; k++) {
             const int unit = units[k], end = place_of(spans[unit], part + 1);
-            int s = place_of(spans[unit], part), ahead = spans[units[std::min(k + 1, count - 1)]].begin + (s - spans[unit].begin);
+            int s = place_of(spans[unit], part),
+                ahead = spans[units[std::min(k + 1, count - 1)]].begin + (s - spans[unit].begin);
             for (; s + 8 <= end; s += 8, ahead += 8) {
                 __builtin_prefetch(ends + ahead), touch.synapse(ahead);
 #pragma GCC unroll 8

@@ -85,7 +85,8 @@ SORN_INLINE inline Mask mask_of(bool value) { return -Mask(value); }
 inline unsigned bits_of(const Mask* masks) {
     unsigned bits = 0;
 #if defined(__AVX512F__)
-    for (int k = 0; k < kLanes; k += 8) bits |= _mm512_test_epi64_mask(__m512i(load(masks + k)), _mm512_set1_epi64(1)) << k;
+    for (int k = 0; k < kLanes; k += 8)
+        bits |= _mm512_test_epi64_mask(__m512i(load(masks + k)), _mm512_set1_epi64(1)) << k;
 #elif defined(__AVX2__)
     for (int k = 0; k < kLanes; k += 4) bits |= _mm256_movemask_pd(__m256d(load(masks + k))) << k;
 #else
@@ -100,7 +101,8 @@ SORN_INLINE inline int compress(Vector lanes, unsigned bits, int32_t* out) {
 #ifdef __AVX512F__
     store(out, Vector(_mm512_maskz_compress_epi32(bits, __m512i(lanes))));
 #else
-    store(out, Vector(_mm256_permutevar8x32_epi32(__m256i(lanes), _mm256_cvtepu8_epi32(_mm_cvtsi64_si128(kSetBits.places[bits])))));
+    store(out, Vector(_mm256_permutevar8x32_epi32(__m256i(lanes),
+                                                  _mm256_cvtepu8_epi32(_mm_cvtsi64_si128(kSetBits.places[bits])))));
 #endif
     return __builtin_popcount(bits);
 }
@@ -176,10 +178,12 @@ inline void to_booleans(const Mask* masks, bool* out) {
     for (; k + 32 <= Count; k += 32) {
         const auto four = [=](int n) { return __m256i(load(masks + k + 4 * n)); };
         const auto sixteen = [=](int n) {
-            return _mm256_packs_epi16(_mm256_packs_epi16(four(n), four(n + 1)), _mm256_packs_epi16(four(n + 2), four(n + 3)));
+            return _mm256_packs_epi16(_mm256_packs_epi16(four(n), four(n + 1)),
+                                      _mm256_packs_epi16(four(n + 2), four(n + 3)));
         };
         const __m256i bytes = _mm256_permute4x64_epi64(_mm256_packs_epi16(sixteen(0), sixteen(4)), 0b11011000);
-        const __m256i order = _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 1, 8, 9, 2, 3, 10, 11, 4, 5, 12, 13, 6, 7, 14, 15));
+        const __m256i order =
+            _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 1, 8, 9, 2, 3, 10, 11, 4, 5, 12, 13, 6, 7, 14, 15));
         store(out + k, Vector(_mm256_shuffle_epi8(bytes, order)) & 0x01010101);
     }
 #endif

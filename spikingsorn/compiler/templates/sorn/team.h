@@ -16,9 +16,11 @@ class Team {
   public:
     explicit Team(int size) {
         try {
-            for (int part = 1; part < size && part < kMostThreads; part++) helpers_.emplace_back([this, part] { help(part); });
+            for (int part = 1; part < size && part < kMostThreads; part++)
+                helpers_.emplace_back([this, part] { help(part); });
         } catch (const std::system_error&) {  // fewer threads give the same results
         }
+        if (size > 1) began_ = std::chrono::steady_clock::now();
         current = this;
     }
     ~Team() {
@@ -91,7 +93,7 @@ class Team {
     alignas(64) bool together_ = true;
     int64_t steps_ = 0, stretches_ = 0;
     double seconds_[2] = {};  // per step, alone and together; zero until tried
-    std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
+    std::chrono::steady_clock::time_point began_;
     alignas(64) std::atomic<uint64_t> round_{0};
     alignas(64) std::atomic<int> busy_{0};
     std::vector<std::thread> helpers_;
@@ -107,8 +109,10 @@ inline int thread_count() {
 
 template <int Size, class Work>
 SORN_INLINE inline void in_parallel(Work work) {
-    if constexpr (Size >= kThreadedFrom) Team::run(work);
-    else work(0, 1);
+    if constexpr (Size >= kThreadedFrom)
+        Team::run(work);
+    else
+        work(0, 1);
 }
 
 }  // namespace sorn

@@ -15,7 +15,8 @@ constexpr int kBlock = 512;
 
 // Where part `part` of `parts` begins, at a whole number of blocks.
 inline int share(int size, int part, int parts) {
-    return part == parts ? size : std::min<int>((int64_t(size) * part / parts + kBlock / 2) / kBlock, size / kBlock) * kBlock;
+    return part == parts ? size
+                         : std::min<int>((int64_t(size) * part / parts + kBlock / 2) / kBlock, size / kBlock) * kBlock;
 }
 
 // An array of booleans that a loop uses, such as `not_refractory`.
@@ -79,7 +80,8 @@ SORN_INLINE inline void over_block(int first, const Staged<Arrays, Streams>& sta
 template <int Size, class Each>
 SORN_INLINE inline void for_blocks(int part, int parts, Each each) {
     int first = share(Size, part, parts);
-    for (; first + kBlock <= share(Size, part + 1, parts); first += kBlock) each(first, std::integral_constant<int, kBlock>());
+    for (; first + kBlock <= share(Size, part + 1, parts); first += kBlock)
+        each(first, std::integral_constant<int, kBlock>());
     if constexpr (Size % kBlock)
         if (part + 1 == parts) each(first, std::integral_constant<int, Size % kBlock>());
 }
@@ -88,7 +90,8 @@ SORN_INLINE inline void for_blocks(int part, int parts, Each each) {
 template <int Size, class Staged, class Body>
 SORN_INLINE inline void for_units(const Staged& staged, Body body) {
     in_parallel<Size>([=](int part, int parts) SORN_INLINE {
-        for_blocks<Size>(part, parts, [=](int first, auto count) SORN_INLINE { over_block<count()>(first, staged, body); });
+        for_blocks<Size>(part, parts,
+                         [=](int first, auto count) SORN_INLINE { over_block<count()>(first, staged, body); });
     });
 }
 
@@ -109,7 +112,8 @@ SORN_INLINE inline int collect_block(int first, int32_t* out, const Staged& stag
     int count = 0;
     if (total * 64 < Count) {  // a few spikes are quicker to look for than to compress
         for (int k = 0; k < kWhole && count < total; k += kLanes)
-            for (unsigned bits = bits_of(passed + k); bits; bits &= bits - 1) out[count++] = first + k + __builtin_ctz(bits);
+            for (unsigned bits = bits_of(passed + k); bits; bits &= bits - 1)
+                out[count++] = first + k + __builtin_ctz(bits);
     } else {
         for (int k = 0; k < kWhole; k += kLanes) count += compress(bits_of(passed + k), first + k, out + count);
     }

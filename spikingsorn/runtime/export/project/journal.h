@@ -10,7 +10,8 @@
 class Journal {
   public:
     // Takes the folder's lock and, if there is a checkpoint, puts it in place of the starting `state`.
-    Journal(const Path& folder, Archive& state, const std::vector<int64_t>& row_bytes, const std::vector<int64_t>& growing)
+    Journal(const Path& folder, Archive& state, const std::vector<int64_t>& row_bytes,
+            const std::vector<int64_t>& growing)
         : checkpoint_(folder / "checkpoint.bin"), lock_(made(folder)), row_bytes_(row_bytes) {
         const bool resumed = std::filesystem::exists(checkpoint_);
         if (resumed) {

@@ -91,8 +91,10 @@ class Plan {
         input_feeds_.push_back(kind == spikes ? nullptr : std::make_unique<Feed>(rows, numbers.at(3), numbers.at(2)));
         sorn::Input& input = inputs_.emplace_back();
         input.array = numbers.at(0), input.amplitude = archive_["amplitude " + k].list<double>().at(0);
-        input.pools = archive_["pools " + k].as<int32_t>(), input.pool_count = numbers.at(4), input.pool_size = numbers.at(5);
-        input.spikes = archive_["spikes " + k].as<int64_t>(), input.spike_count = archive_["spikes " + k].bytes.size() / 16;
+        input.pools = archive_["pools " + k].as<int32_t>(), input.pool_count = numbers.at(4),
+        input.pool_size = numbers.at(5);
+        input.spikes = archive_["spikes " + k].as<int64_t>(),
+        input.spike_count = archive_["spikes " + k].bytes.size() / 16;
     }
 
     void add_tap(const std::vector<int64_t>& n, Archive::Entry& units) {
@@ -101,7 +103,8 @@ class Plan {
         row_bytes.push_back(n.at(12));
         char* out = buffers_.emplace_back(capacity * n[12]).data();
         const int32_t* chosen = units.bytes.empty() ? nullptr : units.as<int32_t>();
-        taps.push_back({kind, n[1], n[2], n[3], n[4], n[5], n[6], n[7], n[8], n[9], n[10], n[11], chosen, out, capacity, 0});
+        taps.push_back(
+            {kind, n[1], n[2], n[3], n[4], n[5], n[6], n[7], n[8], n[9], n[10], n[11], chosen, out, capacity, 0});
     }
 
     Archive archive_;
