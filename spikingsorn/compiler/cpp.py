@@ -9,8 +9,9 @@ import jinja2
 
 from spikingsorn.compiler import loops
 from spikingsorn.compiler.effects import Effects
+from spikingsorn.compiler.expressions import Staged, local
 from spikingsorn.compiler.program import OWN, POST, PRE, Block, Program, Synapses
-from spikingsorn.compiler.rendering import C_TYPES, Rendering, Staged, local
+from spikingsorn.compiler.rendering import C_TYPES, Rendering
 
 
 class Kept(NamedTuple):

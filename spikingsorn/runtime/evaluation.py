@@ -11,8 +11,9 @@ from scipy.special import exprel
 
 from spikingsorn.compiler import functions
 from spikingsorn.compiler.effects import Effects
+from spikingsorn.compiler.expressions import FUNCTIONS, SMALL_POWERS
 from spikingsorn.compiler.program import OWN, POST, PRE, SCALAR, Block
-from spikingsorn.compiler.rendering import FUNCTIONS, SMALL_POWERS, new_value
+from spikingsorn.compiler.rendering import new_value
 
 _FUNCTIONS: dict[str, Any] = {name: getattr(functions, name, None) or getattr(np, name, None) for name in FUNCTIONS}
 _FUNCTIONS |= {

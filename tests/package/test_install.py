@@ -39,5 +39,10 @@ def test_the_wheel_works_outside_the_checkout(tmp_path):
         ).returncode
         == 0
     )
+    script = "import spikingsorn.device, brian2 as b2; b2.set_device('spikingsorn'); " + (
+        "cell = b2.NeuronGroup(1, 'dv/dt = 1 / ms : 1'); b2.run(b2.ms); print(cell.v[0], b2.device.left_to_brian2)"
+    )
+    value, left_to_brian2 = run("python", "-c", "from brian2 import ms; " + script).stdout.split()
+    assert float(value) == pytest.approx(1) and left_to_brian2 == "{}"
     missing = run("python", "-c", "import spikingsorn as ss; ss.load_recording('run.h5').to_neo()")
     assert "pip install '.[neo]'" in missing.stderr

@@ -14,10 +14,10 @@ from brian2.input.timedarray import _find_K
 from numpy.typing import NDArray
 from scipy.special import bdtr
 
+from spikingsorn.compiler.expressions import FUNCTIONS
 from spikingsorn.compiler.lowering.syntax import Tree, expression, rebuilt
 from spikingsorn.compiler.program import OWN, SCALAR, Access, Block, Statement
 from spikingsorn.compiler.reading import Captured
-from spikingsorn.compiler.rendering import FUNCTIONS
 
 _RANDOM = ("rand", "randn", "poisson")
 # As Brian2 defines them. A script may put functions of its own under these names.
