@@ -74,16 +74,16 @@ class Effects:
                 return statement.name
         return None
 
-    def probe(self) -> str | None:
-        """Return the last temporary before anything is written, after whose zero the rest is idle."""
-        found, assigned = None, [statement.name for statement in self.statements]
+    def probes(self) -> list[str]:
+        """Return the temporaries before anything is written, after whose zero the rest is idle."""
+        found, assigned = [], [statement.name for statement in self.statements]
         for k, statement in enumerate(self.statements):
             if statement.scalar:
                 continue
             if statement.name in self.written:
                 break
             if assigned.count(statement.name) == 1 and self.idle([statement.name], k + 1):
-                found = statement.name
+                found.append(statement.name)
         return found
 
     def idle(self, zeros: Iterable[str], first: int = 0) -> bool:

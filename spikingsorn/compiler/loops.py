@@ -42,6 +42,8 @@ def choose(block: Block, effects: Effects, program: Program) -> Loop:
     """Return the fastest loop whose conditions a block meets."""
     if block.on_synapses:
         loop = _over_synapses(block, effects, program.synapses[block.owner], program)
+    elif block.kind == "units" and (gate := _unit_gate(block, effects)):
+        loop = Loop("gated units", gate={"near": gate})
     elif block.kind == "units":
         # Units may be handled side by side if no unit's statements can see another's results.
         independent = effects.writes_only_through(OWN, SCALAR)
@@ -105,7 +107,8 @@ def _over_synapses(block: Block, effects: Effects, synapses: Synapses, program: 
     mortal = bool(synapses.alive)
     rewires = mortal and synapses.alive in {block.accesses[name].array for name in effects.written}
     if synapses.columns and block.all_pairs:
-        probe = effects.probe() if block.only_vacant else None
+        probes = effects.probes() if block.only_vacant else []
+        probe = "born" if "born" in probes else next(reversed(probes), None)  # what follows a birth is rare
         near = block.kind == "sweep" and "X_pre" in block.arrays
         path = "all pairs" if not probe else "near vacancies" if near else "vacancies"
         return Loop(path, living=True, rewires=rewires, probe=probe)
@@ -140,6 +143,13 @@ def _plain_sum(effects: Effects, program: Program) -> tuple[str, str] | None:
         return None
     totals, weights = program.arrays[total.array], program.arrays[weight.array]
     return (total.array, weight.array) if weights.constant and totals.dtype == weights.dtype == "float64" else None
+
+
+def _unit_gate(block: Block, effects: Effects) -> str | None:
+    """Return a variable whose zero spares a unit a Poisson draw, which cannot be made in vectors, and all else."""
+    if not any("keyed_poisson" in each.expression for each in block.statements) or not effects.writes_only_through(OWN):
+        return None
+    return next((name for name in effects.unchanged(OWN) if effects.idle([name])), None)
 
 
 def _gate(effects: Effects) -> dict[str, Any] | None:

@@ -23,7 +23,7 @@ from spikingsorn.experiments.family.settings import check_lengths
 from spikingsorn.experiments.family.spiking import GAP, LETTER, WEIGHT_RULES, grow_listener
 
 SETTINGS = {
-    "networks": 8,
+    "networks": 16,
     "prior": [0.2, 0.5, 0.8],
     "delay": 2,
     "long_delay": 6,

@@ -6,6 +6,10 @@
     sorn::for_units<{{ block.size }}>(_staged, [=](const int _idx, sorn::Mask* _flags, const int32_t* _draws) SORN_INLINE {
         {{ each | join('\n') | indent(8) }}
     });
+    {% elif way.gate %}
+    sorn::for_non_zero<{{ block.size }}>({{ pointer(block.accesses[way.gate.near].array) }}, [=](const int _idx) SORN_INLINE {
+        {{ each | join('\n') | indent(8) }}
+    });
     {% else %}
     for (int _idx = 0; _idx < {{ block.size }}; _idx++) {
         {{ each | join('\n') | indent(8) }}

@@ -101,6 +101,17 @@ SORN_INLINE inline void for_units(Body body) {
     for (int unit = 0; unit < Size; unit++) body(unit);
 }
 
+// Calls body(unit) for the units whose value is not zero.
+template <int Size, class T, class Body>
+SORN_INLINE inline void for_non_zero(const T* values, Body body) {
+    for (int first = 0; first < Size; first += 8) {
+        unsigned bits = 0;
+        if (first + 8 <= Size) bits = non_zero_bits(values + first);
+        for (int k = 0; first + 8 > Size && k < Size % 8; k++) bits |= unsigned(values[first + k] != 0) << k;
+        for (; bits; bits &= bits - 1) body(first + __builtin_ctz(bits));
+    }
+}
+
 template <int Count, class Staged, class Test>
 SORN_INLINE inline int collect_block(int first, int32_t* out, const Staged& staged, Test test) {
     constexpr int kWhole = Count / kLanes * kLanes;
