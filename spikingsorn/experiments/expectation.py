@@ -23,7 +23,7 @@ from spikingsorn.experiments import Arms, Claim, Options, Tables
 from spikingsorn.experiments.cues import WEIGHT_RULES
 from spikingsorn.experiments.pools import pool_masks
 
-SETTINGS = {"networks": 40, "plastic_steps": 50_000, "rest_steps": 20_000, "test_steps": 50_000}
+SETTINGS = {"networks": 120, "plastic_steps": 50_000, "rest_steps": 20_000, "test_steps": 50_000}
 SHORT = {"networks": 4}
 ALPHABET = "ABCDE"
 GAP = 10
