@@ -1,11 +1,12 @@
 """miner2016, enlarged at the same density and with the same inputs per neuron: python benchmarks/growth.py SIZE"""
 
 import json
-import resource
+import re
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 import spikingsorn as ss
 
@@ -22,6 +23,11 @@ def enlarged(size: int, **parameters: float) -> ss.Model:
     return ss.load_model("miner2016", size=size, width=side, height=side, growth_count=920 * times, **wiring)
 
 
+def _peak_kilobytes() -> int:
+    """Return this process's peak memory. `getrusage` would count that of its parent too."""
+    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+
+
 def measure(size: int) -> dict[str, float]:
     """Build and run a network that starts with the 40 E-E inputs per neuron at which the model's growth levels off."""
     ss.Network(enlarged(size, fraction_ee=0, fraction_ei=0, fraction_ie=0, fraction_ii=0))  # this compiles it
@@ -32,7 +38,7 @@ def measure(size: int) -> dict[str, float]:
     return {
         "building (s)": built - began,
         "a step (µs)": (time.perf_counter() - built) / steps * 1e6,
-        "peak (MB)": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3,
+        "peak (MB)": _peak_kilobytes() / 1e3,
         "E-E synapses": len(net["E_to_E.j"]),
     }
 

@@ -53,5 +53,6 @@ subtrees:
           - file: docs/api/commands
       - file: docs/file-format
       - file: docs/performance
+      - file: docs/brian2-examples
       - file: docs/architecture
       - file: CHANGELOG
