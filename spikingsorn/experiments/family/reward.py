@@ -109,8 +109,7 @@ def figures(tables: Tables) -> dict[str, Figure]:
     figure, axes = plots.panels("abc", size=(11, 2.8))
     plots.curves(axes["a"], tables["learning"], "step", "accuracy", by="network")
     axes["a"].set(xlabel="Training steps", title="While learning")
-    axes["a"].legend(loc="lower center", bbox_to_anchor=(0.5, -0.02), ncols=2)
-    axes["a"].set_ylim(-0.2, 1.05)
+    axes["a"].legend(loc="upper center", bbox_to_anchor=(0.5, -0.22), ncols=2)
     plots.dots(axes["b"], tables["scores"], "network", "accuracy").set_title("Test")
     plots.dots(axes["c"], tables["scores"], "network", "last_letter").set_title("Test, last letter alone")
     for ax in axes.values():
