@@ -104,7 +104,9 @@ def test_the_tuned_device_agrees_with_the_reference(seed):
 @pytest.mark.slow
 def test_the_generated_models_take_every_path():
     paths = {path for seed in range(16) for path in cpp.paths(build(generated(seed)[0]).program).values()}
-    assert paths == {"vector units", "branch-free threshold", "rows", "exact sum", "sweep", "gated sweep", "plain"}
+    of_units = {"vector units", "gated units", "branch-free threshold", "plain"}
+    of_synapses = {"rows", "exact sum", "sweep", "vector sweep", "gated sweep", "vacancies", "near vacancies"}
+    assert paths == of_units | of_synapses
 
 
 def test_stdp_is_event_driven_without_being_told():
