@@ -24,7 +24,9 @@ STEPS = 30_000
 def jobs(steps: int, folder: str) -> dict:
     """Return each analysis, as a function of no arguments, on a recording of some steps."""
     path = f"{folder}/{steps}.h5"
-    recording = lazar(200).run(ss.stimuli.words(["abc", "def"], steps, seed=1), to=path, progress=False)
+    recording = lazar(200).run(
+        ss.stimuli.words(["abc", "def"], steps, seed=1), to=path, progress=False
+    )
     x, labels = recording["E.x"][:], recording.symbols
     (times, units), activity = recording.spike_times(), x.sum(axis=1)
     sizes = np.random.default_rng(0).zipf(1.5, steps)
@@ -38,7 +40,9 @@ def jobs(steps: int, folder: str) -> dict:
         "spike_source_entropy": lambda: analysis.spike_source_entropy(x),
         "mean_correlation": lambda: analysis.mean_correlation(x),
         "interval_cv": lambda: analysis.interval_cv(x),
-        "fano_factor": lambda: analysis.fano_factor(analysis.trial_counts(x, np.arange(0, steps - 9, 9), 0, 5)),
+        "fano_factor": lambda: analysis.fano_factor(
+            analysis.trial_counts(x, np.arange(0, steps - 9, 9), 0, 5)
+        ),
         "classify": lambda: analysis.classify(x, labels, x),
         "principal_components": lambda: analysis.principal_components(x),
         "cluster_states, a hundredth of the rows": lambda: analysis.cluster_states(x[::100], 20),
@@ -60,7 +64,9 @@ def analyses() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
         small, large = jobs(STEPS, folder), jobs(10 * STEPS, folder)
         for name in small:
-            yield _row(name, *(min(seconds(job[name]) for _ in range(REPEATS)) for job in (small, large)))
+            yield _row(
+                name, *(min(seconds(job[name]) for _ in range(REPEATS)) for job in (small, large))
+            )
 
 
 def write_session(folder: Path, minutes: int) -> None:
@@ -70,10 +76,14 @@ def write_session(folder: Path, minutes: int) -> None:
     tenths = np.arange(20 * length) / 10
     times = tenths.repeat(rng.poisson(25 * rng.lognormal(-0.125, 0.5, len(tenths))))
     times += rng.uniform(0, 0.1, len(times))
-    spikes = pd.DataFrame({"time": times.round(4), "unit": rng.choice(100, len(times), p=rates / rates.sum())})
+    spikes = pd.DataFrame(
+        {"time": times.round(4), "unit": rng.choice(100, len(times), p=rates / rates.sum())}
+    )
     spikes.to_csv(folder / "spikes.csv", index=False)
     starts = np.arange(length, 2 * length)
-    trials = pd.DataFrame({"start": starts, "stop": starts + 1, "label": rng.integers(8, size=length)})
+    trials = pd.DataFrame(
+        {"start": starts, "stop": starts + 1, "label": rng.integers(8, size=length)}
+    )
     trials.to_csv(folder / "trials.csv", index=False)
 
 
@@ -83,9 +93,18 @@ def comparison() -> Iterator[Row]:
         with tempfile.TemporaryDirectory() as folder:
             write_session(Path(folder), minutes)
             words = f"compare --session spikes.csv --labels trials.csv --rest 0:{60 * minutes} --bin-width 0.02"
-            command = [sys.executable, "-m", "spikingsorn", *words.split(), "--surrogates", str(surrogates)]
+            command = [
+                sys.executable,
+                "-m",
+                "spikingsorn",
+                *words.split(),
+                "--surrogates",
+                str(surrogates),
+            ]
             environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
-            with subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.DEVNULL) as child:
+            with subprocess.Popen(
+                command, cwd=folder, env=environment, stdout=subprocess.DEVNULL
+            ) as child:
                 _, status, usage = os.wait4(child.pid, 0)
         if status:
             raise SystemExit("The comparison failed.")
@@ -103,7 +122,12 @@ def estimators() -> Iterator[Row]:
 
 
 def _row(name: str, small: float, large: float) -> Row:
-    return {"what": name, "small (ms)": small * 1e3, "ten times as large (ms)": large * 1e3, "ratio": large / small}
+    return {
+        "what": name,
+        "small (ms)": small * 1e3,
+        "ten times as large (ms)": large * 1e3,
+        "ratio": large / small,
+    }
 
 
 if __name__ == "__main__":

@@ -60,9 +60,18 @@ class Tally:
 def quick_compiler(folder: Path) -> str:
     """Return a compiler's command that does not optimise, and has our headers precompiled."""
     header = folder / "all.h"
-    header.write_text('#if __has_include("sorn/loops.h")\n#include "sorn/loops.h"\n#endif\n')  # Brian2 uses CXX too
+    header.write_text(
+        '#if __has_include("sorn/loops.h")\n#include "sorn/loops.h"\n#endif\n'
+    )  # Brian2 uses CXX too
     if not header.with_suffix(".h.gch").exists():
-        flags = [*toolchain.FLAGS, toolchain.NATIVE, "-fPIC", "-pthread", f"-I{toolchain.TEMPLATES}", "-O0"]
+        flags = [
+            *toolchain.FLAGS,
+            toolchain.NATIVE,
+            "-fPIC",
+            "-pthread",
+            f"-I{toolchain.TEMPLATES}",
+            "-O0",
+        ]
         subprocess.run(["g++", *flags, header], check=True)
     return f"g++ -O0 -include {header}"
 
@@ -70,15 +79,27 @@ def quick_compiler(folder: Path) -> str:
 def main() -> int:
     options = [option for option in sys.argv[1:] if option != "--stock"]
     tests, tally = Path(brian2.tests.__file__).parent, Tally(all_devices["spikingsorn"])
-    files = [str(tests / option) for option in options if option.startswith("test_")] or [str(tests)]
+    files = [str(tests / option) for option in options if option.startswith("test_")] or [
+        str(tests)
+    ]
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         os.environ.setdefault("SPIKINGSORN_CACHE", folder)
         os.environ.setdefault("CXX", quick_compiler(Path(folder)))
         # Brian2's own plugin sets the device and the preferences for each test. What is left to Brian2 runs in NumPy.
         setup = brian2.tests.PreferencePlugin({"codegen.target": "numpy"}, True)
-        setup.device, setup.device_options = "runtime" if "--stock" in sys.argv else "spikingsorn", {}
-        arguments = ["-c", str(tests / "pytest.ini"), "--confcutdir", str(tests.parent), "-p", "no:cacheprovider"]
+        setup.device, setup.device_options = (
+            "runtime" if "--stock" in sys.argv else "spikingsorn",
+            {},
+        )
+        arguments = [
+            "-c",
+            str(tests / "pytest.ini"),
+            "--confcutdir",
+            str(tests.parent),
+            "-p",
+            "no:cacheprovider",
+        ]
         arguments += ["-q", "--disable-warnings", "--show-capture=no", "-m", OTHER_DEVICES]
         others = [option for option in options if not option.startswith("test_")]
         status = pytest.main([*files, *arguments, *others], [setup, tally])

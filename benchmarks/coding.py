@@ -53,9 +53,15 @@ def rows() -> Iterator[tuple[str, float, float]]:
     for learn, data in learners:
         n = len(data) // 10
         small, large = seconds(partial(learn, data[:n]), partial(learn, data))
-        yield f"{learn.__self__}, {n:,} {'letters' if isinstance(data, str) else 'samples'}", small, large
+        yield (
+            f"{learn.__self__}, {n:,} {'letters' if isinstance(data, str) else 'samples'}",
+            small,
+            large,
+        )
     # The retina's work is set by its steps, not by its data.
-    small, large = seconds(*(partial(coding.Retina(n_steps=steps).fit, X[:6000]) for steps in (150, 1500)))
+    small, large = seconds(
+        *(partial(coding.Retina(n_steps=steps).fit, X[:6000]) for steps in (150, 1500))
+    )
     yield "Retina(), 150 steps", small, large
 
 
@@ -63,17 +69,27 @@ def whitening_against_pca() -> list[float]:
     """Return the seconds that `Whitening` and scikit-learn's PCA take for 60,000 patches of 12 × 12 pixels."""
     images = [coding.standardize(image) for image in coding.photographs().values()]
     X = coding.sample_patches(images, 60_000, 12, random_state=0)
-    return seconds(partial(coding.Whitening().fit_transform, X), partial(PCA(whiten=True).fit_transform, X), repeats=15)
+    return seconds(
+        partial(coding.Whitening().fit_transform, X),
+        partial(PCA(whiten=True).fit_transform, X),
+        repeats=15,
+    )
 
 
 def segmentation_scaling(text: str) -> list[float]:
     """Return the seconds to segment the letters of `text`, and those letters ten times over."""
-    return seconds(*(partial(coding.Segmenter().fit_transform, letters_of(text) * times) for times in (1, 10)))
+    return seconds(
+        *(partial(coding.Segmenter().fit_transform, letters_of(text) * times) for times in (1, 10))
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("text", nargs="?", help="a text to segment (default: the start of Python's reference topics)")
+    parser.add_argument(
+        "text",
+        nargs="?",
+        help="a text to segment (default: the start of Python's reference topics)",
+    )
     path = parser.parse_args().text
     text = ss.stimuli.read_text(path) if path else " ".join(topics.values())[:200_000]
 
@@ -81,10 +97,14 @@ def main() -> None:
     for label, small, large in rows():
         print(f"{label:<56}{small:>8.3f}{large:>10.3f}{large / small:>7.1f}")
     ours, theirs = whitening_against_pca()
-    print(f"\nWhitening 60,000 patches: {ours:.3f} s; PCA(whiten=True): {theirs:.3f} s; ratio {ours / theirs:.2f}")
+    print(
+        f"\nWhitening 60,000 patches: {ours:.3f} s; PCA(whiten=True): {theirs:.3f} s; ratio {ours / theirs:.2f}"
+    )
     once, tenfold = segmentation_scaling(text)
     size = len(letters_of(text))
-    print(f"Segmenting {size:,} letters: {once:.2f} s; ten times over: {tenfold:.2f} s; ratio {tenfold / once:.1f}")
+    print(
+        f"Segmenting {size:,} letters: {once:.2f} s; ten times over: {tenfold:.2f} s; ratio {tenfold / once:.1f}"
+    )
 
 
 if __name__ == "__main__":

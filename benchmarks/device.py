@@ -27,14 +27,18 @@ print(start_up * 1e3, (min(timed(2 * second) for _ in range(3)) - start_up) / 2e
 
 def example(device: str) -> str:
     """Return the manual's first script, for some device."""
-    code = re.search(r"^```python\n(.*?)^```", MANUAL.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)[1]
+    code = re.search(
+        r"^```python\n(.*?)^```", MANUAL.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE
+    )[1]
     return code.replace('set_device("spikingsorn")', f"set_device({device!r})")
 
 
 def output_of(code: str, folder: str) -> str:
     environment = os.environ | {"SPIKINGSORN_CACHE": folder}
     command = [sys.executable, "-c", code]
-    return subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True, text=True).stdout
+    return subprocess.run(
+        command, cwd=folder, env=environment, check=True, capture_output=True, text=True
+    ).stdout
 
 
 def scripts() -> list[dict]:
@@ -46,7 +50,10 @@ def scripts() -> list[dict]:
             if device != "runtime":
                 objects = example(device).partition("targets = ")[0]
                 start = time.perf_counter()
-                output_of(objects + "Network(cells, plastic, fixed, SpikeMonitor(E)).run(0.1 * ms)", folder)
+                output_of(
+                    objects + "Network(cells, plastic, fixed, SpikeMonitor(E)).run(0.1 * ms)",
+                    folder,
+                )
                 row["cold start (s)"] = time.perf_counter() - start
             if device != "cpp_standalone":
                 figures = output_of(example(device) + TIMING, folder).split()
@@ -58,7 +65,10 @@ def scripts() -> list[dict]:
 def _timed(name: str, device: str, threads: int = 1) -> list[float]:
     """Return the microseconds per step and the rate of one of networks.py's networks."""
     command = [sys.executable, str(Path(networks.__file__)), name, device, str(threads)]
-    return [float(word) for word in subprocess.run(command, check=True, capture_output=True).stdout.split()]
+    return [
+        float(word)
+        for word in subprocess.run(command, check=True, capture_output=True).stdout.split()
+    ]
 
 
 def spiking() -> Iterator[dict]:
@@ -68,12 +78,23 @@ def spiking() -> Iterator[dict]:
             _timed(name, d) for d in ("spikingsorn", "cpp_standalone", "spikingsorn")
         )
         ours, rate = min(before, after)
-        row = {"network": case.build.__doc__, "ours (µs/step)": ours, "standalone (µs/step)": theirs}
+        row = {
+            "network": case.build.__doc__,
+            "ours (µs/step)": ours,
+            "standalone (µs/step)": theirs,
+        }
         yield row | {"ratio": theirs / ours, "rates (Hz)": f"{rate:.1f}, {their_rate:.1f}"}
 
 
 def spiking_threads() -> Iterator[dict]:
     """The two larger standard networks on one thread and on two"""
     for name in ("vogels", "brunel"):
-        one, two = (min(_timed(name, "spikingsorn", threads)[0] for _ in range(2)) for threads in (1, 2))
-        yield {"network": name, "one thread (µs/step)": one, "two (µs/step)": two, "ratio": one / two}
+        one, two = (
+            min(_timed(name, "spikingsorn", threads)[0] for _ in range(2)) for threads in (1, 2)
+        )
+        yield {
+            "network": name,
+            "one thread (µs/step)": one,
+            "two (µs/step)": two,
+            "ratio": one / two,
+        }

@@ -18,9 +18,16 @@ def enlarged(size: int, **parameters: float) -> ss.Model:
     """Return the model with more neurons, on a sheet that is larger in proportion."""
     times = size / 400
     side = f"{1000 * times**0.5} um"
-    fractions = {"fraction_ee": 0.1, "fraction_ei": 0.1, "fraction_ie": 0.1, "fraction_ii": 0.5} | parameters
+    fractions = {
+        "fraction_ee": 0.1,
+        "fraction_ei": 0.1,
+        "fraction_ie": 0.1,
+        "fraction_ii": 0.5,
+    } | parameters
     wiring = {name: fraction / times for name, fraction in fractions.items()}
-    return ss.load_model("miner2016", size=size, width=side, height=side, growth_count=920 * times, **wiring)
+    return ss.load_model(
+        "miner2016", size=size, width=side, height=side, growth_count=920 * times, **wiring
+    )
 
 
 def _peak_kilobytes() -> int:
@@ -30,7 +37,9 @@ def _peak_kilobytes() -> int:
 
 def measure(size: int) -> dict[str, float]:
     """Build and run a network that starts with the 40 E-E inputs per neuron at which the model's growth levels off."""
-    ss.Network(enlarged(size, fraction_ee=0, fraction_ei=0, fraction_ie=0, fraction_ii=0))  # this compiles it
+    ss.Network(
+        enlarged(size, fraction_ee=0, fraction_ei=0, fraction_ie=0, fraction_ii=0)
+    )  # this compiles it
     began = time.perf_counter()
     net = ss.Network(enlarged(size), seed=1)
     built = time.perf_counter()
@@ -46,7 +55,9 @@ def measure(size: int) -> dict[str, float]:
 def growth() -> Iterator[dict]:
     """miner2016 enlarged, each size in a process of its own"""
     for size in SIZES:
-        printed = subprocess.run([sys.executable, __file__, str(size)], check=True, capture_output=True).stdout
+        printed = subprocess.run(
+            [sys.executable, __file__, str(size)], check=True, capture_output=True
+        ).stdout
         yield {"neurons": size} | json.loads(printed)
 
 

@@ -31,7 +31,11 @@ def command_time(*words, repeats: int = REPEATS, **options) -> float:
 
 def peak_bytes(*words) -> int:
     """Return the largest resident memory of a command. With a warm cache it is one process."""
-    return int(subprocess.run([sys.executable, "-c", PEAK, *map(str, words)], check=True, capture_output=True).stdout)
+    return int(
+        subprocess.run(
+            [sys.executable, "-c", PEAK, *map(str, words)], check=True, capture_output=True
+        ).stdout
+    )
 
 
 def start() -> Iterator[Row]:
@@ -51,7 +55,9 @@ def start() -> Iterator[Row]:
             "`spikingsorn run`, cold cache": command_time(*run, repeats=1, env=environment),
             "`spikingsorn run`, warm cache": command_time(*run, env=environment),
             "`spikingsorn --help`": command_time(COMMAND, "--help"),
-            "`Network.run` of one step": float(np.median([seconds(lambda: net.run("a")) for _ in range(50)])),
+            "`Network.run` of one step": float(
+                np.median([seconds(lambda: net.run("a")) for _ in range(50)])
+            ),
         }
     for what, value in times.items():
         yield {"what": what, "seconds": value, "share of stock Brian2's": value / cold_stock}
@@ -71,7 +77,11 @@ def live() -> Iterator[Row]:
         post, pre, w = recurrent.row.astype(np.intp), recurrent.col.astype(np.intp), recurrent.data
         x, y, thresholds, inhibitory_thresholds = net["E.x"], net["I.x"], net["E.T"], net["I.T"]
         for symbol in shown:
-            x_old, x = x, 1.0 * (np.bincount(post, w * x[pre], 200) - inhibit @ y + drives[symbol] > thresholds)
+            x_old, x = (
+                x,
+                1.0
+                * (np.bincount(post, w * x[pre], 200) - inhibit @ y + drives[symbol] > thresholds),
+            )
             y = 1.0 * (excite @ x > inhibitory_thresholds)
             thresholds += 0.001 * (x - 0.1)
             w = np.clip(w + 0.001 * (x[post] * x_old[pre] - x_old[post] * x[pre]), 0, 1)
@@ -93,16 +103,31 @@ def routes() -> Iterator[Row]:
         with tempfile.TemporaryDirectory() as folder:
             to = {"to": f"{folder}/run.h5", "force": True, "progress": False}
             sparse = ["--set", "ei_in_degree=100"] * (size > LARGEST_DENSE)
-            run = COMMAND, "run", "lazar2009", "--seed", 1, "--set", f"size={size}", *sparse, "--steps", steps
+            run = (
+                COMMAND,
+                "run",
+                "lazar2009",
+                "--seed",
+                1,
+                "--set",
+                f"size={size}",
+                *sparse,
+                "--steps",
+                steps,
+            )
             project = net.export(f"{folder}/project", stimulus)
             command_time("make", repeats=1, cwd=project)
             times = {
-                "nothing recorded": seconds(lambda: net.copy().run(stimulus, record=[], progress=False)),  # noqa: B023
+                "nothing recorded": seconds(
+                    lambda: net.copy().run(stimulus, record=[], progress=False)
+                ),
                 "Python": seconds(lambda: net.copy().run(stimulus, **to)),  # noqa: B023
                 "command line": command_time(*run, "--out", to["to"], "--force", repeats=1),
                 "exported": command_time(project / "sorn", repeats=1),
             }
-        yield {"units": size, "steps": steps} | {f"{route} (µs/step)": t / steps * 1e6 for route, t in times.items()}
+        yield {"units": size, "steps": steps} | {
+            f"{route} (µs/step)": t / steps * 1e6 for route, t in times.items()
+        }
 
 
 def memory() -> Iterator[Row]:
@@ -119,7 +144,18 @@ def memory() -> Iterator[Row]:
             synapses = sum(len(net[f"{name}.i"]) for name in net.model.circuit[1])
             sparse = ["--set", "ei_in_degree=100"] * (size > LARGEST_DENSE)
             out, peak = Path(folder, "run.h5"), []
-            run = COMMAND, "run", "lazar2009", "--set", f"size={size}", *sparse, "--steps", steps, "--record", record
+            run = (
+                COMMAND,
+                "run",
+                "lazar2009",
+                "--set",
+                f"size={size}",
+                *sparse,
+                "--steps",
+                steps,
+                "--record",
+                record,
+            )
             elapsed = seconds(lambda: peak.append(peak_bytes(*run, "--out", out, "--force")))  # noqa: B023
             yield {
                 "units": size,

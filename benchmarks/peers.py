@@ -19,7 +19,11 @@ class Peer:
     def __init__(self, program: str, net: ss.Network, symbols: np.ndarray) -> None:
         data = {name: net[name] for name in net if "_to_" not in name.rpartition(".")[0]}
         data |= {name: net.weights(name).T.tocsr().tocoo() for name in net.model.circuit[1]}
-        data |= {"pools": list(net.pools.values()), "symbols": symbols, "parameters": dict(net.model.parameters)}
+        data |= {
+            "pools": list(net.pools.values()),
+            "symbols": symbols,
+            "parameters": dict(net.model.parameters),
+        }
         self._folder = tempfile.TemporaryDirectory()
         self._process = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
         self._process.submit(_build, program, data, self._folder.name).result()
@@ -50,7 +54,9 @@ def _run() -> tuple[float, np.ndarray]:
 def lazar2009(data: dict):
     """`brian2-expert`: event-driven, with weights stored unnormalised beside their row sum."""
     b2.defaultclock.dt = b2.second
-    exc = _binary("E", data, "exc : 1\ninh : 1\nscale : 1\ntotal : 1\nx_old : 1\npool : integer (constant)")
+    exc = _binary(
+        "E", data, "exc : 1\ninh : 1\nscale : 1\ntotal : 1\nx_old : 1\npool : integer (constant)"
+    )
     inh = _binary("I", data, "exc : 1")
     pool = np.full(len(exc), -1)
     for symbol, units in enumerate(data["pools"]):
@@ -72,8 +78,12 @@ def lazar2009(data: dict):
     inhibit.pre.when, inhibit.pre.order = "after_synapses", 2
     excite = _synapses(exc, inh, data["E_to_I"], on_pre="exc_post += w")
     recurrent = _stdp(exc, data, b2.Clock(4096 * b2.second))
-    namespace = _values(data) | {"symbol": b2.TimedArray(data["symbols"].astype(float), dt=b2.second)}
-    b2.Network(exc, inh, inhibit, excite, recurrent).run(len(data["symbols"]) * b2.second, namespace=namespace)
+    namespace = _values(data) | {
+        "symbol": b2.TimedArray(data["symbols"].astype(float), dt=b2.second)
+    }
+    b2.Network(exc, inh, inhibit, excite, recurrent).run(
+        len(data["symbols"]) * b2.second, namespace=namespace
+    )
     return lambda: _counts(exc.T[:] - data["E.T"], data, data["parameters"]["target_rate"])
 
 
@@ -94,7 +104,9 @@ def zheng2013(data: dict):
         scale_inh = total_inh""",
         when="groups",
     )
-    inh.run_regularly("x_old = x\nx = int(exc + sqrt(noise_variance) * randn() > T)\nexc = 0", when="groups")
+    inh.run_regularly(
+        "x_old = x\nx = int(exc + sqrt(noise_variance) * randn() > T)\nexc = 0", when="groups"
+    )
     inh.set_event_schedule("was_on", when="thresholds")
     learn = """change = -eta_inh * scale_inh_post * (1 - x_post * (1 + 1 / inh_target_rate))
         change += int(w + change <= 0) * (w_inh_floor * scale_inh_post - w - change)
@@ -123,7 +135,9 @@ def miner2016(data: dict):
         reset="V = V_reset_e\nV_T += eta_ip",
         method="euler",
     )
-    inh = b2.NeuronGroup(len(data["I.V"]), membrane, threshold="V > V_T_i", reset="V = V_reset_i", method="euler")
+    inh = b2.NeuronGroup(
+        len(data["I.V"]), membrane, threshold="V > V_T_i", reset="V = V_reset_i", method="euler"
+    )
     exc.V_, exc.V_T_, inh.V_ = data["E.V"], data["E.V_T"], data["I.V"]
     recurrent = _synapses(
         exc,
@@ -146,19 +160,27 @@ def miner2016(data: dict):
     recurrent.run_regularly("total_post += w", clock=each_second, order=2)
     recurrent.run_regularly("w *= total_ee / total_post", clock=each_second, order=3)
     fixed = [
-        _synapses(source, target, data[name], "w : volt", on_pre=f"V_post {sign}= w", delay=p[delay])
+        _synapses(
+            source, target, data[name], "w : volt", on_pre=f"V_post {sign}= w", delay=p[delay]
+        )
         for source, target, name, sign, delay in [
             (exc, inh, "E_to_I", "+", "delay_ei"),
             (inh, exc, "I_to_E", "-", "delay_ie"),
             (inh, inh, "I_to_I", "-", "delay_ii"),
         ]
     ]
-    b2.Network(exc, inh, recurrent, *fixed).run(len(data["symbols"]) * b2.defaultclock.dt, namespace=p)
-    return lambda: _counts(exc.V_T_[:] - data["E.V_T"], data, float(p["target_rate"] * b2.defaultclock.dt))
+    b2.Network(exc, inh, recurrent, *fixed).run(
+        len(data["symbols"]) * b2.defaultclock.dt, namespace=p
+    )
+    return lambda: _counts(
+        exc.V_T_[:] - data["E.V_T"], data, float(p["target_rate"] * b2.defaultclock.dt)
+    )
 
 
 def _binary(name: str, data: dict, variables: str, **options):
-    group = b2.NeuronGroup(len(data[f"{name}.T"]), f"x : 1\nT : 1\n{variables}", threshold="x > 0", **options)
+    group = b2.NeuronGroup(
+        len(data[f"{name}.T"]), f"x : 1\nT : 1\n{variables}", threshold="x > 0", **options
+    )
     group.T = data[f"{name}.T"]
     return group
 
@@ -193,17 +215,26 @@ def _rescale(exc, synapses, pending: str, total: str, rarely) -> None:
     exc.run_regularly(f"{total} = 0", clock=rarely, order=1)
     synapses.run_regularly(f"{total}_post += w", clock=rarely, order=2)
     synapses.run_regularly(f"w /= {total}_post + int({total}_post == 0)", clock=rarely, order=3)
-    exc.run_regularly(f"{pending} /= {total} + int({total} == 0)\n{total} = 1", clock=rarely, order=4)
+    exc.run_regularly(
+        f"{pending} /= {total} + int({total} == 0)\n{total} = 1", clock=rarely, order=4
+    )
 
 
 def _values(data: dict) -> dict:
     numbers = {
-        name: value for name, value in data["parameters"].items() if str(value)[-1:].isdigit() or " " in str(value)
+        name: value
+        for name, value in data["parameters"].items()
+        if str(value)[-1:].isdigit() or " " in str(value)
     }
     values = {name: quantity(value) for name, value in numbers.items() if name != "dt"}
-    return {name: value if unit == "1" else value * getattr(b2, unit) for name, (value, unit) in values.items()}
+    return {
+        name: value if unit == "1" else value * getattr(b2, unit)
+        for name, (value, unit) in values.items()
+    }
 
 
 def _counts(change: np.ndarray, data: dict, target: float) -> np.ndarray:
     """Under intrinsic plasticity, the change of a unit's threshold gives its spike count."""
-    return np.round(change / quantity(data["parameters"]["eta_ip"]).value + len(data["symbols"]) * target)
+    return np.round(
+        change / quantity(data["parameters"]["eta_ip"]).value + len(data["symbols"]) * target
+    )

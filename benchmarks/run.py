@@ -6,7 +6,9 @@ Run it on an idle machine, and compare only figures from one run. All sections t
 import argparse
 import os
 
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle BLAS threads spin on the core that a peer needs
+os.environ.setdefault(
+    "OPENBLAS_NUM_THREADS", "1"
+)  # idle BLAS threads spin on the core that a peer needs
 
 import analyses
 import device
@@ -72,9 +74,18 @@ def plot(rows: list[dict], path: str) -> None:
             size=9,
         )
     axes.axvline(1.6 * stepping.LARGEST_DENSE, color="0.85", zorder=0)
-    for x, text, side in ((1.5, "all-to-all inhibition", "right"), (1.7, "sparse inhibition", "left")):
+    for x, text, side in (
+        (1.5, "all-to-all inhibition", "right"),
+        (1.7, "sparse inhibition", "left"),
+    ):
         axes.text(
-            x * stepping.LARGEST_DENSE, 0.02, text, transform=axes.get_xaxis_transform(), ha=side, color="0.35", size=9
+            x * stepping.LARGEST_DENSE,
+            0.02,
+            text,
+            transform=axes.get_xaxis_transform(),
+            ha=side,
+            color="0.35",
+            size=9,
         )
     axes.set(xlabel="Excitatory units", ylabel="Microseconds per step, one core", ylim=(0.12, None))
     axes.spines[["top", "right"]].set_visible(False)
@@ -84,7 +95,9 @@ def plot(rows: list[dict], path: str) -> None:
 
 def main() -> None:
     known = SECTIONS | {"headline": stepping.headline}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(known))
     parser.add_argument("--plot", metavar="FILE.png", help="draw the section `sizes`")
     args = parser.parse_args()

@@ -19,7 +19,9 @@ Row = dict[str, object]
 
 def lazar(size: int, threads: int = 1) -> ss.Network:
     """Return the standard workload's network."""
-    model = ss.load_model("lazar2009", size=size, ei_in_degree=None if size <= LARGEST_DENSE else 100)
+    model = ss.load_model(
+        "lazar2009", size=size, ei_in_degree=None if size <= LARGEST_DENSE else 100
+    )
     return ss.Network(model, seed=1, alphabet=ALPHABET, threads=threads)
 
 
@@ -39,7 +41,11 @@ def step_time(net: ss.Network, stimulus: ss.stimuli.Stimulus, **options) -> floa
     """Return the microseconds per step of `Network.run` on a copy whose index is built, as a peer's is."""
     twin = net.copy()
     twin.run(stimulus[:2], record=[])
-    return seconds(lambda: twin.run(stimulus[2:], **{"record": []} | options)) / (len(stimulus) - 2) * 1e6
+    return (
+        seconds(lambda: twin.run(stimulus[2:], **{"record": []} | options))
+        / (len(stimulus) - 2)
+        * 1e6
+    )
 
 
 def race(program: str, net: ss.Network, stimulus: ss.stimuli.Stimulus) -> Row:
@@ -53,7 +59,11 @@ def race(program: str, net: ss.Network, stimulus: ss.stimuli.Stimulus) -> Row:
             ours.append(step_time(net, stimulus))
     our_counts = np.bincount(net.copy().run(stimulus).spike_times()[1], minlength=len(their_counts))
     equal = np.array_equal(our_counts, their_counts)
-    spikes = "equal for each unit" if equal else f"{our_counts.sum() / their_counts.sum():.3f} of the peer's"
+    spikes = (
+        "equal for each unit"
+        if equal
+        else f"{our_counts.sum() / their_counts.sum():.3f} of the peer's"
+    )
     return {
         "ours (µs/step)": min(ours),
         "peer (µs/step)": min(theirs),
@@ -66,7 +76,8 @@ def events_per_step(net: ss.Network, stimulus: ss.stimuli.Stimulus) -> float:
     """Return how many synapses carry a spike in the mean step."""
     recording = net.copy().run(stimulus[:20_000], record=["E.x", "I.x"])
     return sum(
-        recording[f"{name[0]}.x"].mean(axis=0)[net[f"{name}.i"]].sum() for name in ("E_to_E", "E_to_I", "I_to_E")
+        recording[f"{name[0]}.x"].mean(axis=0)[net[f"{name}.i"]].sum()
+        for name in ("E_to_E", "E_to_I", "I_to_E")
     )
 
 
@@ -75,7 +86,11 @@ def sizes(chosen: tuple[int, ...] = SIZES) -> Iterator[Row]:
     for size in chosen:
         net, stimulus = lazar(size), symbols(size)
         row = race("lazar2009", net, stimulus)
-        yield {"units": size} | row | {"ns/event": row["ours (µs/step)"] * 1e3 / events_per_step(net, stimulus)}
+        yield (
+            {"units": size}
+            | row
+            | {"ns/event": row["ours (µs/step)"] * 1e3 / events_per_step(net, stimulus)}
+        )
 
 
 def headline() -> Iterator[Row]:
@@ -87,16 +102,23 @@ def threads() -> Iterator[Row]:
     """lazar2009 on one thread and on two"""
     for size in (20_000, 100_000):
         nets, stimulus = (lazar(size), lazar(size, 2)), symbols(size)
-        one, two = np.min([[step_time(net, stimulus) for net in nets] for _ in range(REPEATS)], axis=0)
+        one, two = np.min(
+            [[step_time(net, stimulus) for net in nets] for _ in range(REPEATS)], axis=0
+        )
         yield {"units": size, "one thread (µs/step)": one, "two (µs/step)": two, "ratio": one / two}
 
 
 def grown() -> Iterator[Row]:
     """Grown networks against stock Brian2 at its best case; ours goes on growing and pruning"""
-    for name, growing, steps in (("zheng2013", 3_000_000, 200_000), ("miner2016", 3_000_000, 200_000)):
+    for name, growing, steps in (
+        ("zheng2013", 3_000_000, 200_000),
+        ("miner2016", 3_000_000, 200_000),
+    ):
         net = ss.Network(name, seed=1)
         net.run(steps=growing, record=[], progress=False)
-        yield {"model": name, "E-E synapses": net.weights("E_to_E").nnz} | race(name, net, ss.stimuli.signals(steps))
+        yield {"model": name, "E-E synapses": net.weights("E_to_E").nnz} | race(
+            name, net, ss.stimuli.signals(steps)
+        )
 
 
 def models() -> Iterator[Row]:
@@ -112,7 +134,10 @@ def models() -> Iterator[Row]:
             "frozen": {"freeze": set(net.model.rule_names) - {"noise"}},
             "recording": {"record": None},
         }
-        times = {mode: min(step_time(net, stimulus[:50_000], **o) for _ in range(REPEATS)) for mode, o in modes.items()}
+        times = {
+            mode: min(step_time(net, stimulus[:50_000], **o) for _ in range(REPEATS))
+            for mode, o in modes.items()
+        }
         yield {"model": name} | {f"{mode} (µs/step)": value for mode, value in times.items()}
 
 
@@ -132,7 +157,10 @@ def variants() -> Iterator[Row]:
             "a user's rule for STDP": (own, {}),
             "a user's E-I weights": (off_grid, {}),
         }
-        times = np.min([[step_time(n, stimulus, **o) for n, o in cases.values()] for _ in range(REPEATS)], axis=0)
+        times = np.min(
+            [[step_time(n, stimulus, **o) for n, o in cases.values()] for _ in range(REPEATS)],
+            axis=0,
+        )
         yield {"units": size, "plain (µs/step)": times[0]} | dict(
             zip(list(cases)[1:], times[1:] / times[0], strict=True)
         )

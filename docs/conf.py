@@ -42,9 +42,13 @@ nb_output_stderr = "remove"  # progress bars
 default_role = "py:obj"
 add_module_names = False
 _SKLEARN_HOOKS = [
-    f"set_{method}_request" for method in ("fit", "partial_fit", "transform", "inverse_transform", "score")
+    f"set_{method}_request"
+    for method in ("fit", "partial_fit", "transform", "inverse_transform", "score")
 ]
-autodoc_default_options = {"members": True, "exclude-members": ", ".join(["model_config", "Tables", *_SKLEARN_HOOKS])}
+autodoc_default_options = {
+    "members": True,
+    "exclude-members": ", ".join(["model_config", "Tables", *_SKLEARN_HOOKS]),
+}
 autodoc_member_order = "bysource"
 autodoc_preserve_defaults = True
 autodoc_typehints = "none"  # ArrayLike would be spelt out over three lines

@@ -34,11 +34,19 @@ def choices(condition):
 curves = ss.parallel.map_tasks(choices, product(PRIORS, range(NETWORKS)))
 curves = np.reshape(curves, (len(PRIORS), NETWORKS, -1)).mean(axis=1)
 observer = ss.analysis.fit_ideal_observer(PRIORS, curves)
-print(f"prior slope {ss.analysis.prior_slope(PRIORS, curves):.2f}, ideal observer's RMS error {observer.rms:.3f}")
+print(
+    f"prior slope {ss.analysis.prior_slope(PRIORS, curves):.2f}, ideal observer's RMS error {observer.rms:.3f}"
+)
 
 figure, axes = ss.plots.panels("a", size=(6, 3.5))
-for prior, curve, fitted, color in zip(PRIORS, curves, observer.curves, ss.plots.COLORS, strict=False):
+for prior, curve, fitted, color in zip(
+    PRIORS, curves, observer.curves, ss.plots.COLORS, strict=False
+):
     axes["a"].plot(curve, "o", fitted, "-", color=color)[0].set_label(prior)
-axes["a"].set(xlabel="A units in the cue", ylabel="Share of A choices", title="Network (dots), ideal observer (lines)")
+axes["a"].set(
+    xlabel="A units in the cue",
+    ylabel="Share of A choices",
+    title="Network (dots), ideal observer (lines)",
+)
 figure.legend(title="P(A)", loc="outside right center", reverse=True)
 figure.savefig("prior.png", dpi=200)

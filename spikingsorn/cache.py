@@ -18,12 +18,16 @@ _CHECKSUMS = "checksums.json"
 
 def cache_folder() -> Path:
     """Return the folder named by SPIKINGSORN_CACHE, or else the user's cache folder."""
-    return Path(os.environ.get("SPIKINGSORN_CACHE") or platformdirs.user_cache_dir("spikingsorn")).absolute()
+    return Path(
+        os.environ.get("SPIKINGSORN_CACHE") or platformdirs.user_cache_dir("spikingsorn")
+    ).absolute()
 
 
 def digest(*parts: str | bytes) -> str:
     """Return a short hash of some text."""
-    return hashlib.sha256(b"\0".join(p if isinstance(p, bytes) else p.encode() for p in parts)).hexdigest()[:24]
+    return hashlib.sha256(
+        b"\0".join(p if isinstance(p, bytes) else p.encode() for p in parts)
+    ).hexdigest()[:24]
 
 
 def entry(name: str, build: Callable[[Path], None]) -> Path:
@@ -45,12 +49,16 @@ def entry(name: str, build: Callable[[Path], None]) -> Path:
                 draft.rename(folder)
     except OSError as error:
         remedy = "Set SPIKINGSORN_CACHE to a folder that you can write to"
-        raise SimulationError(f"cannot write the build cache {folder.parent}: {error.strerror}. {remedy}") from None
+        raise SimulationError(
+            f"cannot write the build cache {folder.parent}: {error.strerror}. {remedy}"
+        ) from None
     return folder
 
 
 def _checksums(folder: Path) -> dict[str, str]:
-    return {path.name: digest(path.read_bytes()) for path in folder.iterdir() if path.name != _CHECKSUMS}
+    return {
+        path.name: digest(path.read_bytes()) for path in folder.iterdir() if path.name != _CHECKSUMS
+    }
 
 
 def _intact(folder: Path) -> bool:

@@ -71,7 +71,9 @@ class _Child:
         except BaseException as error:
             self.close()  # an answer may be under way, and would be taken for that of the next call
             if isinstance(error, EOFError | BrokenPipeError | pickle.UnpicklingError):
-                raise _Ended(f"the Brian2 process ended with status {self._process.returncode}") from None
+                raise _Ended(
+                    f"the Brian2 process ended with status {self._process.returncode}"
+                ) from None
             raise
         if isinstance(result, Exception):
             raise result

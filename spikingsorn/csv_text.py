@@ -25,7 +25,9 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
 def read_csv(path: Path, text_columns: Iterable[str]) -> pd.DataFrame:
     """Read what `write_csv` wrote. The `text_columns` stay text even where they look like numbers."""
     types = {_escaped(name): str for name in text_columns}
-    return _with_text(pd.read_csv(path, dtype=types, keep_default_na=False, na_values=[""]), _unescaped)
+    return _with_text(
+        pd.read_csv(path, dtype=types, keep_default_na=False, na_values=[""]), _unescaped
+    )
 
 
 def _with_text(table: pd.DataFrame, change: Callable[[Any], Any]) -> pd.DataFrame:

@@ -18,12 +18,17 @@ def watched() -> bool:
 def as_html(title: str, lead: str, tables: Mapping[str, Sequence[Row]]) -> str:
     """Return a heading and tables by caption, with all text shown literally. Long tables start folded."""
     sections = [_table(caption, rows) for caption, rows in tables.items() if rows]
-    return f"<div><p><strong>{escape(title)}</strong><br>{escape(lead)}</p>{''.join(sections)}</div>"
+    return (
+        f"<div><p><strong>{escape(title)}</strong><br>{escape(lead)}</p>{''.join(sections)}</div>"
+    )
 
 
 def _table(caption: str, rows: Sequence[Row]) -> str:
     head = "".join(f"<th {_CELL_STYLE}>{escape(column)}</th>" for column in rows[0])
-    lines = ["".join(f"<td {_CELL_STYLE}>{escape(str(cell))}</td>" for cell in row.values()) for row in rows]
+    lines = [
+        "".join(f"<td {_CELL_STYLE}>{escape(str(cell))}</td>" for cell in row.values())
+        for row in rows
+    ]
     body = "".join(f"<tr>{line}</tr>" for line in lines)
     state = " open" if len(rows) <= _ROWS_SHOWN_OPEN else ""
     return (

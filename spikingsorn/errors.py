@@ -37,12 +37,18 @@ def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise InputError(f"this needs {module}: run `pip install '.[{extra}]'` in spikingsorn's folder") from error
+        raise InputError(
+            f"this needs {module}: run `pip install '.[{extra}]'` in spikingsorn's folder"
+        ) from error
 
 
 def whole_number(value: object, what: str, low: int = 0, high: int = 2**62) -> int:
     """Return `value` as an int, accepting the likes of 1e6, or raise an error that names `what` it is."""
-    number = float(value) if isinstance(value, numbers.Real) and not isinstance(value, bool) else float("nan")
+    number = (
+        float(value)
+        if isinstance(value, numbers.Real) and not isinstance(value, bool)
+        else float("nan")
+    )
     if not number.is_integer() or not low <= number <= high:
         upper = f" and at most {high:,}" if high < 2**62 or number > high else ""
         raise InputError(f"{what} must be a whole number, at least {low}{upper}, not {value!r}")

@@ -51,7 +51,9 @@ def _taken(path: Path) -> Iterator[None]:
                 raise
             stack.enter_context(_claimed(path.with_name(f"{path.name}.owner")))
         else:
-            stack.callback(fcntl.flock, file, fcntl.LOCK_UN)  # closing is not enough if a child was forked
+            stack.callback(
+                fcntl.flock, file, fcntl.LOCK_UN
+            )  # closing is not enough if a child was forked
             # The last holder may have removed the file, and a lock on a file without a name excludes nobody.
             if not path.exists() or not os.path.samestat(path.stat(), os.fstat(file.fileno())):
                 raise BusyError

@@ -90,7 +90,10 @@ def as_finished(
     else:
         outcomes = _in_process(function, tasks)
     hidden = not (watched() if progress is None else progress)
-    with closing(outcomes), tqdm(total=len(tasks), desc=label, unit="task", disable=hidden, leave=False) as bar:
+    with (
+        closing(outcomes),
+        tqdm(total=len(tasks), desc=label, unit="task", disable=hidden, leave=False) as bar,
+    ):
         for outcome in outcomes:
             bar.update()
             yield outcome
@@ -122,7 +125,9 @@ def _serve(parent: int) -> None:
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    tqdm.set_lock(threading.RLock())  # its own lock is a semaphore, which a killed worker would leak
+    tqdm.set_lock(
+        threading.RLock()
+    )  # its own lock is a semaphore, which a killed worker would leak
     threading.Thread(target=follow, daemon=True).start()
 
 
@@ -131,7 +136,9 @@ def _new_pool() -> loky.ProcessPoolExecutor:
     return loky.ProcessPoolExecutor(1, initializer=_serve, initargs=(os.getpid(),), env=_ONE_THREAD)
 
 
-def _on_cores(function: Callable[[Any], Any], tasks: list[Any], workers: int) -> Generator[Outcome, None, None]:
+def _on_cores(
+    function: Callable[[Any], Any], tasks: list[Any], workers: int
+) -> Generator[Outcome, None, None]:
     pools = [_new_pool() for _ in range(workers)]
     waiting = deque(enumerate(tasks))
     running: dict[Future, tuple[int, int]] = {}
@@ -174,7 +181,9 @@ def _call_pickled(function: bytes, task: bytes) -> bytes:
 
 
 def _call_on_cluster(map_id: str, function: bytes, task: bytes) -> bytes:
-    multiprocessing.current_process().daemon = False  # as Dask starts its workers, they may not have children
+    multiprocessing.current_process().daemon = (
+        False  # as Dask starts its workers, they may not have children
+    )
     thread = threading.get_ident()
     served, pool = _helpers.get(thread, ("", None))
     if pool is None or served != map_id:
@@ -208,10 +217,14 @@ def _connect(distributed: Any, scheduler: str) -> Any:
 
     async def knock() -> None:
         arguments = security.get_connection_args("client")
-        await (await distributed.comm.connect(scheduler, timeout=_CONNECT_SECONDS, **arguments)).close()
+        await (
+            await distributed.comm.connect(scheduler, timeout=_CONNECT_SECONDS, **arguments)
+        ).close()
 
     if scheduler.startswith("tls://") and not security.tls_ca_file:
-        raise InputError(f"{scheduler} needs certificates: set distributed.comm.tls in Dask's configuration")
+        raise InputError(
+            f"{scheduler} needs certificates: set distributed.comm.tls in Dask's configuration"
+        )
     try:
         # A Client that fails to connect hangs the exit of Python, so the address is tried first, away from any
         # event loop that a notebook runs.
@@ -224,20 +237,30 @@ def _connect(distributed: Any, scheduler: str) -> Any:
     return distributed.Client(scheduler, security=security, set_as_default=False)
 
 
-def _on_dask(function: Callable[[Any], Any], tasks: list[Any], scheduler: str) -> Generator[Outcome, None, None]:
+def _on_dask(
+    function: Callable[[Any], Any], tasks: list[Any], scheduler: str
+) -> Generator[Outcome, None, None]:
     distributed = import_extra("distributed", "cluster")
     map_id, pickled = uuid.uuid4().hex, [cloudpickle.dumps(task) for task in tasks]
     call = partial(_call_on_cluster, map_id, cloudpickle.dumps(function))
     futures: dict[Any, int] = {}
 
     def gathered(positions: list[int]) -> Generator[Outcome, None, None]:
-        futures.update(zip(client.map(call, [pickled[k] for k in positions], pure=False), positions, strict=True))
+        futures.update(
+            zip(
+                client.map(call, [pickled[k] for k in positions], pure=False),
+                positions,
+                strict=True,
+            )
+        )
         for future in distributed.as_completed(list(futures), loop=client.loop):
             yield _outcome(futures.pop(future), partial(_unpickled_result, future))
 
     with _connect(distributed, scheduler) as client:
         if not client.nthreads():
-            warnings.warn(f"the scheduler at {scheduler} has no workers yet; waiting for some", stacklevel=2)
+            warnings.warn(
+                f"the scheduler at {scheduler} has no workers yet; waiting for some", stacklevel=2
+            )
         try:
             suspects = []
             for outcome in gathered(list(range(len(tasks)))):

@@ -44,7 +44,9 @@ def quantity(given: Any) -> Quantity:
     for typed, meant in (("−", "-"), ("μ", "u"), ("Ω", "ohm"), ("^", "**")):
         text = text.replace(typed, meant)
     if not (match := _NUMBER_AND_UNIT.fullmatch(text)):
-        raise InputError(f"{given!r} is neither a number such as 0.001 nor a quantity such as '20 ms'")
+        raise InputError(
+            f"{given!r} is neither a number such as 0.001 nor a quantity such as '20 ms'"
+        )
 
     number, unit = match[1], match[2].strip()
     if not unit:
@@ -90,7 +92,9 @@ def as_text(given: Any) -> Any:
 
 def in_si_units(given: Any, unit: str, what: str) -> Any:
     """Return numbers, quantities or their text in SI units, if they have `unit`. Plain numbers are taken as SI."""
-    if isinstance(given, list | tuple) and any(isinstance(item, str) or unit_of(item) for item in given):
+    if isinstance(given, list | tuple) and any(
+        isinstance(item, str) or unit_of(item) for item in given
+    ):
         return [in_si_units(item, unit, what) for item in given]
     if isinstance(given, str):
         value, found = quantity(given)
@@ -120,7 +124,9 @@ def whole_steps(duration: Duration, dt: float, what: str, low: int = 0) -> int:
     steps = value / dt if unit == "second" else value
     whole = abs(steps) < 2**62 and abs(steps - round(steps)) <= 1e-6 + 1e-14 * steps
     if unit not in ("1", "second") or not whole:
-        raise InputError(f"{what} must be a whole number of steps of {dt * 1e3:g} ms, not {as_text(duration)!r}")
+        raise InputError(
+            f"{what} must be a whole number of steps of {dt * 1e3:g} ms, not {as_text(duration)!r}"
+        )
     return whole_number(round(steps), what, low)
 
 

@@ -18,7 +18,12 @@ def model(name):
         return ss.load_model("zheng2013", size=47, growth_rate=0.3, eta_stdp=0.02)
     often = 250
     spiking = ss.load_model(
-        "miner2016", size=45, growth_count=80, refractory_period="1 ms", bias="3 mV", fraction_ee=0.1
+        "miner2016",
+        size=45,
+        growth_count=80,
+        refractory_period="1 ms",
+        bias="3 mV",
+        fraction_ee=0.1,
     )
     return spiking.with_rules(
         ss.rules.periodic_scaling(every=often),
@@ -37,7 +42,9 @@ def stimulus(name, steps):
     words = ss.stimuli.words({"abb": 0.7, "c": 0.3}, steps, seed=2, gap=(0, 2))
     if name != "spiking":
         return words
-    return words.hold(20)[:steps].with_signals(spot_x=np.linspace(0, 1e-3, 70), spot_y=5e-4, spot_brightness=[0, 1, 1])
+    return words.hold(20)[:steps].with_signals(
+        spot_x=np.linspace(0, 1e-3, 70), spot_y=5e-4, spot_brightness=[0, 1, 1]
+    )
 
 
 def assert_same_state(a, b):
@@ -63,7 +70,10 @@ def assert_same_recording(a, b):
 def python(code, *arguments, **options):
     """Run code in a new interpreter, and return what it printed."""
     result = subprocess.run(
-        [sys.executable, "-c", code, *map(str, arguments)], capture_output=True, text=True, **options
+        [sys.executable, "-c", code, *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        **options,
     )
     assert result.returncode == 0, result.stderr
     return result.stdout
@@ -76,7 +86,9 @@ def cells(name="E", size=20, equations="dv/dt = (1.5 - v) / (10*ms) : 1", **opti
 
 
 def own_model(*populations, projections=(), rules=(), dt="0.1 ms"):
-    return ss.Model(values={"dt": dt}, populations=populations, projections=projections, rules=rules)
+    return ss.Model(
+        values={"dt": dt}, populations=populations, projections=projections, rules=rules
+    )
 
 
 def sorn(*rules, **parameters):

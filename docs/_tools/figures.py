@@ -21,7 +21,9 @@ def shrink(source: Path, target: Path) -> None:
     image = Image.open(source).convert("RGB")
     image.thumbnail((WIDTH, 2 * WIDTH), Image.Resampling.HAMMING)
     # Unlike the default method, this one keeps colours that cover few pixels, such as those of thin curves.
-    reduced = image.quantize(COLOURS, Image.Quantize.MAXCOVERAGE, kmeans=100, dither=Image.Dither.NONE)
+    reduced = image.quantize(
+        COLOURS, Image.Quantize.MAXCOVERAGE, kmeans=100, dither=Image.Dither.NONE
+    )
     reduced.save(target, optimize=True)
     print(f"{target.relative_to(DOCS.parent)}: {target.stat().st_size / 1000:.0f} kB")
 
@@ -40,7 +42,9 @@ def refresh_gallery(results: Path) -> list[str]:
 
 def refresh_tutorial(page: Path) -> None:
     """Run a tutorial's code, and copy the figures that it saves to the page's folder."""
-    blocks = re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
+    blocks = re.findall(
+        r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE
+    )
     with tempfile.TemporaryDirectory() as folder:
         subprocess.run([sys.executable, "-c", "\n".join(blocks)], cwd=folder, check=True)
         for figure in Path(folder).glob("*.png"):
@@ -49,8 +53,12 @@ def refresh_tutorial(page: Path) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--results", type=Path, help="the folder that `spikingsorn reproduce` wrote")
-    parser.add_argument("--tutorials", type=Path, nargs="+", default=[], metavar="PAGE", help="the pages to run")
+    parser.add_argument(
+        "--results", type=Path, help="the folder that `spikingsorn reproduce` wrote"
+    )
+    parser.add_argument(
+        "--tutorials", type=Path, nargs="+", default=[], metavar="PAGE", help="the pages to run"
+    )
     args = parser.parse_args()
     for tutorial in args.tutorials:
         refresh_tutorial(tutorial.resolve())

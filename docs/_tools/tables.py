@@ -24,12 +24,16 @@ def outcome(claim: Claim) -> str:
     if effect := claim.effect:
         text += "" if f"{effect.value:.3g}" == text else f"; effect {effect.value:.3g}"
         text += f" ({effect.low:.3g} to {effect.high:.3g})"
-    return text if claim.passed else f"**{text}, {'fails' if claim.expected else 'not reproduced'}**"
+    return (
+        text if claim.passed else f"**{text}, {'fails' if claim.expected else 'not reproduced'}**"
+    )
 
 
 def table(result: Result, old: str) -> str:
     """Return a result's table, with the references of the old one."""
-    header, _, *rows = ([cell.strip() for cell in line.split("|")[1:-1]] for line in old.splitlines())
+    header, _, *rows = (
+        [cell.strip() for cell in line.split("|")[1:-1]] for line in old.splitlines()
+    )
     references = {row[0]: row[-1] for row in rows} if header[-1] == "Reference" else None
     seeds = result.record["seeds"]
     lines = [[*header[:3], f"Seeds {seeds[0]} to {seeds[-1]}", *header[4:]]]

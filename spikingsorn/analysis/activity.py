@@ -7,7 +7,14 @@ from numpy.typing import ArrayLike
 from scipy.special import entr
 
 from spikingsorn.analysis.epochs import as_epochs, epoch_of, epoch_of_steps
-from spikingsorn.analysis.rasters import UndefinedError, as_labels, as_matrix, as_raster, as_spikes, blocks
+from spikingsorn.analysis.rasters import (
+    UndefinedError,
+    as_labels,
+    as_matrix,
+    as_raster,
+    as_spikes,
+    blocks,
+)
 from spikingsorn.analysis.times import in_unit, split_unit
 from spikingsorn.errors import InputError
 
@@ -47,7 +54,9 @@ def correlations(raster: Any) -> np.ndarray:
         together += spikes.T @ spikes
     rates = together.diagonal() / len(raster)
     scale = inverse_deviation(rates)
-    return np.clip((together / len(raster) - np.outer(rates, rates)) * np.outer(scale, scale), -1, 1)
+    return np.clip(
+        (together / len(raster) - np.outer(rates, rates)) * np.outer(scale, scale), -1, 1
+    )
 
 
 def mean_correlation(raster: Any) -> float:
@@ -59,7 +68,9 @@ def mean_correlation(raster: Any) -> float:
     scale = inverse_deviation(rates)
     n = np.count_nonzero(scale)
     if n < 2:
-        raise UndefinedError("a correlation needs two units that are neither always silent nor always active")
+        raise UndefinedError(
+            "a correlation needs two units that are neither always silent nor always active"
+        )
     squares = sum(np.square(block @ scale - rates @ scale).sum() for block in blocks(raster))
     return float((squares / len(raster) - n) / (n * (n - 1)))
 
@@ -70,7 +81,9 @@ def inverse_deviation(rates: np.ndarray) -> np.ndarray:
     return np.divide(1, deviation, out=np.zeros_like(deviation), where=deviation > 0)
 
 
-def spike_intervals(times: ArrayLike, units: ArrayLike, epochs: Any = None) -> tuple[np.ndarray, np.ndarray]:
+def spike_intervals(
+    times: ArrayLike, units: ArrayLike, epochs: Any = None
+) -> tuple[np.ndarray, np.ndarray]:
     """Return every interval between successive spikes of one unit, in the unit of the times, and that unit.
 
     `times` and `units` have one entry per spike, in any order. For a raster, pass `*np.nonzero(raster)`. With
@@ -109,7 +122,9 @@ def spike_time_cv(
     mean = np.bincount(owners, intervals) / np.maximum(number, 1)
     usable = (number >= min_intervals) & (mean > 0)
     if not usable.any():
-        raise UndefinedError(f"no unit has the {min_intervals} intervals that a coefficient of variation needs")
+        raise UndefinedError(
+            f"no unit has the {min_intervals} intervals that a coefficient of variation needs"
+        )
     variance = np.bincount(owners, (intervals - mean[owners]) ** 2)[usable] / number[usable]
     return float(np.mean(np.sqrt(variance) / mean[usable]))
 
@@ -123,21 +138,29 @@ def interval_cv(raster: Any, **selection: Any) -> float:
     return spike_time_cv(steps, units, **selection)
 
 
-def trial_counts(raster: Any, onsets: ArrayLike, start: int, stop: int, epochs: Any = None) -> np.ndarray:
+def trial_counts(
+    raster: Any, onsets: ArrayLike, start: int, stop: int, epochs: Any = None
+) -> np.ndarray:
     """Count each unit's spikes in the steps from onset + start up to, not including, onset + stop: trials × units.
 
     With `epochs`, rows of start and stop in steps, every window must lie in one of them.
     """
     raster, onsets = as_raster(raster), as_labels(onsets, name="onsets")
     if not len(onsets) or onsets.dtype.kind not in "iu" or stop <= start:
-        raise InputError("counting needs at least one onset, given as a whole step, and a window with start < stop")
+        raise InputError(
+            "counting needs at least one onset, given as a whole step, and a window with start < stop"
+        )
     onsets = onsets.astype(np.intp)
     if onsets.min() + start < 0 or onsets.max() + stop > len(raster):
-        raise InputError(f"the window from {start} to {stop} around an onset leaves the raster's {len(raster)} steps")
+        raise InputError(
+            f"the window from {start} to {stop} around an onset leaves the raster's {len(raster)} steps"
+        )
     epoch = epoch_of_steps(len(raster), epochs)
     outside = (epoch[onsets + start] < 0) | (epoch[onsets + start] != epoch[onsets + stop - 1])
     if outside.any():
-        raise InputError(f"the window around the onset at step {onsets[outside][0]} leaves its epoch")
+        raise InputError(
+            f"the window around the onset at step {onsets[outside][0]} leaves its epoch"
+        )
     return raster[onsets[:, None] + np.arange(start, stop)].sum(axis=1)
 
 
@@ -149,7 +172,9 @@ def fano_factor(counts: ArrayLike) -> float:
     """
     counts = np.asarray(counts, dtype=float)
     if counts.ndim != 2 or not (np.isfinite(counts) & (counts >= 0)).all():
-        raise InputError("counts must be a trials × units array of finite numbers that are not negative")
+        raise InputError(
+            "counts must be a trials × units array of finite numbers that are not negative"
+        )
     if len(counts) < 2 or not counts.any():
         raise UndefinedError("a Fano factor needs two trials and at least one spike")
     mean, variance = counts.mean(axis=0), counts.var(axis=0, ddof=1)

@@ -22,7 +22,9 @@ def choice_shares(mixtures: ArrayLike, shown: ArrayLike, choices: ArrayLike) -> 
     mixtures, shown = _as_mixtures(mixtures), _as_mixtures(shown)
     choices, words = as_labels(choices, len(shown), "choices"), mixtures.shape[1]
     if shown.shape[1] != words or not np.isin(choices, np.arange(words)).all():
-        raise InputError(f"the trials must mix {words} cues, and choices be numbers from 0 to {words - 1}")
+        raise InputError(
+            f"the trials must mix {words} cues, and choices be numbers from 0 to {words - 1}"
+        )
     shares = []
     for mixture in mixtures:
         chosen = choices[(shown == mixture).all(axis=1)].astype(int)
@@ -32,7 +34,9 @@ def choice_shares(mixtures: ArrayLike, shown: ArrayLike, choices: ArrayLike) -> 
     return np.array(shares)
 
 
-def observer_shares(prior: ArrayLike, mixtures: ArrayLike, a: float, b: float, n: int = 10) -> np.ndarray:
+def observer_shares(
+    prior: ArrayLike, mixtures: ArrayLike, a: float, b: float, n: int = 10
+) -> np.ndarray:
     """Return the `choice_shares` of an observer that matches its posterior, for pools of `n` units.
 
     It sees a driven unit as active with probability a, and an undriven one with probability b. If
@@ -43,7 +47,9 @@ def observer_shares(prior: ArrayLike, mixtures: ArrayLike, a: float, b: float, n
     mixtures, n = _as_mixtures(mixtures), whole_number(n, "the pool size n", 1)
     prior = as_prior(prior, mixtures.shape[1])
     if not 0 < b <= a < 1 or mixtures.max() > n:
-        raise InputError(f"the observer needs 0 < b <= a < 1 and mixtures up to n; got a={a}, b={b}, n={n}")
+        raise InputError(
+            f"the observer needs 0 < b <= a < 1 and mixtures up to n; got a={a}, b={b}, n={n}"
+        )
     counts = np.arange(n + 1)
     driven = binom.pmf(counts, counts[:, None], a)
     undriven = binom.pmf(counts, n - counts[:, None], b)
@@ -68,15 +74,21 @@ def observer_shares(prior: ArrayLike, mixtures: ArrayLike, a: float, b: float, n
     return shares.clip(0, 1)
 
 
-def fit_observer(prior: ArrayLike, mixtures: ArrayLike, shares: ArrayLike, n: int = 10) -> ObserverFit:
+def fit_observer(
+    prior: ArrayLike, mixtures: ArrayLike, shares: ArrayLike, n: int = 10
+) -> ObserverFit:
     """Fit the (a, b) of `observer_shares` to a table of `choice_shares`, on the grid of `fit_ideal_observer`."""
     mixtures, shares = _as_mixtures(mixtures), np.asarray(shares, dtype=float)
     if shares.shape != mixtures.shape or not ((shares >= 0) & (shares <= 1)).all():
-        raise InputError(f"the shares must lie from 0 to 1 and have the mixtures' shape, {mixtures.shape}")
+        raise InputError(
+            f"the shares must lie from 0 to 1 and have the mixtures' shape, {mixtures.shape}"
+        )
     fits = []
     for a, b in observer_grid():
         predicted = observer_shares(prior, mixtures, a, b, n)
-        fits.append(ObserverFit(a, b, predicted, float(np.sqrt(np.mean((predicted - shares) ** 2)))))
+        fits.append(
+            ObserverFit(a, b, predicted, float(np.sqrt(np.mean((predicted - shares) ** 2))))
+        )
     return min(fits, key=lambda fit: fit.rms)
 
 
@@ -85,14 +97,21 @@ def as_prior(prior: ArrayLike, words: int) -> np.ndarray:
     odds = np.asarray(prior)
     numbers = odds.shape == (words,) and odds.dtype.kind in "iuf"
     if not (numbers and np.isfinite(odds).all() and odds.min() >= 0 and odds.any()):
-        raise InputError(f"the prior must be {words} frequencies, not negative and not all 0; got {prior!r}")
+        raise InputError(
+            f"the prior must be {words} frequencies, not negative and not all 0; got {prior!r}"
+        )
     return odds / odds.sum()
 
 
 def _as_mixtures(mixtures: ArrayLike) -> np.ndarray:
     counts = np.asarray(mixtures)
     if counts.ndim != 2 or not len(counts) or counts.shape[1] < 2:
-        raise InputError(f"mixtures must be rows with a column for each word, not of shape {counts.shape}")
-    if counts.dtype.kind not in "iuf" or not (np.isfinite(counts) & (counts >= 0) & (counts == counts.round())).all():
+        raise InputError(
+            f"mixtures must be rows with a column for each word, not of shape {counts.shape}"
+        )
+    if (
+        counts.dtype.kind not in "iuf"
+        or not (np.isfinite(counts) & (counts >= 0) & (counts == counts.round())).all()
+    ):
         raise InputError("mixtures count driven units, so they must be whole numbers from 0")
     return counts.astype(int)

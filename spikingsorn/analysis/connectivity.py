@@ -72,7 +72,9 @@ def triad_census(weights: Any) -> dict[str, int]:
     return census
 
 
-def rewire_by_distance(weights: Any, positions: ArrayLike, bins: int = 50, seed: Seed = 0) -> np.ndarray:
+def rewire_by_distance(
+    weights: Any, positions: ArrayLike, bins: int = 50, seed: Seed = 0
+) -> np.ndarray:
     """Return random wiring (target × source, true for a synapse) with the same fall over distance.
 
     `positions` is units × coordinates. The ordered pairs are sorted by distance into `bins` equal
@@ -93,11 +95,15 @@ def _wired(weights: Any) -> scipy.sparse.csr_array:
     """Return a matrix with a 1 for each synapse between different units."""
     shape = np.shape(weights)
     if len(shape) != 2 or shape[0] != shape[1] or shape[0] < 2:
-        raise InputError(f"the weights must be a square matrix of two units or more, but their shape is {shape}")
+        raise InputError(
+            f"the weights must be a square matrix of two units or more, but their shape is {shape}"
+        )
     entries = scipy.sparse.coo_array(weights, copy=True)
     entries.sum_duplicates()
     other = entries.row != entries.col
-    return scipy.sparse.csr_array((np.ones(other.sum()), (entries.row[other], entries.col[other])), shape)
+    return scipy.sparse.csr_array(
+        (np.ones(other.sum()), (entries.row[other], entries.col[other])), shape
+    )
 
 
 def group_weights(weights: Any, groups: ArrayLike | Mapping[Any, ArrayLike]) -> np.ndarray:
@@ -110,7 +116,9 @@ def group_weights(weights: Any, groups: ArrayLike | Mapping[Any, ArrayLike]) -> 
         groups = _membership(groups, size=max(np.shape(weights), default=0))
     members = as_raster(groups, "the groups").astype(float)
     if np.shape(weights) != (members.shape[1],) * 2:
-        raise InputError(f"the groups have {members.shape[1]} units, but the weights' shape is {np.shape(weights)}")
+        raise InputError(
+            f"the groups have {members.shape[1]} units, but the weights' shape is {np.shape(weights)}"
+        )
     sizes = members.sum(axis=1)
     if not sizes.all():
         raise UndefinedError(f"group {sizes.argmin()} has no units")
@@ -142,9 +150,13 @@ def log_weights(weights: ArrayLike, floor: float) -> LogWeights:
     weights = _flat(weights)
     logs = np.log(weights[(weights >= floor) & (weights > 0)])
     if len(logs) < 3 or np.ptp(logs) < 1e-9:
-        raise UndefinedError(f"a distribution needs three weights of at least {floor:g}, not all equal")
+        raise UndefinedError(
+            f"a distribution needs three weights of at least {floor:g}, not all equal"
+        )
     ks = scipy.stats.kstest(scipy.stats.zscore(logs), "norm").statistic
-    return LogWeights(float(logs.mean()), float(logs.std()), float(scipy.stats.skew(logs)), float(ks))
+    return LogWeights(
+        float(logs.mean()), float(logs.std()), float(scipy.stats.skew(logs)), float(ks)
+    )
 
 
 def strongest_share(weights: ArrayLike, fraction: float = 0.2) -> float:
@@ -158,13 +170,19 @@ def strongest_share(weights: ArrayLike, fraction: float = 0.2) -> float:
 
 
 def _flat(weights: Any) -> np.ndarray:
-    values = np.asarray(weights.tocoo().data if scipy.sparse.issparse(weights) else weights, dtype=float)
+    values = np.asarray(
+        weights.tocoo().data if scipy.sparse.issparse(weights) else weights, dtype=float
+    )
     if values.ndim != 1 or not (np.isfinite(values) & (values >= 0)).all():
-        raise InputError("the weights must be a sparse matrix or a flat array, finite and not negative")
+        raise InputError(
+            "the weights must be a sparse matrix or a flat array, finite and not negative"
+        )
     return values
 
 
-def synapse_lifetimes(stretches: Iterable[Any], packed: bool = False) -> tuple[np.ndarray, np.ndarray]:
+def synapse_lifetimes(
+    stretches: Iterable[Any], packed: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
     """Return the row of birth and the lifetime, in rows, of each synapse that was seen both to appear and to vanish.
 
     `stretches` yields successive parts of one table of rows × pairs that is true where a synapse exists, so that the
@@ -172,12 +190,20 @@ def synapse_lifetimes(stretches: Iterable[Any], packed: bool = False) -> tuple[n
     """
     changes, last, first_row = [np.empty((3, 0), np.intp)], None, 0
     for stretch in stretches:
-        bits = as_matrix(stretch, "a stretch") if packed else np.packbits(as_raster(stretch, "a stretch"), axis=1)
+        bits = (
+            as_matrix(stretch, "a stretch")
+            if packed
+            else np.packbits(as_raster(stretch, "a stretch"), axis=1)
+        )
         if bits.dtype != np.uint8 or (last is not None and last.shape[1] != bits.shape[1]):
-            raise InputError("all stretches must cover the same pairs and, if packed, be arrays of bytes")
+            raise InputError(
+                "all stretches must cover the same pairs and, if packed, be arrays of bytes"
+            )
         flipped = bits ^ np.concatenate([bits[:1] if last is None else last, bits[:-1]])
         row, byte = np.divmod(np.flatnonzero(flipped != 0), bits.shape[1])
-        which, bit = np.nonzero(np.unpackbits(flipped[row, byte][:, None], axis=1, bitorder="little"))
+        which, bit = np.nonzero(
+            np.unpackbits(flipped[row, byte][:, None], axis=1, bitorder="little")
+        )
         row, byte = row[which], byte[which]
         changes.append(np.stack([first_row + row, 8 * byte + bit, bits[row, byte] >> bit & 1]))
         last, first_row = bits[-1:], first_row + len(bits)

@@ -36,11 +36,15 @@ def paired_effect(treated: ArrayLike, control: ArrayLike = 0) -> Effect:
     """
     if isinstance(treated, pd.Series) and isinstance(control, pd.Series):
         if not treated.index.is_unique or sorted(treated.index) != sorted(control.index):
-            raise InputError("the treated and the control values must be of the same networks, once each")
+            raise InputError(
+                "the treated and the control values must be of the same networks, once each"
+            )
         control = control.reindex(treated.index)
     treated, control = np.asarray(treated, dtype=float), np.asarray(control, dtype=float)
     if treated.ndim != 1 or not len(treated) or control.shape not in ((), treated.shape):
-        raise InputError(f"give one value per network and arm, not the shapes {treated.shape} and {control.shape}")
+        raise InputError(
+            f"give one value per network and arm, not the shapes {treated.shape} and {control.shape}"
+        )
     differences, networks = treated - control, len(treated)
     mean, half_width = float(differences.mean()), np.nan
     if networks > 1:
@@ -64,7 +68,9 @@ def pooled_effect(
     value = float(difference(np.ones(networks, int)))
     if networks == 1:
         return Effect(value, np.nan, np.nan, 1)
-    draws = np.random.default_rng(seed).multinomial(networks, np.full(networks, 1 / networks), resamples)
+    draws = np.random.default_rng(seed).multinomial(
+        networks, np.full(networks, 1 / networks), resamples
+    )
     tail = (1 - CONFIDENCE) / 2
     low, high = np.quantile([difference(weights) for weights in draws], [tail, 1 - tail])
     return Effect(value, float(low), float(high), networks)

@@ -39,7 +39,9 @@ class PowerLaw:
         return np.asarray(values, dtype=float) ** -self.exponent / total
 
 
-def fit_power_law(values: ArrayLike, low: int, high: int, counts: ArrayLike | None = None) -> PowerLaw:
+def fit_power_law(
+    values: ArrayLike, low: int, high: int, counts: ArrayLike | None = None
+) -> PowerLaw:
     """Fit a discrete power law by maximum likelihood to the whole numbers among `values` from `low` to `high`.
 
     `counts` says how often each value occurred, if not once. Since the range is bounded, the exponent may be below 1.
@@ -55,7 +57,14 @@ def fit_power_law(values: ArrayLike, low: int, high: int, counts: ArrayLike | No
     exponent, power_law = _most_likely(np.log(support), shares)
     _, exponential = _most_likely(support / high, shares)
     ks = np.abs(np.cumsum(shares - np.exp(power_law))).max()
-    return PowerLaw(exponent, float(shares @ (power_law - exponential)), float(ks), round(histogram.sum()), low, high)
+    return PowerLaw(
+        exponent,
+        float(shares @ (power_law - exponential)),
+        float(ks),
+        round(histogram.sum()),
+        low,
+        high,
+    )
 
 
 def _most_likely(statistic: np.ndarray, shares: np.ndarray) -> tuple[float, np.ndarray]:
@@ -64,13 +73,17 @@ def _most_likely(statistic: np.ndarray, shares: np.ndarray) -> tuple[float, np.n
     return float(best), log_softmax(-best * statistic)
 
 
-def find_avalanches(activity: ArrayLike, threshold: int, epochs: Any = None) -> tuple[np.ndarray, np.ndarray]:
+def find_avalanches(
+    activity: ArrayLike, threshold: int, epochs: Any = None
+) -> tuple[np.ndarray, np.ndarray]:
     """Return the duration and size of each avalanche in `activity`, the number of active units at each step.
 
     An avalanche is a maximal run of steps with a > θ, and its size is Σ (a − θ). One that touches either end of the
     recording, or of one of the `epochs` (rows of start and stop), is left out, since its length is unknown.
     """
-    excess = _counted(activity, None, "activity")[0].astype(np.int64) - whole_number(threshold, "the threshold")
+    excess = _counted(activity, None, "activity")[0].astype(np.int64) - whole_number(
+        threshold, "the threshold"
+    )
     epoch = epoch_of_steps(len(excess), epochs)
     quiet = np.flatnonzero((excess <= 0) & (epoch >= 0))
     durations, sizes = np.diff(quiet) - 1, np.diff(np.cumsum(excess.clip(0))[quiet])
@@ -97,7 +110,9 @@ def size_exponent(
     return float(np.polyfit(np.log(present), np.log(mean), 1)[0])
 
 
-def _counted(values: ArrayLike, counts: ArrayLike | None, name: str) -> tuple[np.ndarray, np.ndarray]:
+def _counted(
+    values: ArrayLike, counts: ArrayLike | None, name: str
+) -> tuple[np.ndarray, np.ndarray]:
     values = np.asarray(values, dtype=float)
     if values.ndim != 1 or not (np.isfinite(values) & (values == np.floor(values))).all():
         raise InputError(f"the {name} must be a flat array of whole numbers")

@@ -60,29 +60,42 @@ def ideal_observer(prior: ArrayLike, a: float, b: float, n: int = 10) -> np.ndar
     """
     prior = np.asarray(prior, dtype=float)
     if not (0 < b <= a < 1 and ((prior >= 0) & (prior <= 1)).all() and n >= 1):
-        raise InputError(f"the observer needs 0 < b <= a < 1, a prior from 0 to 1 and n >= 1; got a={a}, b={b}, n={n}")
+        raise InputError(
+            f"the observer needs 0 < b <= a < 1, a prior from 0 to 1 and n >= 1; got a={a}, b={b}, n={n}"
+        )
     counts = np.arange(n + 1)
-    driven, undriven = binom.pmf(counts, counts[:, None], a), binom.pmf(counts, n - counts[:, None], b)
+    driven, undriven = (
+        binom.pmf(counts, counts[:, None], a),
+        binom.pmf(counts, n - counts[:, None], b),
+    )
     seen = np.array([np.convolve(*pair)[: n + 1] for pair in zip(driven, undriven, strict=True)])
     evidence = np.subtract.outer(counts, counts) * (logit(a) - logit(b))
     posterior = expit(logit(prior)[..., None, None] + evidence)
     return np.einsum("ki,...ij,kj->...k", seen, posterior, seen[::-1]).clip(0, 1)
 
 
-def fit_ideal_observer(priors: ArrayLike, curves: ArrayLike, levels: ArrayLike | None = None) -> ObserverFit:
+def fit_ideal_observer(
+    priors: ArrayLike, curves: ArrayLike, levels: ArrayLike | None = None
+) -> ObserverFit:
     """Fit one (a, b) to all curves (priors × levels) by least squares, on a grid from 0.05 to 0.95 in steps of 0.05.
 
     (a, b) and (1 − b, 1 − a) give the same curves; the one with a + b ≤ 1 is returned. If only some `levels` k were
     tested, list them; the largest must be n.
     """
     priors, curves = _paired(priors, curves)
-    levels = np.arange(curves.shape[1]) if levels is None else as_labels(levels, curves.shape[1], "levels")
+    levels = (
+        np.arange(curves.shape[1])
+        if levels is None
+        else as_labels(levels, curves.shape[1], "levels")
+    )
     if levels.dtype.kind not in "iu" or levels.min() < 0:
         raise InputError("levels must be whole numbers from 0")
     fits = []
     for a, b in observer_grid():
         predicted = ideal_observer(priors, a, b, levels.max())[:, levels]
-        fits.append(ObserverFit(a, b, predicted, float(np.sqrt(np.mean((predicted - curves) ** 2)))))
+        fits.append(
+            ObserverFit(a, b, predicted, float(np.sqrt(np.mean((predicted - curves) ** 2))))
+        )
     return min(fits, key=lambda fit: fit.rms)
 
 
@@ -93,8 +106,15 @@ def observer_grid() -> list[tuple[float, float]]:
 
 def _as_curves(curves: ArrayLike) -> np.ndarray:
     curves = np.atleast_2d(np.asarray(curves, dtype=float))
-    if curves.ndim != 2 or not len(curves) or curves.shape[1] < 2 or not ((curves >= 0) & (curves <= 1)).all():
-        raise InputError("curves must be priors × levels, with at least two levels, and hold shares from 0 to 1")
+    if (
+        curves.ndim != 2
+        or not len(curves)
+        or curves.shape[1] < 2
+        or not ((curves >= 0) & (curves <= 1)).all()
+    ):
+        raise InputError(
+            "curves must be priors × levels, with at least two levels, and hold shares from 0 to 1"
+        )
     return curves
 
 

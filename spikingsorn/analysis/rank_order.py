@@ -143,7 +143,10 @@ def rank_order_replay(
         columns=["forward", "reverse"],
     )
     values = shares(np.arange(size))
-    rows = [against_null(value, draws[name].to_numpy()) for name, value in zip(draws, values, strict=True)]
+    rows = [
+        against_null(value, draws[name].to_numpy())
+        for name, value in zip(draws, values, strict=True)
+    ]
     return RankOrder(
         pd.DataFrame(correlations, columns=templates.index),
         pd.DataFrame(rows, index=draws.columns),

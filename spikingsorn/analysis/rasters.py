@@ -30,7 +30,9 @@ def or_nan(function: Callable[..., float], *arguments: Any, **keywords: Any) -> 
 
 def as_matrix(values: Any, name: str) -> Any:
     """Check that `values` is steps × units. An array that lives in a file stays there."""
-    if not isinstance(values, np.ndarray) and (not hasattr(values, "shape") or hasattr(values, "iloc")):
+    if not isinstance(values, np.ndarray) and (
+        not hasattr(values, "shape") or hasattr(values, "iloc")
+    ):
         values = np.asarray(values)
     if len(values.shape) != 2:
         raise InputError(f"{name} must be steps × units, but its shape is {values.shape}")
@@ -47,7 +49,9 @@ def as_raster(raster: Any, name: str = "the raster") -> np.ndarray:
     active = values == 1
     wrong = ~active & (values != 0)
     if wrong.any():
-        raise InputError(f"{name} must hold only 0 and 1, not {values[wrong][0]}; for spike counts pass `counts > 0`")
+        raise InputError(
+            f"{name} must hold only 0 and 1, not {values[wrong][0]}; for spike counts pass `counts > 0`"
+        )
     return active
 
 
@@ -89,14 +93,21 @@ def as_spikes(times: Any, units: ArrayLike) -> tuple[np.ndarray, np.ndarray, flo
     """Check that each spike has a time and a unit. Return them with the seconds in the times' unit, if any."""
     (times, seconds), units = as_times(times), as_labels(units, name="units")
     if times.shape != units.shape:
-        raise InputError(f"times and units must have one entry per spike, not shapes {times.shape} and {units.shape}")
+        raise InputError(
+            f"times and units must have one entry per spike, not shapes {times.shape} and {units.shape}"
+        )
     return times, units, seconds
 
 
 def as_columns(units: np.ndarray) -> np.ndarray:
     """Check that units are numbered as the columns of a raster are."""
-    if units.dtype.kind not in "iuf" or not ((units >= 0) & (units == np.floor(units)) & np.isfinite(units)).all():
-        raise InputError("units must be whole numbers from 0; `SpikeData.from_spikes` numbers any others")
+    if (
+        units.dtype.kind not in "iuf"
+        or not ((units >= 0) & (units == np.floor(units)) & np.isfinite(units)).all()
+    ):
+        raise InputError(
+            "units must be whole numbers from 0; `SpikeData.from_spikes` numbers any others"
+        )
     return units.astype(np.intp)
 
 

@@ -22,24 +22,39 @@ class Readout:
         """Return states · weights + bias: steps × units → steps × outputs."""
         states = as_matrix(states, "the states")
         if states.shape[1] != len(self.weights):
-            raise InputError(f"the readout was fitted to {len(self.weights)} units, not {states.shape[1]}")
-        outputs = [_finite(states[rows], "states") @ self.weights for rows in row_blocks(*states.shape)]
+            raise InputError(
+                f"the readout was fitted to {len(self.weights)} units, not {states.shape[1]}"
+            )
+        outputs = [
+            _finite(states[rows], "states") @ self.weights for rows in row_blocks(*states.shape)
+        ]
         return np.concatenate(outputs) + self.bias
 
 
-def fit_readout(states: Any, targets: ArrayLike, *, ridge: float = 1e-4, bias: bool = True) -> Readout:
+def fit_readout(
+    states: Any, targets: ArrayLike, *, ridge: float = 1e-4, bias: bool = True
+) -> Readout:
     """Minimize ‖states · W + b − targets‖² + ridge ‖W‖², for states steps × units and targets steps × outputs.
 
     The states may be binary or real. Only their Gram matrix is kept, so memory does not grow with the steps.
     """
-    states, targets = as_matrix(states, "the states"), _finite(as_matrix(targets, "the targets"), "targets")
+    states, targets = (
+        as_matrix(states, "the states"),
+        _finite(as_matrix(targets, "the targets"), "targets"),
+    )
     steps, units = states.shape
     if len(targets) != steps:
         raise InputError(f"there are {len(targets)} targets for {steps} steps")
     if not ridge > 0:
-        raise InputError(f"ridge must be positive, so that silent and identical units do no harm; it is {ridge}")
+        raise InputError(
+            f"ridge must be positive, so that silent and identical units do no harm; it is {ridge}"
+        )
 
-    gram, cross, total = np.zeros((units, units)), np.zeros((units, targets.shape[1])), np.zeros(units)
+    gram, cross, total = (
+        np.zeros((units, units)),
+        np.zeros((units, targets.shape[1])),
+        np.zeros(units),
+    )
     for rows in row_blocks(steps, units):
         block = _finite(states[rows], "states")
         # Counts of coincidences are exact in single precision, which is twice as fast.

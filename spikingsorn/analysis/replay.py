@@ -10,7 +10,14 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
 from spikingsorn.analysis.epochs import epoch_of_steps
-from spikingsorn.analysis.rasters import Seed, UndefinedError, as_labels, as_raster, row_blocks, shuffle_units
+from spikingsorn.analysis.rasters import (
+    Seed,
+    UndefinedError,
+    as_labels,
+    as_raster,
+    row_blocks,
+    shuffle_units,
+)
 from spikingsorn.analysis.readout import balanced
 from spikingsorn.errors import InputError, unknown
 
@@ -32,7 +39,9 @@ class LabelSequence(np.ndarray):
         return part
 
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
-        return array[()] if return_scalar else np.asarray(array)  # what is computed from labels is plain
+        return (
+            array[()] if return_scalar else np.asarray(array)
+        )  # what is computed from labels is plain
 
     def __reduce__(self) -> Any:
         return label_sequence, (np.asarray(self), self.stretch)
@@ -52,7 +61,9 @@ def label_sequence(labels: np.ndarray, stretch: np.ndarray | None) -> LabelSeque
     return sequence
 
 
-def unbroken_stretches(steps: np.ndarray, epoch: np.ndarray, max_silence: float = MAX_SILENCE) -> np.ndarray:
+def unbroken_stretches(
+    steps: np.ndarray, epoch: np.ndarray, max_silence: float = MAX_SILENCE
+) -> np.ndarray:
     """Number the stretches of `steps` that stay in one epoch and skip at most `max_silence` steps at a time."""
     broken = (np.diff(steps) > max_silence + 1) | (np.diff(epoch[steps]) != 0)
     return np.r_[0, np.cumsum(broken)]
@@ -77,7 +88,9 @@ class Match:
     def distance_ratio(self) -> float:
         """Mean distance over mean shuffled distance, which is 0 for exact replay and 1 for no resemblance."""
         if not self.shuffled_distances.any():
-            raise UndefinedError("every shuffled state also occurs among the evoked ones: there are too few units")
+            raise UndefinedError(
+                "every shuffled state also occurs among the evoked ones: there are too few units"
+            )
         return float(self.distances.mean() / self.shuffled_distances.mean())
 
 
@@ -88,7 +101,9 @@ def nearest_states(states: Any, references: Any) -> tuple[np.ndarray, np.ndarray
     """
     states, references = as_raster(states, "the states"), as_raster(references, "the references")
     if states.shape[1] != references.shape[1]:
-        raise InputError(f"one raster has {states.shape[1]} units and the other {references.shape[1]}")
+        raise InputError(
+            f"one raster has {states.shape[1]} units and the other {references.shape[1]}"
+        )
     # ‖s − r‖² = |s| + |r| − 2 s·r, so a matrix product compares a whole block at once.
     sizes, doubled = references.sum(axis=1, dtype=np.float32), np.float32(-2) * references.T
     nearest, distances = np.empty((2, len(states)), dtype=np.intp)
@@ -117,7 +132,10 @@ def match_states(
     `epochs` are the rows of start and stop, in steps, in which `spontaneous` is known. The sequence of labels is
     interrupted between them, and by more than `max_silence` silent steps.
     """
-    spontaneous, evoked = as_raster(spontaneous, "the spontaneous raster"), as_raster(evoked, "the evoked raster")
+    spontaneous, evoked = (
+        as_raster(spontaneous, "the spontaneous raster"),
+        as_raster(evoked, "the evoked raster"),
+    )
     labels = as_labels(labels, len(evoked))
     rng = np.random.default_rng(seed)
     if not max_silence >= 0:
@@ -157,7 +175,9 @@ def transition_counts(labels: ArrayLike, alphabet: Sequence) -> np.ndarray:
     codes = np.array([place[label] for label in present.tolist()], dtype=np.intp)[codes]
     size = len(alphabet)
     pairs = codes[:-1] * size + codes[1:]
-    return np.bincount(pairs[np.diff(_stretches(labels)) == 0], minlength=size**2).reshape(size, size)
+    return np.bincount(pairs[np.diff(_stretches(labels)) == 0], minlength=size**2).reshape(
+        size, size
+    )
 
 
 def transition_probability(labels: ArrayLike, words: Sequence[Sequence]) -> float:

@@ -29,7 +29,9 @@ def principal_components(states: Any, keep: int = 3) -> tuple[np.ndarray, np.nda
     variances, axes = np.linalg.eigh(covariance)
     variances, axes = np.maximum(variances[::-1], 0), axes[:, ::-1][:, :keep]
     axes = axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(keep)])
-    return variances / variances.sum(), np.concatenate([(block - mean) @ axes for block in blocks(states)])
+    return variances / variances.sum(), np.concatenate(
+        [(block - mean) @ axes for block in blocks(states)]
+    )
 
 
 def cluster_states(states: Any, clusters: int) -> np.ndarray:
@@ -80,7 +82,9 @@ def _differences(rows: np.ndarray) -> np.ndarray:
     return on_and_off + on_and_off.T
 
 
-def perturbation_spread(states: Any, margins: ArrayLike, weights: Any, seed: Seed = 0) -> np.ndarray:
+def perturbation_spread(
+    states: Any, margins: ArrayLike, weights: Any, seed: Seed = 0
+) -> np.ndarray:
     """Flip one random unit of each state, and return how many threshold units then differ one step later (steps).
 
     `margins` (steps × units) is each unit's input minus its threshold, given the unflipped state, and `weights`
@@ -90,7 +94,9 @@ def perturbation_spread(states: Any, margins: ArrayLike, weights: Any, seed: See
     weights = scipy.sparse.csc_array(weights)
     steps, units = states.shape
     if margins.shape != states.shape or weights.shape != (units, units):
-        raise InputError(f"states {states.shape}, margins {margins.shape} and weights {weights.shape} do not match")
+        raise InputError(
+            f"states {states.shape}, margins {margins.shape} and weights {weights.shape} do not match"
+        )
     if not np.isfinite(margins).all():
         raise InputError("the margins contain NaN or infinity")
     flipped = np.random.default_rng(seed).integers(units, size=steps)

@@ -59,7 +59,9 @@ class Resemblance:
             correlations(evoked),
             correlations(session.rest.raster),
         )
-        varying = (self.evoked_correlations.diagonal() > 0) & (self.rest_correlations.diagonal() > 0)
+        varying = (self.evoked_correlations.diagonal() > 0) & (
+            self.rest_correlations.diagonal() > 0
+        )
         self.pairs = np.triu(np.outer(varying, varying), 1)
         self.assemblies = find_assemblies(evoked, rng)
 

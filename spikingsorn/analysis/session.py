@@ -177,7 +177,9 @@ def _label_each_step(labels: Any, steps: int, units: int) -> np.ndarray:
 def _label_column(table: Any) -> np.ndarray:
     if hasattr(table, "durations"):
         return as_labels(table.labels, len(table), "labels of the Neo epoch").astype(str)
-    table = table.metadata if hasattr(table, "tot_length") else table.drop(columns=["start", "stop"])
+    table = (
+        table.metadata if hasattr(table, "tot_length") else table.drop(columns=["start", "stop"])
+    )
     if "label" not in table.columns and len(table.columns) != 1:
         raise InputError(
             f"name the trials' column of stimuli 'label'; the columns are {list(table.columns)}",

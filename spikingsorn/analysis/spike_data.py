@@ -82,7 +82,11 @@ class SpikeData:
     ) -> Self:
         """Take steps × units of 0 and 1. `frames` is the time of each step, by default its number."""
         raster = as_raster(raster)
-        frames = np.arange(len(raster), dtype=float) if frames is None else np.asarray(frames, dtype=float)
+        frames = (
+            np.arange(len(raster), dtype=float)
+            if frames is None
+            else np.asarray(frames, dtype=float)
+        )
         if frames.shape != (len(raster),) or not (np.diff(frames) > 0).all():
             raise InputError(
                 f"the raster's {len(raster):,} steps need one time each, and the times must rise",

@@ -92,7 +92,9 @@ def _surrogates(
     hubs = []
     for first, stop in [] if null == "shuffle" else pairwise(_period_edges(epoch[known])):
         steps = known[first:stop]
-        strata = raster[steps].sum(axis=1) if null == "coupling" else np.zeros(len(steps), dtype=np.intp)
+        strata = (
+            raster[steps].sum(axis=1) if null == "coupling" else np.zeros(len(steps), dtype=np.intp)
+        )
         order = np.argsort(strata, kind="stable")
         steps, strata = steps[order], strata[order]
         hubs.append((steps, strata, _trade(raster[steps].T, strata, rng)))
@@ -111,7 +113,12 @@ def _period_edges(epoch: np.ndarray) -> list[int]:
     for _, stop in runs(epoch):
         length = stop - edges[-1]
         if length >= PERIOD / 4 or stop == len(epoch):
-            edges += np.linspace(edges[-1], stop, -(-length // PERIOD) + 1)[1:].round().astype(int).tolist()
+            edges += (
+                np.linspace(edges[-1], stop, -(-length // PERIOD) + 1)[1:]
+                .round()
+                .astype(int)
+                .tolist()
+            )
     return edges
 
 

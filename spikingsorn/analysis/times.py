@@ -41,7 +41,9 @@ def split_unit(value: Any, name: str = "the times") -> tuple[np.ndarray, float |
             return numbers / np.timedelta64(1, "s"), 1.0
         if numbers.dtype.kind == "M":
             raise InputError("they are dates; subtract the start of the session")
-        return (numbers if numbers.dtype == np.float32 else numbers.astype(float, copy=False)), seconds
+        return (
+            numbers if numbers.dtype == np.float32 else numbers.astype(float, copy=False)
+        ), seconds
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must be numbers: {error}") from None
 

@@ -39,7 +39,9 @@ def mean_matched_fano(counts: ArrayLike, labels: ArrayLike | None = None) -> np.
             "counts must be a windows × trials × units array of finite numbers that are not negative",
         )
     labels = np.zeros(counts.shape[1]) if labels is None else as_labels(labels, counts.shape[1])
-    groups = [counts[:, labels == label] for label in np.unique(labels) if np.sum(labels == label) > 1]
+    groups = [
+        counts[:, labels == label] for label in np.unique(labels) if np.sum(labels == label) > 1
+    ]
     if not groups or not any(group.any() for group in groups):
         raise UndefinedError("a Fano factor needs two trials of one label, and at least one spike")
     means = np.hstack([group.mean(axis=1) for group in groups])
@@ -106,7 +108,10 @@ def fano_change(
 
     value = change(np.arange(len(onsets.labels)))
     groups = [np.flatnonzero(onsets.labels == label) for label in np.unique(onsets.labels)]
-    samples = (np.concatenate([rng.choice(group, len(group)) for group in groups]) for _ in range(surrogates))
+    samples = (
+        np.concatenate([rng.choice(group, len(group)) for group in groups])
+        for _ in range(surrogates)
+    )
     changes = pd.Series([or_nan(change, trials) for trials in samples])
     # A sample of n trials has (n − 1) / n of their variance, which shrinks both Fano factors.
     shrinkage = np.mean([1 - 1 / len(group) for group in groups if len(group) > 1])

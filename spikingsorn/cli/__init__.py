@@ -27,10 +27,14 @@ COMMANDS = {
 
 def make_parser(detailed: Container[str] = COMMANDS) -> argparse.ArgumentParser:
     """Return the parser of all commands. Only the `detailed` ones are imported, and have their arguments."""
-    parser = argparse.ArgumentParser(prog="spikingsorn", description="Self-organizing recurrent networks (SORN).")
+    parser = argparse.ArgumentParser(
+        prog="spikingsorn", description="Self-organizing recurrent networks (SORN)."
+    )
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():
-        subparser = commands.add_parser(name, help=summary, description=summary[0].upper() + summary[1:] + ".")
+        subparser = commands.add_parser(
+            name, help=summary, description=summary[0].upper() + summary[1:] + "."
+        )
         if name in detailed:
             importlib.import_module(f"{__name__}.{name}").add_arguments(subparser)
     return parser
@@ -43,9 +47,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     module = importlib.import_module(f"{__name__}.{args.command}")
     args.argv = list(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # an ASCII terminal cannot show σ or users' accents
+        sys.stdout.reconfigure(
+            errors="backslashreplace"
+        )  # an ASCII terminal cannot show σ or users' accents
     with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: print(f"spikingsorn: note: {message}", file=sys.stderr)
+        warnings.showwarning = lambda message, *_, **__: print(
+            f"spikingsorn: note: {message}", file=sys.stderr
+        )
         try:
             return module.main(args)
         except (InputError, SimulationError, OSError, MemoryError) as error:

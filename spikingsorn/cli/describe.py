@@ -7,7 +7,12 @@ from spikingsorn.cli import options
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's arguments."""
-    parser.add_argument("model", nargs="?", metavar="MODEL", help="a shipped model, a TOML file or a run's HDF5 file")
+    parser.add_argument(
+        "model",
+        nargs="?",
+        metavar="MODEL",
+        help="a shipped model, a TOML file or a run's HDF5 file",
+    )
     options.add_settings(parser)
 
 
@@ -20,6 +25,10 @@ def main(args: argparse.Namespace) -> int:
         for name in ss.shipped_models():
             print(f"{name:16} {ss.load_model(name).description}")
         return 0
-    model = ss.load_recording(args.model).model if options.is_stored(args.model) else ss.load_model(args.model)
+    model = (
+        ss.load_recording(args.model).model
+        if options.is_stored(args.model)
+        else ss.load_model(args.model)
+    )
     print(describe(model.with_parameters(**dict(args.set))))
     return 0

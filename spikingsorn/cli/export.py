@@ -10,7 +10,9 @@ from spikingsorn.cli import options
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's arguments."""
     options.add_run(parser)
-    parser.add_argument("--threads", type=int, default=1, help="for networks of 4,096 units or more")
+    parser.add_argument(
+        "--threads", type=int, default=1, help="for networks of 4,096 units or more"
+    )
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
 
 
@@ -18,5 +20,7 @@ def main(args: argparse.Namespace) -> int:
     """Run the command."""
     net, arguments = options.network_and_run(args, "cpp")
     folder = net.export(args.out, **arguments)
-    print(f"Exported {net.model.name}. Run it with: cd {shlex.quote(str(folder))} && make && ./sorn")
+    print(
+        f"Exported {net.model.name}. Run it with: cd {shlex.quote(str(folder))} && make && ./sorn"
+    )
     return 0

@@ -30,7 +30,9 @@ def duration(text: str) -> int | str:
         with suppress(InputError):
             if quantity(text).unit == "second":
                 return text.strip()
-    raise argparse.ArgumentTypeError(f"expected a whole number of steps or a time such as '10 s', not {text!r}")
+    raise argparse.ArgumentTypeError(
+        f"expected a whole number of steps or a time such as '10 s', not {text!r}"
+    )
 
 
 def seconds(text: str) -> float:
@@ -43,15 +45,24 @@ def seconds(text: str) -> float:
 def add_settings(parser: argparse.ArgumentParser) -> None:
     """Add --set."""
     parser.add_argument(
-        "--set", type=assignment, action="append", default=[], metavar="NAME=VALUE", help="a parameter's value"
+        "--set",
+        type=assignment,
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="a parameter's value",
     )
 
 
 def add_engine(parser: argparse.ArgumentParser) -> None:
     """Add the options that choose how a run is computed and saved, but not its result."""
     parser.add_argument("--backend", choices=("cpp", "numpy"), default="cpp")
-    parser.add_argument("--threads", type=int, default=1, help="for networks of 4,096 units or more")
-    parser.add_argument("--checkpoint-every", type=seconds, default=20, metavar="SECONDS", help="default: 20")
+    parser.add_argument(
+        "--threads", type=int, default=1, help="for networks of 4,096 units or more"
+    )
+    parser.add_argument(
+        "--checkpoint-every", type=seconds, default=20, metavar="SECONDS", help="default: 20"
+    )
 
 
 def add_reading(parser: argparse.ArgumentParser) -> None:
@@ -59,10 +70,22 @@ def add_reading(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--encoding", help="of the input; default: utf-8")
     add(
-        "--symbols", choices=("characters", "words", "lines"), help="what one step shows of a text; default: characters"
+        "--symbols",
+        choices=("characters", "words", "lines"),
+        help="what one step shows of a text; default: characters",
     )
-    add("--direct", action="store_true", default=None, help="a time series has a column per unit, not per pool")
-    add("--hold", type=duration, metavar="N", help="show each symbol or row for N steps, or for a time")
+    add(
+        "--direct",
+        action="store_true",
+        default=None,
+        help="a time series has a column per unit, not per pool",
+    )
+    add(
+        "--hold",
+        type=duration,
+        metavar="N",
+        help="show each symbol or row for N steps, or for a time",
+    )
 
 
 def reading(args: argparse.Namespace) -> dict[str, Any]:
@@ -73,13 +96,24 @@ def reading(args: argparse.Namespace) -> dict[str, Any]:
 
 def add_run(parser: argparse.ArgumentParser) -> None:
     """Add the options that say what to simulate."""
-    parser.add_argument("model", metavar="MODEL", help="a shipped model, a TOML file, or a run whose network goes on")
-    parser.add_argument("--input", type=Path, metavar="FILE", help="a text, or a time series in a .npy or .csv file")
+    parser.add_argument(
+        "model",
+        metavar="MODEL",
+        help="a shipped model, a TOML file, or a run whose network goes on",
+    )
+    parser.add_argument(
+        "--input", type=Path, metavar="FILE", help="a text, or a time series in a .npy or .csv file"
+    )
     add_reading(parser)
     parser.add_argument(
-        "--steps", type=duration, metavar="N", help="or a time such as '10 s'; default: the input's length; it repeats"
+        "--steps",
+        type=duration,
+        metavar="N",
+        help="or a time such as '10 s'; default: the input's length; it repeats",
     )
-    parser.add_argument("--seed", type=int, metavar="S", help="fixes wiring, stimulus and noise; default: 0")
+    parser.add_argument(
+        "--seed", type=int, metavar="S", help="fixes wiring, stimulus and noise; default: 0"
+    )
     add_settings(parser)
     parser.add_argument(
         "--record",
@@ -93,7 +127,9 @@ def add_run(parser: argparse.ArgumentParser) -> None:
 
 def is_stored(source: str) -> bool:
     """Whether a MODEL argument names a run's file or an exported folder."""
-    return Path(source).suffix.lower() in (".h5", ".hdf5") or Path(source, "data", "start.h5").exists()
+    return (
+        Path(source).suffix.lower() in (".h5", ".hdf5") or Path(source, "data", "start.h5").exists()
+    )
 
 
 def network_and_run(args: argparse.Namespace, backend: str) -> tuple["Network", dict[str, Any]]:
@@ -105,7 +141,9 @@ def network_and_run(args: argparse.Namespace, backend: str) -> tuple["Network", 
     stimulus = given.read()
     for source in filter(None, (args.input, Path(args.model))):
         if source.exists() and args.out.exists() and source.samefile(args.out):
-            raise InputError(f"--out would replace {source}, which this run reads; choose another name")
+            raise InputError(
+                f"--out would replace {source}, which this run reads; choose another name"
+            )
     stored = is_stored(args.model)
     if stored and args.seed is not None:
         raise InputError(f"{args.model} has its own seed; leave out --seed")
@@ -114,7 +152,9 @@ def network_and_run(args: argparse.Namespace, backend: str) -> tuple["Network", 
         for name, value in args.set:
             net[name] = value
     else:
-        net = ss.Network(ss.load_model(args.model, **dict(args.set)), args.seed or 0, (), backend, args.threads)
+        net = ss.Network(
+            ss.load_model(args.model, **dict(args.set)), args.seed or 0, (), backend, args.threads
+        )
     if stimulus is None:
         stimulus = default_stimulus(net.model)
         if net.alphabet and not set(stimulus.alphabet) <= set(net.alphabet):
@@ -138,13 +178,21 @@ def _records(args: argparse.Namespace) -> Any:
 
     if args.record is None:
         return None
-    entries = [entry.strip().partition(":") for given in dict.fromkeys(args.record) for entry in given.split(",")]
+    entries = [
+        entry.strip().partition(":")
+        for given in dict.fromkeys(args.record)
+        for entry in given.split(",")
+    ]
     if any(name == "none" for name, _, _ in entries):
         if len(entries) > 1:
             raise InputError("--record none cannot be combined with other variables")
         return []
     try:
-        intervals: list[tuple[str, Any]] = [(name, duration(every or "1")) for name, _, every in entries]
+        intervals: list[tuple[str, Any]] = [
+            (name, duration(every or "1")) for name, _, every in entries
+        ]
     except argparse.ArgumentTypeError:
-        raise InputError("--record takes VAR or VAR:N, where N is a whole number of steps or a time") from None
+        raise InputError(
+            "--record takes VAR or VAR:N, where N is a whole number of steps or a time"
+        ) from None
     return [Record(name, every) for name, every in intervals]

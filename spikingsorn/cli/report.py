@@ -5,8 +5,15 @@ from pathlib import Path
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("run", type=Path, metavar="FILE.h5", help="a run, or the folder of an exported program")
-    parser.add_argument("--out", type=Path, metavar="FILE.html", help="the page (default: the run's name, with .html)")
+    parser.add_argument(
+        "run", type=Path, metavar="FILE.h5", help="a run, or the folder of an exported program"
+    )
+    parser.add_argument(
+        "--out",
+        type=Path,
+        metavar="FILE.html",
+        help="the page (default: the run's name, with .html)",
+    )
 
 
 def main(args: argparse.Namespace) -> int:

@@ -14,19 +14,53 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.formatter_class = argparse.RawDescriptionHelpFormatter
-    parser.epilog = "experiments:\n" + "\n".join(f"  {name:<16}{title}" for name, title in EXPERIMENTS.items())
+    parser.epilog = "experiments:\n" + "\n".join(
+        f"  {name:<16}{title}" for name, title in EXPERIMENTS.items()
+    )
     add = parser.add_argument
     add("names", nargs="+", metavar="NAME", help="experiments to run, or 'all'")
-    add("--out", type=Path, default=Path("results"), metavar="DIR", help="writes DIR/NAME/ (default: results)")
-    add("--seed", type=int, default=0, metavar="FIRST", help="the first network's seed (default: 0)")
-    add("--networks", type=int, metavar="K", help="how many networks (default: the experiment's own, mostly 10)")
+    add(
+        "--out",
+        type=Path,
+        default=Path("results"),
+        metavar="DIR",
+        help="writes DIR/NAME/ (default: results)",
+    )
+    add(
+        "--seed", type=int, default=0, metavar="FIRST", help="the first network's seed (default: 0)"
+    )
+    add(
+        "--networks",
+        type=int,
+        metavar="K",
+        help="how many networks (default: the experiment's own, mostly 10)",
+    )
     add("--short", action="store_true", help="run the short form, where an experiment has one")
-    add("--input", type=Path, nargs="+", action="extend", default=[], metavar="FILE", help="your own text or images")
+    add(
+        "--input",
+        type=Path,
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="FILE",
+        help="your own text or images",
+    )
     add("--encoding", help="the encoding of --input, if it is not UTF-8")
-    add("--set", type=assignment, action="append", default=[], metavar="NAME=VALUE", help="a setting or parameter")
+    add(
+        "--set",
+        type=assignment,
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="a setting or parameter",
+    )
     add("--workers", type=int, metavar="N", help="local processes (default: one per core)")
     add("--scheduler", metavar="ADDRESS", help="run on the Dask cluster with this scheduler")
-    add("--replot", action="store_true", help="redraw and recheck from the tables in DIR, without simulating")
+    add(
+        "--replot",
+        action="store_true",
+        help="redraw and recheck from the tables in DIR, without simulating",
+    )
 
 
 def main(args: argparse.Namespace) -> int:
@@ -51,7 +85,11 @@ def main(args: argparse.Namespace) -> int:
     results, skipped = [], []
     for name in names:
         try:
-            result = experiments.Result.load(args.out / name) if args.replot else experiments.run(name, options)
+            result = (
+                experiments.Result.load(args.out / name)
+                if args.replot
+                else experiments.run(name, options)
+            )
         except InputError as error:
             if len(names) == 1:
                 raise
@@ -69,9 +107,17 @@ def main(args: argparse.Namespace) -> int:
 
 def _conclude(results: list["Result"], skipped: list[str]) -> int:
     """Print the overall verdict, and return the exit status."""
-    unchecked = [result.name for result in results if not any(claim.expected for claim in result.claims)]
-    failed = [result.name for result in results if not result.passed and result.name not in unchecked]
-    known = [result.name for result in results if any(not (c.passed or c.expected) for c in result.claims)]
+    unchecked = [
+        result.name for result in results if not any(claim.expected for claim in result.claims)
+    ]
+    failed = [
+        result.name for result in results if not result.passed and result.name not in unchecked
+    ]
+    known = [
+        result.name
+        for result in results
+        if any(not (c.passed or c.expected) for c in result.claims)
+    ]
     for heading, names in (
         ("Some published results are known not to reproduce in", known),
         ("No claim applies to these settings, which is not a pass", unchecked),
@@ -92,7 +138,9 @@ def _show(result: "Result", folder: Path) -> None:
     for kind in sorted({claim.kind for claim in result.claims}):
         print(f"  {kind.capitalize()}s")
         for claim in (claim for claim in result.claims if claim.kind == kind):
-            print(f"    {claim.verdict}  {claim.name:<{width}}  {claim.value:>9.4g}  {claim.criterion}")
+            print(
+                f"    {claim.verdict}  {claim.name:<{width}}  {claim.value:>9.4g}  {claim.criterion}"
+            )
             for detail in filter(None, (claim.comparison, claim.remark)):
                 print(f"            {detail}")
     for note in result.notes:

@@ -9,10 +9,19 @@ from spikingsorn.cli.run import summary
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's arguments."""
-    parser.add_argument("file", type=Path, metavar="FILE.h5", help="its equations are code: resume only what you trust")
-    parser.add_argument("--steps", type=options.duration, metavar="N", help="a new total length, to extend the run")
     parser.add_argument(
-        "--without-journal", action="store_true", help="the journal is lost: go on from the steps in the file itself"
+        "file",
+        type=Path,
+        metavar="FILE.h5",
+        help="its equations are code: resume only what you trust",
+    )
+    parser.add_argument(
+        "--steps", type=options.duration, metavar="N", help="a new total length, to extend the run"
+    )
+    parser.add_argument(
+        "--without-journal",
+        action="store_true",
+        help="the journal is lost: go on from the steps in the file itself",
     )
     options.add_engine(parser)
 
@@ -25,5 +34,16 @@ def main(args: argparse.Namespace) -> int:
         from spikingsorn.storage.runfile import forget_journal
 
         forget_journal(args.file)
-    print(summary(resume(args.file, args.steps, args.backend, args.threads, args.checkpoint_every, progress=True)))
+    print(
+        summary(
+            resume(
+                args.file,
+                args.steps,
+                args.backend,
+                args.threads,
+                args.checkpoint_every,
+                progress=True,
+            )
+        )
+    )
     return 0

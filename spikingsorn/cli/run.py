@@ -24,7 +24,9 @@ def main(args: argparse.Namespace) -> int:
     """Run the command."""
     net, arguments = options.network_and_run(args, args.backend)
     began = time.perf_counter()
-    recording = net.run(**arguments, to=args.out, checkpoint_every=args.checkpoint_every, progress=True)
+    recording = net.run(
+        **arguments, to=args.out, checkpoint_every=args.checkpoint_every, progress=True
+    )
     print(summary(recording))
     print(f"time       {time.perf_counter() - began:.2f} s on the {net.backend} backend")
     return 0
@@ -34,16 +36,27 @@ def summary(recording: "Recording") -> str:
     """Return a few lines about a finished run."""
     model, population = recording.model, recording.model.input_population
     sizes = ", ".join(f"{p.size:,} {name}" for name, p in model.circuit[0].items())
-    lines = {"model": f"{model.name} ({sizes}), seed {recording.seed}", "steps": f"{len(recording):,}"}
+    lines = {
+        "model": f"{model.name} ({sizes}), seed {recording.seed}",
+        "steps": f"{len(recording):,}",
+    }
     if pools := list(recording.pools.values()):
-        disjoint = len({unit for pool in pools for unit in pool.tolist()}) == len(pools) * len(pools[0])
-        lines["input"] = f"{len(pools):,} {'disjoint' if disjoint else 'overlapping'} pools of {len(pools[0]):,} units"
+        disjoint = len({unit for pool in pools for unit in pool.tolist()}) == len(pools) * len(
+            pools[0]
+        )
+        lines["input"] = (
+            f"{len(pools):,} {'disjoint' if disjoint else 'overlapping'} pools of {len(pools[0]):,} units"
+        )
     if recording.frozen:
         lines["frozen"] = ", ".join(recording.frozen)
     activity = recording.activity_name(population.name)
     if activity in recording.names and len(recording[activity]):
         recent = recording[activity][-max(1, min(_RECENT_STEPS, 10**7 // population.size)) :]
-        rate = f"{recent.mean():.3f} per step" if population.binary else f"{recent.mean() / recording.dt:.2f} Hz"
+        rate = (
+            f"{recent.mean():.3f} per step"
+            if population.binary
+            else f"{recent.mean() / recording.dt:.2f} Hz"
+        )
         lines["rate"] = f"{rate}, in the last {len(recent):,} recorded steps of {population.name}"
     lines["recorded"] = ", ".join(recording.names) or "nothing"
     if recording.path:

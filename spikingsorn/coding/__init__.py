@@ -8,7 +8,13 @@ from spikingsorn.coding.bars import bar_patterns, find_bars, moving_bar, random_
 from spikingsorn.coding.competition import WinnerTakeAll
 from spikingsorn.coding.foldiak import Foldiak
 from spikingsorn.coding.hebbian import LinearHebb, NonlinearHebb, Oja, Sanger
-from spikingsorn.coding.images import photographs, pixel_correlation, read_image, sample_patches, standardize
+from spikingsorn.coding.images import (
+    photographs,
+    pixel_correlation,
+    read_image,
+    sample_patches,
+    standardize,
+)
 from spikingsorn.coding.receptive_fields import fit_receptive_fields, mosaic_spacing
 from spikingsorn.coding.retina import Retina
 from spikingsorn.coding.segmentation import Segmenter

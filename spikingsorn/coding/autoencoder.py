@@ -22,7 +22,12 @@ def backpropagate(
     z = expit(y @ V.T + c)
     delta = (x - z) * z * (1 - z)
     epsilon = (delta @ V) * y * (1 - y)
-    return np.sum((x - z) ** 2) / 2, (epsilon.T @ x, epsilon.sum(axis=0), delta.T @ y, delta.sum(axis=0))
+    return np.sum((x - z) ** 2) / 2, (
+        epsilon.T @ x,
+        epsilon.sum(axis=0),
+        delta.T @ y,
+        delta.sum(axis=0),
+    )
 
 
 class Autoencoder(Learner):
@@ -91,7 +96,13 @@ class Autoencoder(Learner):
                 ConvergenceWarning,
                 stacklevel=2,
             )
-        self.components_, self.hidden_bias_, self.decoder_, self.output_bias_, self.errors_ = W, b, V, c, errors
+        self.components_, self.hidden_bias_, self.decoder_, self.output_bias_, self.errors_ = (
+            W,
+            b,
+            V,
+            c,
+            errors,
+        )
         return self
 
     def transform(self, X: ArrayLike) -> np.ndarray:

@@ -30,8 +30,15 @@ def check_count(*, least: int = 1, **values: Any) -> None:
 def check_number(*, zero: bool = False, most: float = math.inf, **values: Any) -> None:
     """Refuse any of `values` that is not finite and within (0, most], or [0, most] if `zero` is allowed."""
     for name, value in values.items():
-        if not (isinstance(value, Real) and math.isfinite(value) and 0 <= float(value) <= most and (zero or value)):
-            limits = ("at least 0" if zero else "above 0") + (f" and at most {most:g}" if most < math.inf else "")
+        if not (
+            isinstance(value, Real)
+            and math.isfinite(value)
+            and 0 <= float(value) <= most
+            and (zero or value)
+        ):
+            limits = ("at least 0" if zero else "above 0") + (
+                f" and at most {most:g}" if most < math.inf else ""
+            )
             raise InputError(f"{name} must be a finite number {limits}, not {value!r}")
 
 
@@ -84,7 +91,9 @@ class Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 class OnlineLearner(Learner):
     """A learner that changes its weights after every sample. A subclass gives `_start` and `_learn`."""
 
-    _least_steps: ClassVar[int]  # what `fit` presents by default when there are fewer samples than this
+    _least_steps: ClassVar[
+        int
+    ]  # what `fit` presents by default when there are fewer samples than this
     n_steps: int | None
     random_state: Seed
 
@@ -108,7 +117,9 @@ class OnlineLearner(Learner):
         random = check_random_state(self.random_state)
         self._start(X, random)
         self.n_steps_ = 0
-        order = np.concatenate([random.permutation(len(X)) for _ in range(math.ceil(steps / len(X)))])
+        order = np.concatenate(
+            [random.permutation(len(X)) for _ in range(math.ceil(steps / len(X)))]
+        )
         return self._present(X, order[:steps])
 
     def partial_fit(self, X: ArrayLike, y: None = None) -> Self:
@@ -122,7 +133,9 @@ class OnlineLearner(Learner):
         return self._present(X, np.arange(len(X)))
 
     def _present(self, X: np.ndarray, order: np.ndarray) -> Self:
-        before = {name: copy.copy(value) for name, value in vars(self).items() if name.endswith("_")}
+        before = {
+            name: copy.copy(value) for name, value in vars(self).items() if name.endswith("_")
+        }
         try:
             with self._refusing_divergence():
                 for block in gen_batches(len(order), BLOCK):

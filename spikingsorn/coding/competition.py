@@ -69,7 +69,9 @@ class WinnerTakeAll(OnlineLearner):
             self.components_ = W / np.linalg.norm(W, axis=1, keepdims=True)
             return
         if len(X) < self.n_components:
-            raise InputError(f"{len(X)} sample(s) are too few to start {self.n_components} units on")
+            raise InputError(
+                f"{len(X)} sample(s) are too few to start {self.n_components} units on"
+            )
         chosen = random.choice(len(X), self.n_components, replace=False)
         if self.init == "farthest":
             distance = np.full(len(X), np.inf)
@@ -80,7 +82,9 @@ class WinnerTakeAll(OnlineLearner):
 
     def _learn(self, X: np.ndarray, t: np.ndarray) -> None:
         W, winner = self.components_, WINNERS[self.winner]
-        for x, eta in zip(X, self.learning_rate / (1 + t / (self.decay_steps or np.inf)), strict=True):
+        for x, eta in zip(
+            X, self.learning_rate / (1 + t / (self.decay_steps or np.inf)), strict=True
+        ):
             (i,) = winner(x[None], W)
             W[i] += eta * (x - W[i])
 

@@ -98,7 +98,9 @@ class Foldiak(OnlineLearner):
     def _learn(self, X: np.ndarray, t: np.ndarray) -> None:
         Q, W, p = self.components_, self.lateral_, self.p
         for x, warming in zip(X, t < self.warm_up, strict=True):
-            alpha, beta, gamma = (0, 0, WARM_UP_GAMMA) if warming else (self.alpha, self.beta, self.gamma)
+            alpha, beta, gamma = (
+                (0, 0, WARM_UP_GAMMA) if warming else (self.alpha, self.beta, self.gamma)
+            )
             y = self._settle(x)
             W -= alpha * (np.outer(y, y) - p**2)
             np.fill_diagonal(W, 0)

@@ -7,12 +7,23 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
-from spikingsorn.coding.base import Learner, OnlineLearner, Seed, check_choice, check_count, check_number
+from spikingsorn.coding.base import (
+    Learner,
+    OnlineLearner,
+    Seed,
+    check_choice,
+    check_count,
+    check_number,
+)
 from spikingsorn.coding.whitening import eigenmodes, moments
 from spikingsorn.errors import InputError
 
 INITIAL_SD = 0.1
-NONLINEARITIES: dict[str, Callable[[float], float]] = {"cube": lambda u: u**3, "tanh": np.tanh, "linear": lambda u: u}
+NONLINEARITIES: dict[str, Callable[[float], float]] = {
+    "cube": lambda u: u**3,
+    "tanh": np.tanh,
+    "linear": lambda u: u,
+}
 
 
 class _LinearUnits(Learner):
@@ -41,7 +52,9 @@ class LinearHebb(_LinearUnits):
     variances_ : the eigenvalues λ, descending.
     """
 
-    def __init__(self, *, time_step: float | None = None, n_steps: int = 3000, random_state: Seed = None) -> None:
+    def __init__(
+        self, *, time_step: float | None = None, n_steps: int = 3000, random_state: Seed = None
+    ) -> None:
         self.time_step = time_step
         self.n_steps = n_steps
         self.random_state = random_state
@@ -85,7 +98,9 @@ class _OnlineHebb(_LinearUnits, OnlineLearner):
 
     def _start(self, X: np.ndarray, random: np.random.RandomState) -> None:
         if self.n_components > X.shape[1]:
-            raise InputError(f"n_components={self.n_components} is more than the {X.shape[1]} feature(s) of X")
+            raise InputError(
+                f"n_components={self.n_components} is more than the {X.shape[1]} feature(s) of X"
+            )
         self.components_ = random.normal(0, INITIAL_SD, (self.n_components, X.shape[1]))
         self.components_ /= np.linalg.norm(self.components_, axis=1, keepdims=True).clip(min=1)
         self.mean_, self.total_variance_ = X[0].copy(), 0.0

@@ -18,7 +18,9 @@ LUMINANCE = (0.2125, 0.7154, 0.0721)
 
 
 def _grey(image: Image.Image) -> np.ndarray:
-    if image.mode.startswith(("I", "F")):  # more than 8 bits of grey, which a conversion to RGB would clip
+    if image.mode.startswith(
+        ("I", "F")
+    ):  # more than 8 bits of grey, which a conversion to RGB would clip
         return np.asarray(image, dtype=float) / (65535 if image.mode.startswith("I;16") else 1)
     on_white = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return np.einsum("rcb,b->rc", np.asarray(on_white)[..., :3], LUMINANCE) / 255
@@ -39,7 +41,9 @@ def read_image(path: str | os.PathLike[str]) -> np.ndarray:
         with Image.open(path) as image:
             grey = _grey(ImageOps.exif_transpose(image))
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        raise InputError(f"{path}: cannot read this as an image: {getattr(error, 'strerror', '') or error}") from error
+        raise InputError(
+            f"{path}: cannot read this as an image: {getattr(error, 'strerror', '') or error}"
+        ) from error
     if not np.isfinite(grey).all():
         raise InputError(f"{path}: the image holds NaN or infinite pixels")
     return grey
@@ -53,7 +57,9 @@ def standardize(image: ArrayLike) -> np.ndarray:
     return (pixels - pixels.mean()) / pixels.std()
 
 
-def sample_patches(images: Sequence[ArrayLike], n_patches: int, side: int, *, random_state: Seed = None) -> np.ndarray:
+def sample_patches(
+    images: Sequence[ArrayLike], n_patches: int, side: int, *, random_state: Seed = None
+) -> np.ndarray:
     """Cut square patches at random places, equally many from each grey image. Returns patches × side², shuffled."""
     check_count(n_patches=n_patches, side=side)
     if len(images) == 0:
@@ -80,6 +86,10 @@ def pixel_correlation(images: Sequence[ArrayLike], distance: int) -> float:
     correlations = []
     for image in map(np.asarray, images):
         if image.ndim != 2 or image.shape[1] <= distance:
-            raise InputError(f"an image of shape {image.shape} has no grey pixels {distance} apart in a row")
-        correlations.append(np.mean(standardize(image[:, distance:]) * standardize(image[:, : -distance or None])))
+            raise InputError(
+                f"an image of shape {image.shape} has no grey pixels {distance} apart in a row"
+            )
+        correlations.append(
+            np.mean(standardize(image[:, distance:]) * standardize(image[:, : -distance or None]))
+        )
     return float(np.mean(correlations))

@@ -87,7 +87,9 @@ class Retina(Learner):
         check_count(n_components=self.n_components, batch_size=self.batch_size)
         check_count(n_steps=self.n_steps, least=0)
         check_number(input_noise=self.input_noise, output_noise=self.output_noise)
-        check_number(learning_rate=self.learning_rate, most=1)  # Adam's steps are this long, and the filters are 1
+        check_number(
+            learning_rate=self.learning_rate, most=1
+        )  # Adam's steps are this long, and the filters are 1
         X = self._training_data(X, ensure_min_samples=2)
         self.mean_, self.covariance_ = moments(X)
         random = check_random_state(self.random_state)
@@ -148,7 +150,11 @@ class Retina(Learner):
         """Return the information I(X; R) in bits per patch, with input noise drawn from `random_state`."""
         X, random, nats = self._new_data(X), check_random_state(self.random_state), 0.0
         for block in gen_batches(len(X), self.batch_size):
-            _, g = rectify(self._add_noise(X[block], random) @ self.components_.T, self.log_gains_, self.thresholds_)
+            _, g = rectify(
+                self._add_noise(X[block], random) @ self.components_.T,
+                self.log_gains_,
+                self.thresholds_,
+            )
             total, noise = np.linalg.slogdet(self._channel(self.components_, g)[2]).logabsdet
             nats += np.sum(total - noise) / 2
         return float(nats / len(X) / np.log(2))

@@ -42,7 +42,9 @@ class Segmenter(BaseEstimator):
     fusions_ : for each stage, the (left, right, bits saved) that it fused, the best first.
     """
 
-    def __init__(self, *, price: float = 4.0, n_stages: int = 40, max_length: int = 64, verbose: bool = False) -> None:
+    def __init__(
+        self, *, price: float = 4.0, n_stages: int = 40, max_length: int = 64, verbose: bool = False
+    ) -> None:
         self.price = price
         self.n_stages = n_stages
         self.max_length = max_length
@@ -56,7 +58,9 @@ class Segmenter(BaseEstimator):
         tokens, parse = letters.alphabet, letters.codes
         counts = np.bincount(parse)
         entropies, self.fusions_ = [_bits(counts) / len(text)], []
-        for stage in trange(1, self.n_stages + 1, disable=not self.verbose, unit="stage", leave=False):
+        for stage in trange(
+            1, self.n_stages + 1, disable=not self.verbose, unit="stage", leave=False
+        ):
             fusions = self._best_fusions(tokens, parse, counts, min(5 * stage, 100))
             if not fusions:
                 break
@@ -88,7 +92,9 @@ class Segmenter(BaseEstimator):
         (a, b), n = np.divmod(pairs[n >= 2], len(tokens)), n[n >= 2]
 
         count_of = _tally(tokens, counts)
-        fused = [tokens[left] + tokens[right] for left, right in zip(a.tolist(), b.tolist(), strict=True)]
+        fused = [
+            tokens[left] + tokens[right] for left, right in zip(a.tolist(), b.tolist(), strict=True)
+        ]
         lengths = np.array([len(token) for token in fused])
         c_ab = np.array([count_of.get(token, 0) for token in fused])
         saving = fusion_saving(len(parse), n, counts[a], counts[b], c_ab, a == b)
@@ -106,7 +112,9 @@ def fusion_saving(
 
     Where a and b are the `same` token, it loses 2n.
     """
-    parts = np.where(same, phi(c_a - 2 * n * same) - phi(c_a), phi(c_a - n) - phi(c_a) + phi(c_b - n) - phi(c_b))
+    parts = np.where(
+        same, phi(c_a - 2 * n * same) - phi(c_a), phi(c_a - n) - phi(c_a) + phi(c_b - n) - phi(c_b)
+    )
     return phi(N) - phi(N - n) + phi(c_ab + n) - phi(c_ab) + parts
 
 
@@ -115,7 +123,9 @@ def _bits(counts: np.ndarray) -> float:
 
 
 def _tally(tokens: list[str], counts: np.ndarray) -> Counter[str]:
-    return +Counter(dict(zip(tokens, counts.tolist(), strict=True)))  # the plus sign drops counts of zero
+    return +Counter(
+        dict(zip(tokens, counts.tolist(), strict=True))
+    )  # the plus sign drops counts of zero
 
 
 def _pair_codes(parse: np.ndarray, n_tokens: int) -> np.ndarray:
@@ -129,12 +139,18 @@ def _without_overlap(wanted: np.ndarray) -> np.ndarray:
     return at[(at - run_start) % 2 == 0]
 
 
-def _fuse(tokens: list[str], parse: np.ndarray, fusions: list[tuple[str, str, float]]) -> Counter[str]:
+def _fuse(
+    tokens: list[str], parse: np.ndarray, fusions: list[tuple[str, str, float]]
+) -> Counter[str]:
     """Return the tokens' counts after the chosen pairs have been fused."""
     index = {token: k for k, token in enumerate(tokens)}
     pairs = _pair_codes(parse, len(tokens))
-    at = _without_overlap(np.isin(pairs, [index[left] * len(tokens) + index[right] for left, right, _ in fusions]))
-    counts = _tally(tokens, np.bincount(np.delete(parse, np.concatenate([at, at + 1])), minlength=len(tokens)))
+    at = _without_overlap(
+        np.isin(pairs, [index[left] * len(tokens) + index[right] for left, right, _ in fusions])
+    )
+    counts = _tally(
+        tokens, np.bincount(np.delete(parse, np.concatenate([at, at + 1])), minlength=len(tokens))
+    )
     for pair, n in zip(*np.unique(pairs[at], return_counts=True), strict=True):
         counts[tokens[pair // len(tokens)] + tokens[pair % len(tokens)]] += int(n)
     return counts
@@ -145,10 +161,14 @@ class _Letters:
 
     def __init__(self, text: str) -> None:
         if not isinstance(text, str):
-            raise InputError(f'the text must be one string, not {type(text).__name__}: use "".join(words)')
+            raise InputError(
+                f'the text must be one string, not {type(text).__name__}: use "".join(words)'
+            )
         if not text:
             raise InputError("the text is empty")
-        points, self.codes = np.unique(np.frombuffer(text.encode("utf-32-le"), np.uint32), return_inverse=True)
+        points, self.codes = np.unique(
+            np.frombuffer(text.encode("utf-32-le"), np.uint32), return_inverse=True
+        )
         self.alphabet = [chr(point) for point in points]
 
     def parse(self, counts: Counter[str]) -> tuple[list[str], np.ndarray, np.ndarray]:
@@ -157,7 +177,9 @@ class _Letters:
         Each occurrence of a token is an edge from its start to its end, so the best parse is a shortest path.
         """
         known = set(self.alphabet)
-        tokens = self.alphabet + [token for token in counts if len(token) > 1 and known.issuperset(token)]
+        tokens = self.alphabet + [
+            token for token in counts if len(token) > 1 and known.issuperset(token)
+        ]
         costs = np.log2(counts.total() / np.array([counts[token] or 0.5 for token in tokens]))
         starts, ends, which = self._occurrences(tokens)
         size = len(self.codes) + 1
@@ -174,13 +196,22 @@ class _Letters:
 
     def _occurrences(self, tokens: list[str]) -> tuple[np.ndarray, ...]:
         """Return the start, end and token of every occurrence, by walking a prefix tree from all letters at once."""
-        prefixes = dict.fromkeys(itertools.chain(tokens, (token[:k] for token in tokens for k in range(1, len(token)))))
-        node = {prefix: k for k, prefix in enumerate(prefixes)}  # the tokens come first, so they keep their indices
+        prefixes = dict.fromkeys(
+            itertools.chain(tokens, (token[:k] for token in tokens for k in range(1, len(token))))
+        )
+        node = {
+            prefix: k for k, prefix in enumerate(prefixes)
+        }  # the tokens come first, so they keep their indices
         longer = list(node)[len(self.alphabet) :]
-        branches = np.array([(node[prefix[:-1]], node[prefix[-1]]) for prefix in longer], int).reshape(-1, 2).T
+        branches = (
+            np.array([(node[prefix[:-1]], node[prefix[-1]]) for prefix in longer], int)
+            .reshape(-1, 2)
+            .T
+        )
         # The last column stands for the end of the text. No branch leads to node 0, so 0 can mean "none".
         children = csr_array(
-            (np.arange(len(self.alphabet), len(node)), tuple(branches)), shape=(len(node), len(self.alphabet) + 1)
+            (np.arange(len(self.alphabet), len(node)), tuple(branches)),
+            shape=(len(node), len(self.alphabet) + 1),
         )
         codes = np.append(self.codes, len(self.alphabet))
 

@@ -16,7 +16,9 @@ APOSTROPHES = "'’ʼ\N{SOFT HYPHEN}"
 def split_words(text: str) -> list[str]:
     """Return the runs of letters in `text`, of any script, in lower case. An apostrophe does not end a word."""
     text = unicodedata.normalize("NFC", text.lower())
-    table: dict[int, str] = {ord(other): " " for other in set(text) if unicodedata.category(other)[0] not in "LM"}
+    table: dict[int, str] = {
+        ord(other): " " for other in set(text) if unicodedata.category(other)[0] not in "LM"
+    }
     return text.translate(table | dict.fromkeys(map(ord, APOSTROPHES), "")).split()
 
 
@@ -46,7 +48,11 @@ def score_segmentation(tokens: Sequence[str], words: Sequence[str]) -> dict[str,
     if true[-1] == 0:
         raise InputError("the text is empty")
     _, in_found, in_true = np.intersect1d(found, true, return_indices=True)
-    hits, cuts, boundaries = len(in_found) - 2, len(found) - 2, len(true) - 2  # the text's two ends are free
+    hits, cuts, boundaries = (
+        len(in_found) - 2,
+        len(found) - 2,
+        len(true) - 2,
+    )  # the text's two ends are free
     right_words = np.sum((np.diff(in_found) == 1) & (np.diff(in_true) == 1))
     return {
         "precision": hits / cuts if cuts else 1.0,

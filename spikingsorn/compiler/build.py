@@ -36,7 +36,9 @@ def build(model: Model) -> Build:
     """Return a model's build. Only the first call for a structure starts Brian2, in a child process."""
     structure = structure_of(model)
     if model.script:
-        return _of_script(structure, json.dumps(model.script["program"]), json.dumps(model.script["layout"]))
+        return _of_script(
+            structure, json.dumps(model.script["program"]), json.dumps(model.script["layout"])
+        )
 
     def fill(folder: Path) -> None:
         try:
@@ -46,8 +48,12 @@ def build(model: Model) -> Build:
         for name, text in files.items():
             (folder / name).write_text(text, encoding="utf-8")
 
-    folder = build_cache.entry("source-" + build_cache.digest(structure.fingerprint, compiler_version()), fill)
-    return Build(structure, {path.name: path.read_text(encoding="utf-8") for path in folder.iterdir()})
+    folder = build_cache.entry(
+        "source-" + build_cache.digest(structure.fingerprint, compiler_version()), fill
+    )
+    return Build(
+        structure, {path.name: path.read_text(encoding="utf-8") for path in folder.iterdir()}
+    )
 
 
 def describe(model: Model) -> str:
@@ -67,8 +73,12 @@ def describe(model: Model) -> str:
 @cache
 def compiler_version() -> str:
     """Return a hash of Brian2's version and of the compiler's own files."""
-    files = sorted(path for path in Path(__file__).parent.rglob("*") if path.suffix in (".py", ".cpp", ".h"))
-    return build_cache.digest(importlib.metadata.version("brian2"), *(path.read_bytes() for path in files))
+    files = sorted(
+        path for path in Path(__file__).parent.rglob("*") if path.suffix in (".py", ".cpp", ".h")
+    )
+    return build_cache.digest(
+        importlib.metadata.version("brian2"), *(path.read_bytes() for path in files)
+    )
 
 
 def _of_script(structure: Structure, program: str, layout: str) -> Build:
@@ -77,7 +87,10 @@ def _of_script(structure: Structure, program: str, layout: str) -> Build:
     parsed: Program = _adapter(Program).validate_json(program)
     lines = ["", "Each step, in this order"]
     for block in parsed.step:
-        lines += [f"  {block.name}", *(f"      {s.name} {s.operator} {s.expression}" for s in block.statements)]
+        lines += [
+            f"  {block.name}",
+            *(f"      {s.name} {s.operator} {s.expression}" for s in block.statements),
+        ]
     files = {"program.json": program, "layout.json": layout, "description.txt": "\n".join(lines)}
     return Build(structure, files | {"model.cpp": write_source(parsed)})
 

@@ -95,15 +95,21 @@ class _Writer:
         loop = loops.choose(block, effects, self.program)
         synapses = self.program.synapses.get(block.owner) if block.on_synapses else None
         alive = [
-            n for n, access in block.accesses.items() if synapses and access.array and access.array == synapses.alive
+            n
+            for n, access in block.accesses.items()
+            if synapses and access.array and access.array == synapses.alive
         ]
         in_vectors = loop.independent and not synapses
-        flags = loops.flags([first, block] if first else [block], self.program) if in_vectors else {}
+        flags = (
+            loops.flags([first, block] if first else [block], self.program) if in_vectors else {}
+        )
         staged = Staged(flags) if in_vectors else None
         rendering = Rendering(block, effects, self.pointer, staged, supplied=alive)
 
         clock = self.program.clocks[block.clock]
-        arrays = [access.array for each in (first, block) if each for access in each.accesses.values()]
+        arrays = [
+            access.array for each in (first, block) if each for access in each.accesses.values()
+        ]
         arrays += [array for each in (first, block) if each for array in each.arrays.values()]
         arrays += [synapses.pre, synapses.post, synapses.alive] if synapses else []
         arrays = list(dict.fromkeys(filter(None, [*arrays, clock.step])))
@@ -111,7 +117,11 @@ class _Writer:
         self.kept |= {each.member: each for each in kept.values()}
 
         def touched(index: str) -> list[str]:
-            return list(dict.fromkeys(a.array for a in block.accesses.values() if a.index == index and a.array))
+            return list(
+                dict.fromkeys(
+                    a.array for a in block.accesses.values() if a.index == index and a.array
+                )
+            )
 
         update = first and Rendering(first, Effects(first), self.pointer, staged, suffix="first")
         vacant = _vacant(block, effects, loop, rendering, synapses) if synapses else None
@@ -124,7 +134,9 @@ class _Writer:
             way=loop,
             synapses=synapses,
             alive=local(alive[0]) if alive else "",
-            arrays={self.pointer(array): C_TYPES[self.program.arrays[array].dtype] for array in arrays},
+            arrays={
+                self.pointer(array): C_TYPES[self.program.arrays[array].dtype] for array in arrays
+            },
             roles={role: self.pointer(array) for role, array in block.arrays.items()},
             step=self.pointer(clock.step),
             flags={self.pointer(array): uses for array, uses in flags.items()},
@@ -137,7 +149,9 @@ class _Writer:
             local=local,
         )
         arguments = [*map(self.pointer, arrays), *(each.member for each in kept.values())]
-        return Function(block, name, text, arguments, kept["_wiring"].member if loop.rewires else "")
+        return Function(
+            block, name, text, arguments, kept["_wiring"].member if loop.rewires else ""
+        )
 
     def _kept(self, block: Block, loop: loops.Loop, name: str) -> dict[str, Kept]:
         """Return the objects that a block's loop needs, by their names in its template."""
@@ -159,12 +173,19 @@ class _Writer:
         if loop.summed:
             kept["_sum"] = Kept(f"{name}_sum", f"sorn::ExactSum<{sizes}>")
         if loop.gate:
-            near_and_far = sizes if loop.gate["outgoing"] else f"{synapses.targets}, {synapses.sources}"
+            near_and_far = (
+                sizes if loop.gate["outgoing"] else f"{synapses.targets}, {synapses.sources}"
+            )
             kept["_gate"] = Kept(f"{name}_gate", f"sorn::Gate<{near_and_far}>")
         if delay := roles.get("delay"):
-            delays, dt = self.pointer(delay), f"*{self.pointer(self.program.clocks[block.clock].dt)}"
+            delays, dt = (
+                self.pointer(delay),
+                f"*{self.pointer(self.program.clocks[block.clock].dt)}",
+            )
             if block.numbers["uniform"]:
-                kept["_lag"] = Kept(f"{delays}_steps", "const int", f"sorn::whole_steps(*{delays}, {dt})")
+                kept["_lag"] = Kept(
+                    f"{delays}_steps", "const int", f"sorn::whole_steps(*{delays}, {dt})"
+                )
             else:
                 kind = f"sorn::Arrivals<{C_TYPES[self.program.arrays[delay].dtype]}>"
                 kept["_arrivals"] = Kept(f"{delays}_arrivals", kind, f"{delays}, {dt}")
@@ -173,7 +194,9 @@ class _Writer:
     def _wiring(self, member: str, synapses: Synapses) -> Kept:
         sizes = f"{synapses.sources}, {synapses.targets}"
         if synapses.columns:
-            columns = [f"{{{self.slots[name]}, sizeof *{self.pointer(name)}}}" for name in synapses.columns]
+            columns = [
+                f"{{{self.slots[name]}, sizeof *{self.pointer(name)}}}" for name in synapses.columns
+            ]
             return Kept(member, f"sorn::Growing<{sizes}>", f"*this, {{{', '.join(columns)}}}")
         ends = f"{self.pointer(synapses.pre)}, {self.pointer(synapses.post)}, {self.length(synapses.pre)}"
         ends += f", {self.pointer(synapses.alive) if synapses.alive else 'nullptr'}"
@@ -186,7 +209,11 @@ def _vacant(
     """Return what the template needs for vacant pairs that are not stored, if the block visits any."""
     if not (synapses.columns and block.all_pairs):
         return None
-    own = {block.accesses[name].array: name for name in sorted(effects.written) if block.accesses[name].index == OWN}
+    own = {
+        block.accesses[name].array: name
+        for name in sorted(effects.written)
+        if block.accesses[name].index == OWN
+    }
     return {
         "each": rendering.vacant(loop.probe),
         "probe": loop.probe and rendering.probe(loop.probe),

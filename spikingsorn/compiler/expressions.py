@@ -12,14 +12,20 @@ _STANDARD = "sin cos tan sinh cosh tanh exp log log10 log1p expm1 sqrt floor cei
 _OURS = "choose not_finite noise_stream keyed_rand keyed_randn keyed_poisson".split()  # noqa: SIM905
 FUNCTIONS = {name: f"std::{name}" for name in _STANDARD} | {name: name for name in _OURS}
 FUNCTIONS |= {f"arc{name}": f"std::a{name}" for name in ("sin", "cos", "tan")}
-FUNCTIONS |= {name: f"sorn::{name}_of" for name in ("int", "abs", "sign", "clip", "exprel", "timestep")}
+FUNCTIONS |= {
+    name: f"sorn::{name}_of" for name in ("int", "abs", "sign", "clip", "exprel", "timestep")
+}
 SMALL_POWERS = range(1, 9)  # these are products, which vectorise
 _VECTOR_FORMS = {"exp", "expm1", "exprel", "tanh"}  # in sorn/exponentials.h
 
 _INFIX = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.And: "&", ast.Or: "|"}
 _INFIX |= {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!="}
 _PREFIX = {ast.Not: "!", ast.USub: "-", ast.UAdd: "+"}
-_CALLED = {ast.FloorDiv: "sorn::floor_quotient", ast.Mod: "sorn::remainder_of", ast.Pow: "sorn::power"}
+_CALLED = {
+    ast.FloorDiv: "sorn::floor_quotient",
+    ast.Mod: "sorn::remainder_of",
+    ast.Pow: "sorn::power",
+}
 
 
 @dataclass
@@ -49,7 +55,12 @@ class Expressions:
     """
 
     def __init__(
-        self, block: Block, once: set[str], pointer: Callable[[str], str], staged: Staged | None, suffix: str
+        self,
+        block: Block,
+        once: set[str],
+        pointer: Callable[[str], str],
+        staged: Staged | None,
+        suffix: str,
     ) -> None:
         self._block, self._once, self._pointer = block, once, pointer
         self._staged, self._suffix, self.in_vectors = staged, suffix, False
@@ -65,14 +76,23 @@ class Expressions:
             case ast.Name(id=name) if name.startswith("_table") and name in self._block.arrays:
                 return self._pointer(self._block.arrays[name])
             case ast.Name(id=name):
-                return name if name in (OWN, PRE, POST) and name not in self._block.accesses else self.local(name)
+                return (
+                    name
+                    if name in (OWN, PRE, POST) and name not in self._block.accesses
+                    else self.local(name)
+                )
             case ast.Constant(value=bool() | int() | float() as value):
                 return literal(value)
-            case ast.Compare(ast.Call(ast.Name("timestep"), [time, dt]), [ast.GtE()], [steps]) if self._is_whole(steps):
+            case ast.Compare(ast.Call(ast.Name("timestep"), [time, dt]), [ast.GtE()], [steps]) if (
+                self._is_whole(steps)
+            ):
                 return f"sorn::has_lasted({text(time)}, {text(dt)}, {text(steps)})"
             case ast.Call(
-                ast.Name("keyed_rand" | "keyed_randn" as name), [ast.Name(stream), ast.Name(who), ast.Constant(0)]
-            ) if self._staged and self.in_vectors and self._is_scalar(stream) and self._is_unit(who):
+                ast.Name("keyed_rand" | "keyed_randn" as name),
+                [ast.Name(stream), ast.Name(who), ast.Constant(0)],
+            ) if (
+                self._staged and self.in_vectors and self._is_scalar(stream) and self._is_unit(who)
+            ):
                 place = self._staged.place_of(self.local(stream), normal=name == "keyed_randn")
                 return f"sorn::{name.replace('keyed', 'staged')}(_draws[{place} * sorn::kBlock])"
             case ast.Call(ast.Name("exp"), [argument]) if self._recurs(argument):
@@ -82,21 +102,31 @@ class Expressions:
             case ast.IfExp(test=condition, body=first, orelse=second):
                 return f"choose({text(condition)}, {text(first)}, {text(second)})"
             case ast.Call(func=ast.Name(id=name), args=arguments):
-                function = f"sorn::vector_{name}" if self.in_vectors and name in _VECTOR_FORMS else FUNCTIONS.get(name)
+                function = (
+                    f"sorn::vector_{name}"
+                    if self.in_vectors and name in _VECTOR_FORMS
+                    else FUNCTIONS.get(name)
+                )
                 return f"{self._block.functions.get(name, function)}({', '.join(map(text, arguments))})"
-            case ast.BinOp(left=base, op=ast.Pow(), right=ast.Constant(value=exponent)) if exponent in SMALL_POWERS:
-                return f"sorn::power<{int(exponent)}>({text(base)})"  # type: ignore[arg-type]
-            case ast.BinOp(left=base, op=ast.Pow(), right=ast.UnaryOp(ast.USub(), ast.Constant(n) as size)) if (
-                n in SMALL_POWERS
+            case ast.BinOp(left=base, op=ast.Pow(), right=ast.Constant(value=exponent)) if (
+                exponent in SMALL_POWERS
             ):
+                return f"sorn::power<{int(exponent)}>({text(base)})"  # type: ignore[arg-type]
+            case ast.BinOp(
+                left=base, op=ast.Pow(), right=ast.UnaryOp(ast.USub(), ast.Constant(n) as size)
+            ) if n in SMALL_POWERS:
                 return f"(1 / {text(ast.BinOp(base, ast.Pow(), size))})"
             case ast.BinOp(left=left, op=ast.Div(), right=right):
                 return f"(1.0 * {text(left)} / {text(right)})"
             case ast.BinOp(left=left, op=operator, right=right) if type(operator) in _CALLED:
                 return f"{_CALLED[type(operator)]}({text(left)}, {text(right)})"
-            case ast.BinOp(left=left, op=operator, right=right) | ast.Compare(left, [operator], [right]):
+            case ast.BinOp(left=left, op=operator, right=right) | ast.Compare(
+                left, [operator], [right]
+            ):
                 return f"({text(left)} {_INFIX[type(operator)]} {text(right)})"
-            case ast.BoolOp(op=operator, values=values):  # without a branch, so that loops vectorise
+            case ast.BoolOp(
+                op=operator, values=values
+            ):  # without a branch, so that loops vectorise
                 return f"bool({f' {_INFIX[type(operator)]} '.join(f'bool({text(value)})' for value in values)})"
             case ast.UnaryOp(op=operator, operand=operand):
                 return f"({_PREFIX[type(operator)]}{text(operand)})"
@@ -117,7 +147,9 @@ class Expressions:
         match node:
             case ast.Name(id=name) if self._is_unit(name):
                 return ast.Call(ast.Name("_double"), [node], [])
-            case ast.BinOp(left, ast.Add() | ast.Sub() | ast.Mult() | ast.Div() | ast.Pow() as operator, right):
+            case ast.BinOp(
+                left, ast.Add() | ast.Sub() | ast.Mult() | ast.Div() | ast.Pow() as operator, right
+            ):
                 return ast.BinOp(self.as_doubles(left), operator, self.as_doubles(right))
             case ast.Compare(left, operators, [right]):
                 return ast.Compare(self.as_doubles(left), operators, [self.as_doubles(right)])
@@ -132,7 +164,9 @@ class Expressions:
         return node
 
     def _is_scalar(self, name: str) -> bool:
-        return [statement.scalar for statement in self._block.statements if statement.name == name] == [True]
+        return [
+            statement.scalar for statement in self._block.statements if statement.name == name
+        ] == [True]
 
     def _is_unit(self, name: str) -> bool:
         return name == OWN or self._block.accesses.get(name) == Access("", OWN)
@@ -140,7 +174,9 @@ class Expressions:
     def _is_whole(self, node: ast.expr) -> bool:
         match node:
             case ast.Name(id=name):
-                return any(s.name == name and s.dtype.startswith("int") for s in self._block.statements)
+                return any(
+                    s.name == name and s.dtype.startswith("int") for s in self._block.statements
+                )
         return isinstance(node, ast.Call) and ast.unparse(node.func) == "timestep"
 
 

@@ -55,7 +55,9 @@ def keyed_randn(stream: ArrayLike, i: ArrayLike, j: ArrayLike) -> NDArray[np.flo
     return (radius * sine).astype(np.float64)
 
 
-def keyed_poisson(stream: ArrayLike, i: ArrayLike, j: ArrayLike, mean: ArrayLike) -> NDArray[np.float64]:
+def keyed_poisson(
+    stream: ArrayLike, i: ArrayLike, j: ArrayLike, mean: ArrayLike
+) -> NDArray[np.float64]:
     """Return a Poisson count by inversion or, above a mean of 500, from the normal approximation."""
     u, means = np.broadcast_arrays(keyed_rand(stream, i, j), mean)
     small = np.where(means > _LARGE_MEAN, 0, means)
@@ -82,7 +84,11 @@ def _bits(stream: ArrayLike, i: ArrayLike, j: ArrayLike) -> Any:
     wide = np.asarray(stream).astype(np.uint64)
     with np.errstate(over="ignore"):
         first = _mix(np.asarray(i).astype(np.uint32) + wide.astype(np.uint32))
-        return _mix(first + (wide >> 32).astype(np.uint32) + np.asarray(j).astype(np.uint32) * np.uint32(0x9E3779B9))
+        return _mix(
+            first
+            + (wide >> 32).astype(np.uint32)
+            + np.asarray(j).astype(np.uint32) * np.uint32(0x9E3779B9)
+        )
 
 
 def _series(x: Any, *coefficients: float) -> Any:

@@ -98,7 +98,11 @@ class Layout:
 
     def synaptic(self, projection: str) -> list[str]:
         """Return the variables that have a value for each synapse of a projection."""
-        return [name for name in self.variables if name.startswith(f"{projection}.") and self.is_synaptic(name)]
+        return [
+            name
+            for name in self.variables
+            if name.startswith(f"{projection}.") and self.is_synaptic(name)
+        ]
 
 
 def switch(rule: str) -> str:

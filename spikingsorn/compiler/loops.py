@@ -52,7 +52,9 @@ def choose(block: Block, effects: Effects, program: Program) -> Loop:
         loop = Loop("branch-free threshold", independent=True)
     else:
         loop = Loop("plain")
-    if block.kind in ("units", "sweep") or (block.kind == "pathway" and "pending" not in block.arrays):
+    if block.kind in ("units", "sweep") or (
+        block.kind == "pathway" and "pending" not in block.arrays
+    ):
         loop.switches = effects.switches()
     return loop
 
@@ -63,7 +65,11 @@ def flags(blocks: list[Block], program: Program) -> dict[str, tuple[bool, bool]]
     for block in blocks:
         effects = Effects(block)
         for name, access in block.accesses.items():
-            if access.array and access.index == OWN and program.arrays[access.array].dtype == "bool":
+            if (
+                access.array
+                and access.index == OWN
+                and program.arrays[access.array].dtype == "bool"
+            ):
                 needed, written = used.get(access.array, (not effects.set_before_use(name), False))
                 used[access.array] = (
                     needed or not (written or effects.set_before_use(name)),
@@ -98,8 +104,14 @@ def _update_to_join(threshold: Block, earlier: list[tuple[Block | None, Block]])
         if first or block.kind != "units" or timing[0] != timing[1]:
             return None
         effects, changed = Effects(block), touched[0][1]
-        own_results = all(access.index == OWN for access in threshold.accesses.values() if access.array in changed)
-        return place if own_results and effects.writes_only_through(OWN) and not effects.switches() else None
+        own_results = all(
+            access.index == OWN for access in threshold.accesses.values() if access.array in changed
+        )
+        return (
+            place
+            if own_results and effects.writes_only_through(OWN) and not effects.switches()
+            else None
+        )
     return None
 
 
@@ -108,14 +120,22 @@ def _over_synapses(block: Block, effects: Effects, synapses: Synapses, program: 
     rewires = mortal and synapses.alive in {block.accesses[name].array for name in effects.written}
     if synapses.columns and block.all_pairs:
         probes = effects.probes() if block.only_vacant else []
-        probe = "born" if "born" in probes else next(reversed(probes), None)  # what follows a birth is rare
+        probe = (
+            "born" if "born" in probes else next(reversed(probes), None)
+        )  # what follows a birth is rare
         near = block.kind == "sweep" and "X_pre" in block.arrays
         path = "all pairs" if not probe else "near vacancies" if near else "vacancies"
         return Loop(path, living=True, rewires=rewires, probe=probe)
 
     whole_rows = synapses.dense or bool(synapses.columns) or not mortal
     independent = not rewires and effects.writes_only_through(OWN, POST) and whole_rows
-    loop = Loop("sweep", independent, mortal and not block.all_pairs, rewires, effects.guard() if rewires else None)
+    loop = Loop(
+        "sweep",
+        independent,
+        mortal and not block.all_pairs,
+        rewires,
+        effects.guard() if rewires else None,
+    )
 
     # Statements have no effect on vacant pairs, so a dense table's rows can be taken whole.
     if block.kind == "pathway" and block.numbers.get("uniform", True):
@@ -138,16 +158,29 @@ def _plain_sum(effects: Effects, program: Program) -> tuple[str, str] | None:
     """Return the two arrays if the code is just `total_post += w` with a constant `w`."""
     if len(effects.statements) != 1 or effects.statements[0].operator != "+=":
         return None
-    total, weight = (effects.accesses.get(n) for n in (effects.statements[0].name, effects.statements[0].expression))
-    if not (total and weight and weight.array) or (total.index, weight.index, total.guard) != (POST, OWN, ""):
+    total, weight = (
+        effects.accesses.get(n)
+        for n in (effects.statements[0].name, effects.statements[0].expression)
+    )
+    if not (total and weight and weight.array) or (total.index, weight.index, total.guard) != (
+        POST,
+        OWN,
+        "",
+    ):
         return None
     totals, weights = program.arrays[total.array], program.arrays[weight.array]
-    return (total.array, weight.array) if weights.constant and totals.dtype == weights.dtype == "float64" else None
+    return (
+        (total.array, weight.array)
+        if weights.constant and totals.dtype == weights.dtype == "float64"
+        else None
+    )
 
 
 def _unit_gate(block: Block, effects: Effects) -> str | None:
     """Return a variable whose zero spares a unit a Poisson draw, which cannot be made in vectors, and all else."""
-    if not any("keyed_poisson" in each.expression for each in block.statements) or not effects.writes_only_through(OWN):
+    if not any(
+        "keyed_poisson" in each.expression for each in block.statements
+    ) or not effects.writes_only_through(OWN):
         return None
     return next((name for name in effects.unchanged(OWN) if effects.idle([name])), None)
 
@@ -164,7 +197,10 @@ def _gate(effects: Effects) -> dict[str, Any] | None:
     subsets = (itertools.combinations(candidates, n) for n in range(len(candidates) + 1))
     idle = {frozenset(zeros) for zeros in itertools.chain(*subsets) if effects.idle(zeros)}
     gates = [name for name in candidates if any(zeros - {name} not in idle for zeros in idle)]
-    sides = {index: [name for name in gates if effects.accesses[name].index == index] for index in (PRE, POST)}
+    sides = {
+        index: [name for name in gates if effects.accesses[name].index == index]
+        for index in (PRE, POST)
+    }
     if max(map(len, sides.values())) > _MAX_GATES_PER_SIDE:
         return None
 
@@ -174,7 +210,11 @@ def _gate(effects: Effects) -> dict[str, Any] | None:
     for near, far in ((sides[PRE], sides[POST]), (sides[POST], sides[PRE])):
         if near and frozenset(near) in idle:
             live = [
-                sum(1 << b for b in range(2 ** len(far)) if zeros(near, a) | zeros(far, b) not in idle)
+                sum(
+                    1 << b
+                    for b in range(2 ** len(far))
+                    if zeros(near, a) | zeros(far, b) not in idle
+                )
                 for a in range(2 ** len(near))
             ]
             return {"outgoing": near is sides[PRE], "near": near, "far": far, "live": live}

@@ -87,7 +87,10 @@ def capturing() -> Iterator[None]:
 
 def whole_groups(synapses: Any) -> list[Any]:
     """Return the groups that synapses join. Those of a subgroup hold the places of their units in the whole group."""
-    return [end.source if isinstance(end, b2.Subgroup) else end for end in (synapses.source, synapses.target)]
+    return [
+        end.source if isinstance(end, b2.Subgroup) else end
+        for end in (synapses.source, synapses.target)
+    ]
 
 
 def _cheapest_form(statement: Any) -> str:
@@ -123,7 +126,9 @@ class Reader:
             self.names[variable] = name = name or self.new_name(variable)
             dtype = np.dtype(variable.dtype).name
             length = variable.size if scratch else 0
-            self.program.arrays[name] = Array(dtype, bool(variable.scalar), bool(variable.constant), length)
+            self.program.arrays[name] = Array(
+                dtype, bool(variable.scalar), bool(variable.constant), length
+            )
         return self.names[variable]
 
     def new_name(self, variable: Any) -> str:
@@ -133,7 +138,9 @@ class Reader:
     def synapses(self, owner: Any, **storage: Any) -> str:
         """Add a `brian2.Synapses` to the program, and return its key."""
         ends = whole_groups(owner)
-        pre, post = (self.name(owner.variables[name]) for name in ("_synaptic_pre", "_synaptic_post"))
+        pre, post = (
+            self.name(owner.variables[name]) for name in ("_synaptic_pre", "_synaptic_post")
+        )
         key = pre.rpartition(".")[0]
         self.program.synapses.setdefault(
             key, Synapses(max(1, len(ends[0])), max(1, len(ends[1])), pre, post, **storage)
@@ -149,7 +156,10 @@ class Reader:
         keywords, owner = code.template_kwds or {}, code.owner
         block = Block(name, KINDS[code.template_name])
         if isinstance(owner, b2.Synapses):
-            block.kind, block.owner = "sweep" if block.kind == "units" else block.kind, self.synapses_of(code)
+            block.kind, block.owner = (
+                "sweep" if block.kind == "units" else block.kind,
+                self.synapses_of(code),
+            )
         elif block.kind == "units":
             block.size = len(owner)
         self.read_statements(block, code)
@@ -157,7 +167,10 @@ class Reader:
         if events := keywords.get("eventspace_variable"):
             self.read_events(block, events)
         if keywords.get("_uses_refractory"):
-            block.arrays |= {role: self.name(code.variables[role]) for role in ("not_refractory", "lastspike", "t")}
+            block.arrays |= {
+                role: self.name(code.variables[role])
+                for role in ("not_refractory", "lastspike", "t")
+            }
         if (pathway := keywords.get("pathway")) is not None:
             self.read_events(block, pathway.source.variables[pathway.eventspace_name])
             block.outgoing = pathway.prepost == "pre"
@@ -169,7 +182,9 @@ class Reader:
                 "count": len(owner.source if to_sources else owner.target),
             }
             block.accesses["_total"] = Access(total, PRE if to_sources else POST)
-            block.statements.append(Statement("_total", "+=", "_synaptic_var", self.program.arrays[total].dtype))
+            block.statements.append(
+                Statement("_total", "+=", "_synaptic_var", self.program.arrays[total].dtype)
+            )
         return block
 
     def read_events(self, block: Block, events: Any) -> None:
@@ -179,13 +194,21 @@ class Reader:
     def read_statements(self, block: Block, code: Captured) -> None:
         """Give a block its statements as Brian2 simplifies them, and say what each name in them stands for."""
         dtype = b2.prefs.core.default_float_dtype
-        scalar, vector = make_statements(code.abstract_code[None], code.variables, dtype, optimise=True, blockname=None)
+        scalar, vector = make_statements(
+            code.abstract_code[None], code.variables, dtype, optimise=True, blockname=None
+        )
         for statement in (*scalar, *vector):
             stored = isinstance(code.variables.get(statement.var), ArrayVariable)
             known = stored or any(statement.var == earlier.name for earlier in block.statements)
             operator, expression = statement.op if known else ":=", _cheapest_form(statement)
             block.statements.append(
-                Statement(statement.var, operator, expression, np.dtype(statement.dtype).name, bool(statement.scalar))
+                Statement(
+                    statement.var,
+                    operator,
+                    expression,
+                    np.dtype(statement.dtype).name,
+                    bool(statement.scalar),
+                )
             )
         self.adapt(block, code)
         for statement in block.statements:
@@ -213,9 +236,15 @@ class Reader:
         if guard is not None and guard.name not in code.override_conditional_write:
             self._resolve(block, code, guard.name)
             block.accesses[name] = Access(self.name(variable), index, guard.name)
-        elif block.on_synapses and index == OWN and variable is code.owner.variables["_synaptic_pre"]:
+        elif (
+            block.on_synapses and index == OWN and variable is code.owner.variables["_synaptic_pre"]
+        ):
             block.accesses[name] = Access("", PRE)
-        elif block.on_synapses and index == OWN and variable is code.owner.variables["_synaptic_post"]:
+        elif (
+            block.on_synapses
+            and index == OWN
+            and variable is code.owner.variables["_synaptic_post"]
+        ):
             block.accesses[name] = Access("", POST)
         elif (
             variable.name == "i"

@@ -8,7 +8,9 @@ from spikingsorn.compiler.expressions import Expressions, Staged, literal
 from spikingsorn.compiler.program import OWN, Block, Statement
 
 C_TYPES = {"bool": "bool", "float32": "float", "float64": "double"}
-C_TYPES |= {f"{sign}int{bits}": f"{sign}int{bits}_t" for sign in ("", "u") for bits in (8, 16, 32, 64)}
+C_TYPES |= {
+    f"{sign}int{bits}": f"{sign}int{bits}_t" for sign in ("", "u") for bits in (8, 16, 32, 64)
+}
 
 _AUGMENTED = {
     "+=": ast.Add,
@@ -48,14 +50,22 @@ class Rendering:
         """
         self._staged = staged
         self._flags = list(staged.flags) if staged else []
-        self._block, self._effects, self._pointer, self._supplied = block, effects, pointer, set(supplied)
+        self._block, self._effects, self._pointer, self._supplied = (
+            block,
+            effects,
+            pointer,
+            set(supplied),
+        )
         self._once = effects.read_once()
         self._expressions = Expressions(block, self._once, pointer, staged, suffix)
         self._local = self._expressions.local
 
     def once(self) -> list[str]:
         """Return the lines that run before the loop."""
-        lines = [f"const auto {self._local(name)} = {literal(value)};" for name, value in self._block.constants.items()]
+        lines = [
+            f"const auto {self._local(name)} = {literal(value)};"
+            for name, value in self._block.constants.items()
+        ]
         self._expressions.in_vectors = False
         return [*lines, *self._section(scalar=True)]
 
@@ -81,7 +91,9 @@ class Rendering:
         for statement, tree in self._statements(scalar=False):
             probed = statement.name == probe
             lines.append(
-                f"const double {self._local(statement.name)} = _probed;" if probed else self._statement(statement, tree)
+                f"const double {self._local(statement.name)} = _probed;"
+                if probed
+                else self._statement(statement, tree)
             )
         return [*lines, *self._stores(scalar=False, vacant=True)]
 
@@ -100,27 +112,46 @@ class Rendering:
 
     def _names(self, scalar: bool) -> list[str]:
         """Return the names that a section loads. The block lists each index before the names that use it."""
-        return [name for name in self._block.accesses if (name in self._once) == scalar and name not in self._supplied]
+        return [
+            name
+            for name in self._block.accesses
+            if (name in self._once) == scalar and name not in self._supplied
+        ]
 
     def _loads(self, scalar: bool, vacant: bool = False) -> list[str]:
         lines = []
         for name in self._names(scalar):
             access = self._block.accesses[name]
             absent = vacant and access.index == OWN
-            value = f"sorn::wide(sorn::blank({self._pointer(access.array)}))" if absent else self._loaded(name)
-            lines.append(f"{'' if name in self._effects.written else 'const '}auto {self._local(name)} = {value};")
+            value = (
+                f"sorn::wide(sorn::blank({self._pointer(access.array)}))"
+                if absent
+                else self._loaded(name)
+            )
+            lines.append(
+                f"{'' if name in self._effects.written else 'const '}auto {self._local(name)} = {value};"
+            )
         return lines
 
     def _stores(self, scalar: bool, vacant: bool = False) -> list[str]:
         written = [name for name in self._names(scalar) if name in self._effects.written]
-        stored = [name for name in written if not (vacant and self._block.accesses[name].index == OWN)]
+        stored = [
+            name for name in written if not (vacant and self._block.accesses[name].index == OWN)
+        ]
         return [f"{self._entry(name)} = {self._stored(name)};" for name in stored]
 
     def _is_flag(self, name: str) -> bool:
-        return self._block.accesses[name].array in self._flags and self._block.accesses[name].index == OWN
+        return (
+            self._block.accesses[name].array in self._flags
+            and self._block.accesses[name].index == OWN
+        )
 
     def _loaded(self, name: str) -> str:
-        return f"{self._entry(name)} != 0" if self._is_flag(name) else f"sorn::wide({self._entry(name)})"
+        return (
+            f"{self._entry(name)} != 0"
+            if self._is_flag(name)
+            else f"sorn::wide({self._entry(name)})"
+        )
 
     def _stored(self, name: str) -> str:
         return f"sorn::mask_of({self._local(name)})" if self._is_flag(name) else self._local(name)
@@ -135,7 +166,10 @@ class Rendering:
     def _statement(self, statement: Statement, tree: ast.expr) -> str:
         if self._staged and self._expressions.in_vectors and "int" not in statement.dtype:
             tree = self._expressions.as_doubles(tree)
-        name, value = self._local(statement.name), self._expressions.text(new_value(statement, tree))
+        name, value = (
+            self._local(statement.name),
+            self._expressions.text(new_value(statement, tree)),
+        )
         if statement.operator == ":=":
             kind = "int64_t" if "int" in statement.dtype else C_TYPES[statement.dtype]
             return f"{kind} {name} = {value};"

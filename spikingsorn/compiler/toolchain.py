@@ -15,7 +15,9 @@ from spikingsorn.errors import InputError, SimulationError
 TEMPLATES = Path(__file__).with_name("templates")
 # No fast maths and no fused multiply-add, which would change bits. The other two only let loops vectorise.
 FLAGS = ("-std=c++17", "-O3", "-ffp-contract=off", "-fno-trapping-math", "-fno-math-errno")
-NATIVE = "-mcpu=native" if platform.machine() in ("arm64", "aarch64", "ppc64le") else "-march=native"
+NATIVE = (
+    "-mcpu=native" if platform.machine() in ("arm64", "aarch64", "ppc64le") else "-march=native"
+)
 _PROBE = "#include <optional>\n#include <thread>\nstd::optional<std::thread> probe;\n"
 
 
@@ -30,9 +32,14 @@ def find_compiler() -> list[str] | None:
     except ValueError as error:
         raise InputError(f"CXX={named} is not a command: {error}") from None
     if not (found := shutil.which(words[0])):
-        raise InputError(f"CXX names {words[0]}, which was not found. Correct or unset it, or use the numpy backend")
+        raise InputError(
+            f"CXX names {words[0]}, which was not found. Correct or unset it, or use the numpy backend"
+        )
     # The compiler runs in another folder, where a relative path would mean something else.
-    rest = [str(Path(word).absolute()) if os.sep in word and shutil.which(word) else word for word in words[1:]]
+    rest = [
+        str(Path(word).absolute()) if os.sep in word and shutil.which(word) else word
+        for word in words[1:]
+    ]
     return [str(Path(found).absolute()), *rest]
 
 
@@ -67,7 +74,9 @@ def compile_library(source: str, compiler: list[str]) -> Path:
 def _split(compiler: list[str]) -> tuple[list[str], list[str]]:
     """Part a command such as `nice -n 5 ccache g++ -g` before the options that are meant for the compiler itself."""
     is_option = [word.startswith("-") for word in compiler]
-    last_program = max((k for k, word in enumerate(compiler) if not is_option[k] and shutil.which(word)), default=0)
+    last_program = max(
+        (k for k, word in enumerate(compiler) if not is_option[k] and shutil.which(word)), default=0
+    )
     end = next((k for k in range(last_program, len(compiler)) if is_option[k]), len(compiler))
     return compiler[:end], compiler[end:]
 
@@ -76,12 +85,17 @@ def _compile(command: list[str], source: str, folder: Path) -> str | None:
     """Make model.so in `folder`, or return the compiler's complaint."""
     (folder / "model.cpp").write_text(source, encoding="utf-8")
     arguments = [*command, f"-I{TEMPLATES}", "model.cpp", "-o", "model.so"]
-    result = subprocess.run(arguments, cwd=folder, capture_output=True, text=True, errors="replace", check=False)
+    result = subprocess.run(
+        arguments, cwd=folder, capture_output=True, text=True, errors="replace", check=False
+    )
     if result.returncode == 0 and (folder / "model.so").exists():
         return None
     lines = result.stderr.splitlines()
     errors = [line for line in lines if "error" in line]
-    return "\n".join((errors or lines)[:10]) or f"It ended with status {result.returncode} and made no library."
+    return (
+        "\n".join((errors or lines)[:10])
+        or f"It ended with status {result.returncode} and made no library."
+    )
 
 
 @cache
@@ -96,4 +110,6 @@ def _processor() -> str:
     if not info.exists():
         return f"{platform.machine()} {platform.node()}"
     with info.open() as file:
-        return " ".join(re.findall(r"^(?:flags|Features|model name|CPU part)\s*:.*", file.read(8192), re.M)[:2])
+        return " ".join(
+            re.findall(r"^(?:flags|Features|model name|CPU part)\s*:.*", file.read(8192), re.M)[:2]
+        )

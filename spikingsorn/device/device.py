@@ -44,7 +44,9 @@ class Device(RuntimeDevice):
         self._threads = whole_number(options.get("threads", 1), "threads", 1, 1024)
         super().activate(build_on_run=build_on_run, **options)
 
-    def code_object_class(self, codeobj_class: Any = None, fallback_pref: str = "codegen.target") -> Any:
+    def code_object_class(
+        self, codeobj_class: Any = None, fallback_pref: str = "codegen.target"
+    ) -> Any:
         # Code that runs once, such as that of `connect`, is done in NumPy long before Cython would have compiled it.
         if codeobj_class is None and b2.prefs[fallback_pref] == "auto" and not self._for_a_run:
             return NumpyCodeObject
@@ -90,14 +92,18 @@ class Device(RuntimeDevice):
     ) -> None:
         """What `brian2.Network.run` calls, with its arguments."""
         for given in (duration, report_period):
-            fail_for_dimension_mismatch(given, b2.second, "run takes its duration and report_period as times")
+            fail_for_dimension_mismatch(
+                given, b2.second, "run takes its duration and report_period as times"
+            )
         namespace = get_local_namespace(level=level + 2) if namespace is None else namespace
         objects, compiler = network.sorted_objects, toolchain.find_compiler()
         clocks = clocks_of(objects)
 
         obstacles = {
             "no C++ compiler was found": not compiler,
-            "profiling times Brian2's own code": self.build_options.get("profile") if profile is None else profile,
+            "profiling times Brian2's own code": self.build_options.get("profile")
+            if profile is None
+            else profile,
             "a clock has irregular steps": any(type(clock) is not b2.Clock for clock in clocks),
         }
         obstacle = next(filter(obstacles.get, obstacles), None)
@@ -106,7 +112,12 @@ class Device(RuntimeDevice):
             with self._generating_for_a_run():
                 run = b2.Network.run.original_function
                 return run(
-                    network, duration, report=report, report_period=report_period, namespace=namespace, profile=profile
+                    network,
+                    duration,
+                    report=report,
+                    report_period=report_period,
+                    namespace=namespace,
+                    profile=profile,
                 )
 
         start, end = network.t, network.t + duration
@@ -115,7 +126,9 @@ class Device(RuntimeDevice):
             clock.set_interval(start, end)
         with capturing():
             network.before_run(namespace)
-        script, library = _compiled([obj for obj in objects if does_something(obj)], clocks, compiler or [])
+        script, library = _compiled(
+            [obj for obj in objects if does_something(obj)], clocks, compiler or []
+        )
         self._leave_to_brian2(script, namespace)
 
         draws = any("_noise_key" in block.accesses for block in script.program.step)
@@ -130,7 +143,14 @@ class Device(RuntimeDevice):
         )
         self._noise.ran(network)
 
-    def _run(self, network: Any, stepping: Stepping, duration: Any, report: Callable[..., None], period: float) -> None:
+    def _run(
+        self,
+        network: Any,
+        stepping: Stepping,
+        duration: Any,
+        report: Callable[..., None],
+        period: float,
+    ) -> None:
         start, began = network.t, time.time()
         limit = np.inf if self._maximum_run_time is None else began + float(self._maximum_run_time)
         next_report = began + period
@@ -139,7 +159,12 @@ class Device(RuntimeDevice):
             nonlocal next_report
             now = time.time()
             if now > next_report and duration > 0:
-                report((now - began) * b2.second, float((network.t - start) / duration), start, duration)
+                report(
+                    (now - began) * b2.second,
+                    float((network.t - start) / duration),
+                    start,
+                    duration,
+                )
                 next_report = now + period
             network._stopped |= now > limit
             return min(next_report, limit) - now
@@ -172,16 +197,24 @@ class Device(RuntimeDevice):
                 try:
                     with self._generating_for_a_run():
                         obj.before_run(namespace)
-                except NotImplementedError:  # a function is written in Python alone, which only NumPy can call
+                except (
+                    NotImplementedError
+                ):  # a function is written in Python alone, which only NumPy can call
                     obj.before_run(namespace)
             except Exception as error:
-                raise b2.BrianObjectException("An error occurred when preparing an object.", obj) from error
+                raise b2.BrianObjectException(
+                    "An error occurred when preparing an object.", obj
+                ) from error
         self._note({obj.name: reason for obj, reason in hosted})
 
     def _note(self, reasons: dict[str, str]) -> None:
         self.left_to_brian2 = reasons
         for name, reason in reasons.items():
-            _logger.info(f"{name!r} is not compiled and runs through Brian2: {reason}.", "not_compiled", once=True)
+            _logger.info(
+                f"{name!r} is not compiled and runs through Brian2: {reason}.",
+                "not_compiled",
+                once=True,
+            )
 
     @contextmanager
     def _generating_for_a_run(self) -> Iterator[None]:
@@ -199,7 +232,9 @@ def _compiled(objects: list[Any], clocks: list[Any], compiler: list[str]) -> tup
     except SimulationError:
         if not script.program.support:
             raise
-    script = Script(objects, clocks, users_cpp=False)  # their C++ counts on something that only Brian2's build has
+    script = Script(
+        objects, clocks, users_cpp=False
+    )  # their C++ counts on something that only Brian2's build has
     return script, library_of(script.program, compiler)
 
 

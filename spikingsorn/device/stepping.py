@@ -52,18 +52,26 @@ def _source(key: _Keyed) -> str:
 class Stepping:
     """Advances a network to the ends of its clocks, or until it is stopped."""
 
-    def __init__(self, network: Any, script: Script, clocks: list[Any], library: Path, threads: int) -> None:
+    def __init__(
+        self, network: Any, script: Script, clocks: list[Any], library: Path, threads: int
+    ) -> None:
         self._network, self._script, self._clocks, self._library = network, script, clocks, library
         self._ends = np.array([clock._i_end for clock in clocks], np.int64)
         self._times = [clock.variables["t"].get_value() for clock in clocks]
-        self._growing = [variable for variable in script.names if isinstance(variable, DynamicArrayVariable)]
+        self._growing = [
+            variable for variable in script.names if isinstance(variable, DynamicArrayVariable)
+        ]
 
         # A cable's solver touches only arrays of its own, which never move, so it needs nothing handed over.
         self._cables = {
-            place: obj.codeobj.run for place, (obj, _) in script.hosted.items() if type(obj) is SpatialStateUpdater
+            place: obj.codeobj.run
+            for place, (obj, _) in script.hosted.items()
+            if type(obj) is SpatialStateUpdater
         }
 
-        hosted_steps = [obj.clock.dt_ / min(clock.dt_ for clock in clocks) for obj, _ in script.hosted.values()]
+        hosted_steps = [
+            obj.clock.dt_ / min(clock.dt_ for clock in clocks) for obj, _ in script.hosted.values()
+        ]
         threads = threads if min(hosted_steps, default=np.inf) >= _THREADED_CHUNK else 1
         self._progress = _Progress(0, 0, threads, self._ends.ctypes.data)
         self._open()
@@ -107,7 +115,9 @@ class Stepping:
     def _has_had_its_turn(self, queue: Queue) -> bool:
         """Whether Python has been called in a step in which a pathway has already run."""
         clock = queue.pathway.clock
-        due = clock.t_ - min(t[0] for t in self._times) < 1e-4 * min(each.dt_ for each in self._clocks)
+        due = clock.t_ - min(t[0] for t in self._times) < 1e-4 * min(
+            each.dt_ for each in self._clocks
+        )
         return bool(due and self._progress.place > queue.callbacks_before)
 
     def end(self) -> None:
@@ -122,7 +132,11 @@ class Stepping:
         self._model = OpenModel(self._library, self._script.arrays())
 
     def _chunk(self) -> int:
-        run, progress, hosted = self._model.library.sorn_run, ctypes.byref(self._progress), self._script.hosted
+        run, progress, hosted = (
+            self._model.library.sorn_run,
+            ctypes.byref(self._progress),
+            self._script.hosted,
+        )
         while (place := run(self._model.handle, progress)) > 0:
             if solve := self._cables.get(place):
                 solve()

@@ -31,7 +31,9 @@ class Arms:
         """Return the treated arm minus the control."""
         return paired_effect(self.values(self.treated, column), self.values(self.control, column))
 
-    def finding(self, test: Callable[[str, float, float], Claim], name: str, column: str, bound: float) -> Claim:
+    def finding(
+        self, test: Callable[[str, float, float], Claim], name: str, column: str, bound: float
+    ) -> Claim:
         """Claim that the treated mean meets `test`, such as `Claim.above`, and beats the control in that direction."""
         claim = test(name, self.values(self.treated, column).mean(), bound)
         lower = test(name, -math.inf, bound).passed

@@ -48,12 +48,16 @@ WITHOUT_MODEL = [{"network": "echo state", "size": 200}]
 
 def counting_words(n: int, steps: int, seed: int) -> Any:
     """Return `steps` letters of the words abⁿc and edⁿf in random order."""
-    return ss.stimuli.words({"a" + "b" * n + "c": 0.5, "e" + "d" * n + "f": 0.5}, steps=steps, seed=seed)
+    return ss.stimuli.words(
+        {"a" + "b" * n + "c": 0.5, "e" + "d" * n + "f": 0.5}, steps=steps, seed=seed
+    )
 
 
 def frozen_states(net: Any, words: Any) -> np.ndarray:
     """Return the pseudo-states (steps × units) of `net` under `words`, with every rule frozen."""
-    return net.run(words, record=["E.x_pseudo"], freeze=net.model.rule_names, progress=False)["E.x_pseudo"]
+    return net.run(words, record=["E.x_pseudo"], freeze=net.model.rule_names, progress=False)[
+        "E.x_pseudo"
+    ]
 
 
 def self_organize(
@@ -61,7 +65,9 @@ def self_organize(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Train one of `NETWORKS`; return `steps` frozen pseudo-states and the condition that arrives with each."""
     model, tuning, frozen = NETWORKS[network]
-    net = ss.Network(options.load_model(model, **tuning, **parameters), seed=seed, alphabet=ALPHABET)
+    net = ss.Network(
+        options.load_model(model, **tuning, **parameters), seed=seed, alphabet=ALPHABET
+    )
     plastic = options["plastic_steps"]
     words = counting_words(n, plastic + SETTLING_STEPS + steps, seed)
     if set(frozen) != set(net.model.rule_names):
@@ -73,7 +79,9 @@ def self_organize(
 def echo_states(n: int, steps: int, seed: int, size: int) -> tuple[np.ndarray, np.ndarray]:
     """Return `steps` states of an echo-state network, and the condition that arrives after each."""
     words = counting_words(n, SETTLING_STEPS + steps + 1, seed)
-    reservoir = ss.reservoir.EchoStateNetwork(size, spectral_radius=0.95, input_scaling=0.1, random_state=seed)
+    reservoir = ss.reservoir.EchoStateNetwork(
+        size, spectral_radius=0.95, input_scaling=0.1, random_state=seed
+    )
     states = reservoir.fit_transform(np.eye(len(ALPHABET))[words.symbols[:-1]])
     condition = words.word.astype(int) * (n + 2) + words.position
     return states[-steps:], condition[-steps:]
@@ -106,7 +114,12 @@ def measure(seed: int, options: Options, network: str, size: int) -> Tables:
 
 
 def summarize(tables: Tables) -> Tables:
-    mean = tables["performance"].groupby(["network", "size", "n"], sort=False).performance.mean().reset_index()
+    mean = (
+        tables["performance"]
+        .groupby(["network", "size", "n"], sort=False)
+        .performance.mean()
+        .reset_index()
+    )
     mean["largest_n"] = mean.n.where(mean.performance >= SOLVED, 0)
     return {"capacity": mean.groupby(["network", "size"], sort=False).largest_n.max().reset_index()}
 
@@ -118,17 +131,27 @@ def claims(tables: Tables) -> list[Claim]:
         sorn = Arms(short, "SORN", "static")
         found += [
             sorn.finding(Claim.at_least, "200 units, n = 8: SORN", "performance", 0.97),
-            Claim.at_most("200 units, n = 8: static reservoir", sorn.values("static", "performance").mean(), 0.92),
+            Claim.at_most(
+                "200 units, n = 8: static reservoir",
+                sorn.values("static", "performance").mean(),
+                0.92,
+            ),
         ]
     if len(long):
         sorn, talk = Arms(long, "SORN", "static"), Arms(long, "triesch-talk", "static, delayed")
-        analogue = Arms(long, "SORN", "echo state").lead("200 units, n = 14: SORN minus echo state", "performance")
+        analogue = Arms(long, "SORN", "echo state").lead(
+            "200 units, n = 14: SORN minus echo state", "performance"
+        )
         found += [
             sorn.finding(Claim.at_least, "200 units, n = 14: SORN", "performance", 0.80),
             sorn.lead("200 units, n = 14: SORN minus static", "performance", at_least=0.12),
             # No finding: on some seeds an untrained triesch-talk beats this control too.
-            Claim.above("200 units, n = 14: triesch-talk minus static", talk.effect("performance").value, 0),
-            analogue.not_reproduced("SORN beats static reservoirs of threshold units; analogue units hold more."),
+            Claim.above(
+                "200 units, n = 14: triesch-talk minus static", talk.effect("performance").value, 0
+            ),
+            analogue.not_reproduced(
+                "SORN beats static reservoirs of threshold units; analogue units hold more."
+            ),
         ]
     # The largest solved length means little unless every length was tried.
     if set(scores.n) >= set(SETTINGS["n"]):  # type: ignore[call-overload]
@@ -136,17 +159,22 @@ def claims(tables: Tables) -> list[Claim]:
         for size, bound in {100: 4, 200: 8, 400: 12, 800: 14}.items():
             if size in largest.index:
                 lead = _lead_in_length(scores[scores["size"] == size])
-                solved = Claim.at_least(f"{size} units: SORN's largest solved n", largest[size, "SORN"], bound)
+                solved = Claim.at_least(
+                    f"{size} units: SORN's largest solved n", largest[size, "SORN"], bound
+                )
                 found += [
                     solved.against("static", lead),
-                    Claim.lead(f"{size} units: largest solved n, SORN minus static", "static", lead),
+                    Claim.lead(
+                        f"{size} units: largest solved n, SORN minus static", "static", lead
+                    ),
                 ]
     return found
 
 
 def _lead_in_length(scores: pd.DataFrame) -> analysis.Effect:
     sorn, static = (
-        scores[scores.network == network].pivot_table("performance", "seed", "n") for network in ("SORN", "static")
+        scores[scores.network == network].pivot_table("performance", "seed", "n")
+        for network in ("SORN", "static")
     )
 
     def largest_solved(curves: pd.DataFrame, weights: np.ndarray) -> int:
@@ -167,16 +195,26 @@ def figures(tables: Tables) -> dict[str, Figure]:
     for letter, size in zip(letters, sizes, strict=False):
         axes[letter].axhline(SOLVED, color=plots.GREY, linestyle=":", linewidth=0.8)
         plots.curves(axes[letter], scores[scores["size"] == size], "n", "performance", by="network")
-        axes[letter].set(title=f"{size} units", xlabel="Middle letters, n", ylabel="Performance", ylim=(0, 1.08))
+        axes[letter].set(
+            title=f"{size} units", xlabel="Middle letters, n", ylabel="Performance", ylim=(0, 1.08)
+        )
         axes[letter].xaxis.set_major_locator(MultipleLocator(4))
         axes[letter].legend().remove()
-    fullest = max((axes[letter] for letter in letters[: len(sizes)]), key=lambda ax: len(ax.containers))
-    figure.legend(*fullest.get_legend_handles_labels(), loc="outside lower center", ncols=5, columnspacing=1)
+    fullest = max(
+        (axes[letter] for letter in letters[: len(sizes)]), key=lambda ax: len(ax.containers)
+    )
+    figure.legend(
+        *fullest.get_legend_handles_labels(), loc="outside lower center", ncols=5, columnspacing=1
+    )
     if len(sizes) > 1:
         ax = axes[letters[-1]]
         plots.curves(ax, tables["capacity"], "size", "largest_n", by="network", capsize=0)
         ax.legend().remove()
-        ax.set(xlabel="Excitatory units", ylabel=f"Largest n with mean performance ≥ {SOLVED}", xticks=sizes)
+        ax.set(
+            xlabel="Excitatory units",
+            ylabel=f"Largest n with mean performance ≥ {SOLVED}",
+            xticks=sizes,
+        )
         ax.set_ylim(bottom=-0.5)
         ax.locator_params(axis="y", integer=True)
     return {"counting": figure}

@@ -37,7 +37,9 @@ def conditions(options: Options) -> list[dict]:
     return [{"prior": prior} for prior in options["prior"]]
 
 
-def run_tests(task: DecisionTask, model: ss.Model, prior: float, seed: int, options: Options) -> Iterator[Test]:
+def run_tests(
+    task: DecisionTask, model: ss.Model, prior: float, seed: int, options: Options
+) -> Iterator[Test]:
     """Train one binary network with P(A) = `prior`, and test it and its three controls on mixed cues."""
     odds = (prior, 1 - prior)
     trained = ss.Network(model, seed=seed, alphabet=task.alphabet)
@@ -60,7 +62,12 @@ def run_tests(task: DecisionTask, model: ss.Model, prior: float, seed: int, opti
             trials = task.test(net, mixtures, options["probe_trials"], frozen, FILLERS, odds)
         else:
             trials = task.test(net, mixtures, options["trials"], frozen)
-        yield Test(variant, net, trials, read_curves(task, ordinary, trials, mixtures).assign(variant=variant))
+        yield Test(
+            variant,
+            net,
+            trials,
+            read_curves(task, ordinary, trials, mixtures).assign(variant=variant),
+        )
 
 
 def read_curves(
@@ -82,7 +89,9 @@ def read_curves(
 def summarize(tables: Tables) -> Tables:
     """Each network's prior slope and cue range, and the ideal observer fitted to the mean curves."""
     bias, fits = [], []
-    for (variant, readout), choices in tables["choices"].groupby(["variant", "readout"], sort=False):
+    for (variant, readout), choices in tables["choices"].groupby(
+        ["variant", "readout"], sort=False
+    ):
         for seed, own in choices.groupby("seed"):
             curves = own.pivot_table("chose_a", "prior", "k")
             slope = analysis.or_nan(analysis.prior_slope, curves.index, curves)
@@ -127,10 +136,18 @@ def draw_curves(ax: Axes, tables: Tables, variant: str, observer: bool = False) 
         if observer:
             ideal = analysis.ideal_observer(prior, fit.a, fit.b, curve.index.max())
             ax.plot(ideal, color=color, linewidth=5, alpha=0.22, zorder=1)
-    ax.set(xlabel="A units in the cue", ylabel="Share of A choices", ylim=(-0.03, 1.03), title=variant)
+    ax.set(
+        xlabel="A units in the cue", ylabel="Share of A choices", ylim=(-0.03, 1.03), title=variant
+    )
     if observer:
         ax.set_title(f"{variant}, and the ideal observer (pale)")
-        ax.legend(title="P(A)", title_fontsize=7.5, reverse=True, loc="center left", bbox_to_anchor=(1, 0.5))
+        ax.legend(
+            title="P(A)",
+            title_fontsize=7.5,
+            reverse=True,
+            loc="center left",
+            bbox_to_anchor=(1, 0.5),
+        )
     return ax
 
 
@@ -141,5 +158,10 @@ def draw_bias(curves: Axes, balanced: Axes, unbalanced: Axes, tables: Tables) ->
     for readout, ax in {"balanced": balanced, "unbalanced": unbalanced}.items():
         ax.axhline(0, color=plots.GREY, linestyle=":", linewidth=0.8)
         slopes = tables["bias"][tables["bias"].readout == readout]
-        plots.dots(ax, slopes.sort_values("variant", key=lambda names: names.map(VARIANTS.index)), "variant", "slope")
+        plots.dots(
+            ax,
+            slopes.sort_values("variant", key=lambda names: names.map(VARIANTS.index)),
+            "variant",
+            "slope",
+        )
         ax.set(ylabel="Prior slope", title=f"{readout.capitalize()} readout")

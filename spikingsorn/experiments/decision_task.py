@@ -57,11 +57,20 @@ class DecisionTask:
         """The letters that a network needs pools for."""
         return sorted({letter for word in spell_cued_words(self.words) for letter in word})
 
-    def train(self, net: "ss.Network", prior: ArrayLike, letters: int, freeze: Iterable[str] = ()) -> None:
+    def train(
+        self, net: "ss.Network", prior: ArrayLike, letters: int, freeze: Iterable[str] = ()
+    ) -> None:
         """Show the words, with the relative frequencies `prior`, and record nothing."""
-        net.run(self._draw_words(net, prior, letters).hold(self.hold), record=[], freeze=freeze, progress=self.progress)
+        net.run(
+            self._draw_words(net, prior, letters).hold(self.hold),
+            record=[],
+            freeze=freeze,
+            progress=self.progress,
+        )
 
-    def observe(self, net: "ss.Network", prior: ArrayLike, letters: int, freeze: Iterable[str] = ()) -> Trials:
+    def observe(
+        self, net: "ss.Network", prior: ArrayLike, letters: int, freeze: Iterable[str] = ()
+    ) -> Trials:
         """Show the words as `train` does, and return the whole ones as trials, for `fit_readout`."""
         words = self._draw_words(net, prior, letters)
         onsets = np.flatnonzero(words.position == 0)[:-1]
@@ -69,7 +78,9 @@ class DecisionTask:
         pure = self._pool_size(net) * np.eye(len(self.words), dtype=int)
         return Trials(self._states(net, words, freeze), onsets, word, pure[word])
 
-    def fit_readout(self, trials: Trials, balanced: bool = True, ridge: float = 1) -> analysis.Readout:
+    def fit_readout(
+        self, trials: Trials, balanced: bool = True, ridge: float = 1
+    ) -> analysis.Readout:
         """Fit an output for each word, to be 1 at that word's decision and 0 at all other letters of the words.
 
         A `balanced` readout sees equally many of each word. Any other learns the prior by itself,
@@ -77,12 +88,16 @@ class DecisionTask:
         """
         numbers = np.arange(len(self.words))
         for missing in np.setdiff1d(numbers, trials.word):
-            raise InputError(f"the word {self.words[missing]!r} is in none of the readout's trials; show more letters")
+            raise InputError(
+                f"the word {self.words[missing]!r} is in none of the readout's trials; show more letters"
+            )
         kept = analysis.balanced(trials.word) if balanced else slice(None)
         positions = np.arange(max(min(map(len, self.words)), self.decision + 1))
         targets = (trials.word[kept, None, None] == numbers) & (positions == self.decision)[:, None]
         rows = (trials.onsets[kept, None] + positions).ravel()
-        return analysis.fit_readout(trials.states[rows], targets.reshape(len(rows), -1), ridge=ridge, bias=False)
+        return analysis.fit_readout(
+            trials.states[rows], targets.reshape(len(rows), -1), ridge=ridge, bias=False
+        )
 
     def test(
         self,
@@ -101,7 +116,9 @@ class DecisionTask:
         rng = np.random.default_rng([net.seed, net.step_count])
         words, fillers = len(self.words), whole_number(fillers, "the number of fillers")
         if np.ndim(mixtures) != 2 or np.shape(mixtures)[1] != words:
-            raise InputError(f"the mixtures must be rows of {words} numbers, not of shape {np.shape(mixtures)}")
+            raise InputError(
+                f"the mixtures must be rows of {words} numbers, not of shape {np.shape(mixtures)}"
+            )
         if (prior is None) != (fillers == 0):
             raise InputError("`fillers` and their `prior` must be given together")
         tested = rng.permutation(np.repeat(mixtures, whole_number(repeats, "repeats", 1), axis=0))
@@ -111,13 +128,17 @@ class DecisionTask:
             stream = np.concatenate([self._pool_size(net) * ordinary, stream], axis=1)
         cues = mixed_cues(net, self.words, stream.reshape(-1, words), self.gap, rng)
         probes = slice(fillers, None, fillers + 1)
-        return Trials(self._states(net, cues.stimulus, freeze), cues.onsets[probes], cues.word[probes], tested)
+        return Trials(
+            self._states(net, cues.stimulus, freeze), cues.onsets[probes], cues.word[probes], tested
+        )
 
     def choose(self, readout: analysis.Readout, trials: Trials) -> np.ndarray:
         """Return the number of the word whose output is largest at each trial's decision."""
         return readout(trials.states[trials.onsets + self.decision]).argmax(axis=1)
 
-    def _draw_words(self, net: "ss.Network", prior: ArrayLike, letters: int) -> "ss.stimuli.Stimulus":
+    def _draw_words(
+        self, net: "ss.Network", prior: ArrayLike, letters: int
+    ) -> "ss.stimuli.Stimulus":
         spelled = map(tuple, spell_cued_words(self.words))
         odds = dict(zip(spelled, as_prior(prior, len(self.words)), strict=True))
         seed = np.random.default_rng([net.seed, net.step_count]).integers(2**62)
@@ -126,7 +147,9 @@ class DecisionTask:
     def _pool_size(self, net: "ss.Network") -> int:
         return net.model.parameters["pool_size"]
 
-    def _states(self, net: "ss.Network", stimulus: "ss.stimuli.Stimulus", freeze: Iterable[str]) -> np.ndarray:
+    def _states(
+        self, net: "ss.Network", stimulus: "ss.stimuli.Stimulus", freeze: Iterable[str]
+    ) -> np.ndarray:
         if not len(stimulus):
             raise InputError("there are no letters to observe")
         first_step = net.step_count
@@ -136,4 +159,6 @@ class DecisionTask:
         times, units = recording.spike_times()
         steps = np.rint(times / net.dt) - first_step
         size = net.model.input_population.size
-        return analysis.bin_spikes(steps, units, self.hold, size=size, stop=len(stimulus) * self.hold, counts=True)
+        return analysis.bin_spikes(
+            steps, units, self.hold, size=size, stop=len(stimulus) * self.hold, counts=True
+        )

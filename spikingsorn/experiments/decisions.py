@@ -35,7 +35,9 @@ def measure(seed: int, options: Options, network: str) -> Tables:
     whole_number(options["trials"], "the setting trials", 4)
     model = options.load_model("hartmann2015", T_i_max=1.0, pools="disjoint")
     net = ss.Network(model, seed=seed, alphabet=TASK.alphabet)
-    TASK.train(net, EQUAL, options["plastic_steps"], freeze=[] if network == "SORN" else WEIGHT_RULES)
+    TASK.train(
+        net, EQUAL, options["plastic_steps"], freeze=[] if network == "SORN" else WEIGHT_RULES
+    )
     TASK.train(net, EQUAL, SETTLING_STEPS, WEIGHT_RULES)
     readout = TASK.fit_readout(TASK.observe(net, EQUAL, options["readout_steps"], WEIGHT_RULES))
 
@@ -52,11 +54,16 @@ def measure(seed: int, options: Options, network: str) -> Tables:
     return {"prediction": scores.assign(lag=LAGS, gain=scores.accuracy - scores.baseline)}
 
 
-def predictability(states: np.ndarray, choices: np.ndarray, rng: np.random.Generator) -> tuple[float, float]:
+def predictability(
+    states: np.ndarray, choices: np.ndarray, rng: np.random.Generator
+) -> tuple[float, float]:
     """Return how well the trials' states predict their choices (0 or 1), and how well they do when shuffled."""
     # Shuffling the choices is the same as shuffling the states, and lets one fit serve them all.
     half = len(choices) // 2
-    shuffled = [np.r_[rng.permutation(choices[:half]), rng.permutation(choices[half:])] for _ in range(SHUFFLES)]
+    shuffled = [
+        np.r_[rng.permutation(choices[:half]), rng.permutation(choices[half:])]
+        for _ in range(SHUFFLES)
+    ]
     targets = np.column_stack([choices, *shuffled])
     classifier = analysis.fit_readout(states[:half], targets[:half], ridge=1)
     accuracy, *baselines = np.mean((classifier(states[half:]) > 0.5) == targets[half:], axis=0)
@@ -66,9 +73,14 @@ def predictability(states: np.ndarray, choices: np.ndarray, rng: np.random.Gener
 def claims(tables: Tables) -> list[Claim]:
     prediction = tables["prediction"]
     before = prediction[prediction.lag == -1]
-    sorn, decided = before.query("network == 'SORN'"), prediction.query("network == 'SORN' and lag == lag.max()")
+    sorn, decided = (
+        before.query("network == 'SORN'"),
+        prediction.query("network == 'SORN' and lag == lag.max()"),
+    )
     return [
-        Claim.lead("Gain one step before the cue", "shuffled states", analysis.paired_effect(sorn.gain)),
+        Claim.lead(
+            "Gain one step before the cue", "shuffled states", analysis.paired_effect(sorn.gain)
+        ),
         Arms(before, "SORN", "No STDP").lead("That gain, SORN minus no STDP", "gain"),
         Claim.above("Accuracy at the decision itself", decided.accuracy.mean(), 0.8),
     ]
@@ -89,7 +101,9 @@ def figures(tables: Tables) -> dict[str, Figure]:
     axes["a"].axvspan(-0.5, len(TASK.words[0]) - 0.5, color="0.92", label="Stimulus")
     plots.curves(axes["a"], prediction, "lag", "gain", by="network")
     axes["a"].set(xlabel="Steps from the cue", title="Predicting the choice on an even cue")
-    plots.dots(axes["b"], prediction[prediction.lag == -1], "network", "gain").set_title("One step before the cue")
+    plots.dots(axes["b"], prediction[prediction.lag == -1], "network", "gain").set_title(
+        "One step before the cue"
+    )
     for ax in axes.values():
         ax.axhline(0, color=plots.GREY, linestyle=":", linewidth=0.8)
         ax.set_ylabel("Accuracy above shuffled states")

@@ -47,7 +47,9 @@ def measure(seed: int, options: Options) -> Tables:
     stages, steps = sorted(options["plastic_steps"]), SETTLING_STEPS + options["sampled_steps"]
     words = ss.stimuli.words(dict.fromkeys(WORDS, 0.5), steps=stages[-1] + steps, seed=seed)
     control_words = ss.stimuli.words(dict.fromkeys(CONTROL_WORDS, 0.5), steps=steps, seed=seed)
-    sampled = ss.Record("E.x", units=sorted(rng.permutation(len(net["E.x"]))[: options["sampled_units"]].tolist()))
+    sampled = ss.Record(
+        "E.x", units=sorted(rng.permutation(len(net["E.x"]))[: options["sampled_units"]].tolist())
+    )
 
     rows = []
     for stage in stages:
@@ -59,7 +61,11 @@ def measure(seed: int, options: Options) -> Tables:
         rows += [
             (stage, "Trained words", analysis.pattern_divergence(trained, rest)),
             (stage, "Control words", analysis.pattern_divergence(control, rest)),
-            (stage, "Shuffled", analysis.pattern_divergence(trained, analysis.shuffle_in_time(rest, rng))),
+            (
+                stage,
+                "Shuffled",
+                analysis.pattern_divergence(trained, analysis.shuffle_in_time(rest, rng)),
+            ),
             (stage, "Same counts", analysis.pattern_divergence(trained, same_counts)),
         ]
     priors = [_under_priors(seed, options, network, sampled) for network in ("SORN", "No STDP")]
@@ -74,21 +80,32 @@ def _under_priors(seed: int, options: Options, network: str, sampled: ss.Record)
     net = ss.Network(options.load_model("hartmann2015"), seed=seed, alphabet=LETTERS)
     prior, plastic = options["prior"], max(options["plastic_steps"])
     steps = SETTLING_STEPS + options["sampled_steps"]
-    words = ss.stimuli.words(dict(zip(WORDS, (prior, 1 - prior), strict=True)), steps=plastic + steps, seed=seed)
-    net.run(words[:plastic], record=[], freeze=[] if network == "SORN" else WEIGHT_RULES, progress=False)
+    words = ss.stimuli.words(
+        dict(zip(WORDS, (prior, 1 - prior), strict=True)), steps=plastic + steps, seed=seed
+    )
+    net.run(
+        words[:plastic], record=[], freeze=[] if network == "SORN" else WEIGHT_RULES, progress=False
+    )
     evoked, rest = (_sample(net, shown, steps, sampled) for shown in (words[plastic:], None))
 
     # Equally many of each word, since a histogram of fewer samples lies further from any other.
     word = words[plastic + SETTLING_STEPS :].word
     kept = analysis.balanced(word)
-    first, second = (analysis.pattern_counts(evoked[kept[word[kept] == number]]) for number in (0, 1))
+    first, second = (
+        analysis.pattern_counts(evoked[kept[word[kept] == number]]) for number in (0, 1)
+    )
     spontaneous = analysis.pattern_counts(rest[-first.sum() :])
     assumed = np.union1d(ASSUMED_PRIORS, np.round([prior, 1 - prior], 9))
-    bits = [analysis.kl_divergence(share * first + (1 - share) * second, spontaneous) for share in assumed]
+    bits = [
+        analysis.kl_divergence(share * first + (1 - share) * second, spontaneous)
+        for share in assumed
+    ]
     return pd.DataFrame({"network": network, "trained": prior, "assumed": assumed, "bits": bits})
 
 
-def _sample(net: ss.Network, shown: ss.stimuli.Stimulus | None, steps: int, sampled: ss.Record) -> np.ndarray:
+def _sample(
+    net: ss.Network, shown: ss.stimuli.Stimulus | None, steps: int, sampled: ss.Record
+) -> np.ndarray:
     """Return the settled activity of a copy of `net` with frozen weights."""
     run = net.copy().run(shown, steps=steps, record=[sampled], freeze=WEIGHT_RULES, progress=False)
     return run["E.x"][SETTLING_STEPS:]
@@ -107,10 +124,23 @@ def claims(tables: Tables) -> list[Claim]:
     table = tables["divergence"]
     first, last = table.plastic_steps.min(), table.plastic_steps.max()
     stages = Arms(table[table.comparison == "Trained words"], first, last, by="plastic_steps")
-    found = [Claim.lead("Fall of the divergence with learning (bits)", "before learning", stages.effect("bits"), 0.5)]
+    found = [
+        Claim.lead(
+            "Fall of the divergence with learning (bits)",
+            "before learning",
+            stages.effect("bits"),
+            0.5,
+        )
+    ]
     for control, bound in {"Control words": 0.15, "Shuffled": 1, "Same counts": 0}.items():
-        excess = Arms(table[table.plastic_steps == last], control, "Trained words", by="comparison").effect("bits")
-        found.append(Claim.lead(f"After learning: {control.lower()} minus trained (bits)", control, excess, bound))
+        excess = Arms(
+            table[table.plastic_steps == last], control, "Trained words", by="comparison"
+        ).effect("bits")
+        found.append(
+            Claim.lead(
+                f"After learning: {control.lower()} minus trained (bits)", control, excess, bound
+            )
+        )
     advantage = tables["prior_fit"].query("network == 'SORN'").advantage
     return [*found, Claim.above("Reversed prior minus trained prior (bits)", advantage.mean(), 0)]
 
@@ -135,9 +165,21 @@ def figures(tables: Tables) -> dict[str, Figure]:
     plots.dots(axes["b"], table[table.plastic_steps == last], "comparison", "bits")
     axes["b"].set(title=f"After {last:,} steps", ylabel="", ylim=(-0.2, None))
     priors = tables["priors"]
-    axes["c"].axvline(priors.trained.iloc[0], color=plots.GREY, linestyle=":", linewidth=0.8, label="Trained prior")
-    for (network, own), color in zip(priors.groupby("network", sort=False), (plots.COLORS[0], "black"), strict=True):
-        plots.curves(axes["c"], own, "assumed", "bits", label=network, color=color, marker="", capsize=0)
-    axes["c"].set(xlabel="P(ABCD) in the mixture of evoked patterns", ylabel="", title="Unequal words")
+    axes["c"].axvline(
+        priors.trained.iloc[0],
+        color=plots.GREY,
+        linestyle=":",
+        linewidth=0.8,
+        label="Trained prior",
+    )
+    for (network, own), color in zip(
+        priors.groupby("network", sort=False), (plots.COLORS[0], "black"), strict=True
+    ):
+        plots.curves(
+            axes["c"], own, "assumed", "bits", label=network, color=color, marker="", capsize=0
+        )
+    axes["c"].set(
+        xlabel="P(ABCD) in the mixture of evoked patterns", ylabel="", title="Unequal words"
+    )
     axes["c"].legend(loc="upper right", frameon=True, edgecolor="none", framealpha=1)
     return {"divergence": figure}

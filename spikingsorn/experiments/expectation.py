@@ -50,17 +50,25 @@ def measure(seed: int, options: Options, network: str) -> Tables:
         shown = ss.stimuli.words(words, steps, seed, GAP)
         # `find` gives −1, a blank, for the underscore; the last entry is for the blanks of the gaps.
         codes = np.array([*map(ALPHABET.find, shown.alphabet), -1])[shown.symbols]
-        x = net.copy().run(ss.stimuli.sequence(codes, ALPHABET), freeze=WEIGHT_RULES, progress=False)["E.x"]
+        x = net.copy().run(
+            ss.stimuli.sequence(codes, ALPHABET), freeze=WEIGHT_RULES, progress=False
+        )["E.x"]
         activity = pd.DataFrame({"word": np.array(words)[shown.word], "position": shown.position})
         activity = activity.assign(response=x.mean(axis=1), b_units=x[:, only_b].mean(axis=1))
-        responses.append(activity.groupby(["word", "position"], as_index=False).mean().assign(test=test))
+        responses.append(
+            activity.groupby(["word", "position"], as_index=False).mean().assign(test=test)
+        )
     return {"responses": pd.concat(responses)}
 
 
 def summarize(tables: Tables) -> Tables:
     responses, keys = tables["responses"], ["seed", "network"]
-    whole = responses.query("test == 'order' and position < @LENGTH").pivot_table("response", keys, "word", sort=False)
-    blank = responses.query("test == 'omission' and position == 1").pivot(index=keys, columns="word")
+    whole = responses.query("test == 'order' and position < @LENGTH").pivot_table(
+        "response", keys, "word", sort=False
+    )
+    blank = responses.query("test == 'omission' and position == 1").pivot(
+        index=keys, columns="word"
+    )
     contrasts = whole[[]].assign(
         recognition=whole.ABCD - whole.DCBA,
         filling_in=blank.response.A_CD - blank.response.E_CD,
@@ -85,10 +93,16 @@ def figures(tables: Tables) -> dict[str, Figure]:
     for letters, test in zip(("ab", "de"), TESTS, strict=True):
         axes[letters[1]].sharey(axes[letters[0]])
         for letter, network in zip(letters, TRAINING, strict=True):
-            for word, own in responses[(responses.test == test) & (responses.network == network)].groupby("word"):
-                plots.curves(axes[letter], own, "position", "response", label=word, color=colors[word])
+            for word, own in responses[
+                (responses.test == test) & (responses.network == network)
+            ].groupby("word"):
+                plots.curves(
+                    axes[letter], own, "position", "response", label=word, color=colors[word]
+                )
             axes[letter].set(xlabel="Steps from the first letter", ylabel="Share of units active")
-            axes[letter].set_title(f"Trained on {'ABCD' if network == 'Sequence' else 'all orders'}")
+            axes[letter].set_title(
+                f"Trained on {'ABCD' if network == 'Sequence' else 'all orders'}"
+            )
             axes[letter].legend()
     for letter, column, label in (
         ("c", "recognition", "Response to ABCD minus DCBA"),

@@ -42,7 +42,12 @@ def _fano_factors(test: cues.Test) -> pd.DataFrame:
     # The first trial has no steps before it.
     pure = [test.trials.onsets[1:][levels[1:] == level] for level in (0, levels.max())]
     factors = [
-        np.mean([analysis.fano_factor(analysis.trial_counts(states, onsets, start, start + WINDOW)) for onsets in pure])
+        np.mean(
+            [
+                analysis.fano_factor(analysis.trial_counts(states, onsets, start, start + WINDOW))
+                for onsets in pure
+            ]
+        )
         for start in WINDOW_STARTS
     ]
     return pd.DataFrame({"variant": test.variant, "window_start": WINDOW_STARTS, "fano": factors})
@@ -63,13 +68,19 @@ def claims(tables: Tables) -> list[Claim]:
     ]
     ratios = tables["quenching"].query("variant == 'SORN' and prior == 0.5").ratio
     if len(ratios):
-        found += [Claim.below("P(A) = 0.5: Fano factor after the onset over before", ratios.mean(), 0.96)]
+        found += [
+            Claim.below("P(A) = 0.5: Fano factor after the onset over before", ratios.mean(), 0.96)
+        ]
     return found
 
 
 def notes(tables: Tables) -> list[str]:
     even = tables["quenching"].query("prior == 0.5").groupby("variant").ratio.mean()
-    quenching = [f"Without STDP the Fano factor falls too, to {even['No STDP']:.2f} of its value."] if len(even) else []
+    quenching = (
+        [f"Without STDP the Fano factor falls too, to {even['No STDP']:.2f} of its value."]
+        if len(even)
+        else []
+    )
     return cues.notes(tables) + quenching
 
 
@@ -80,8 +91,18 @@ def figures(tables: Tables) -> dict[str, Figure]:
     even = min(tables["fano"].prior, key=lambda prior: abs(prior - 0.5))
     fano, quenching = (tables[key][tables[key].prior == even] for key in ("fano", "quenching"))
     axes["d"].axvspan(-0.5, len(TASK.words[0]) - 0.5, color="0.92", label="Stimulus")
-    plots.curves(axes["d"], fano.assign(centre=fano.window_start + WINDOW // 2), "centre", "fano", by="variant")
-    axes["d"].set(xlabel="Centre of the window (steps from the cue)", ylabel="Fano factor", title=f"P(A) = {even:g}")
+    plots.curves(
+        axes["d"],
+        fano.assign(centre=fano.window_start + WINDOW // 2),
+        "centre",
+        "fano",
+        by="variant",
+    )
+    axes["d"].set(
+        xlabel="Centre of the window (steps from the cue)",
+        ylabel="Fano factor",
+        title=f"P(A) = {even:g}",
+    )
     axes["d"].locator_params(axis="x", integer=True)
     axes["e"].axhline(1, color=plots.GREY, linestyle=":", linewidth=0.8)
     plots.dots(axes["e"], quenching, "variant", "ratio").set(ylabel="Fano factor, after / before")

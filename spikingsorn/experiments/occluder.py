@@ -22,7 +22,11 @@ from spikingsorn.experiments import Arms, Claim, Options, Tables
 from spikingsorn.experiments.counting import SETTLING_STEPS
 from spikingsorn.experiments.pools import pool_masks
 
-SETTINGS = {"networks": 40, "plastic_steps": [0, 2_000, 5_000, 10_000, 20_000, 50_000, 200_000], "readout_steps": 5_000}
+SETTINGS = {
+    "networks": 40,
+    "plastic_steps": [0, 2_000, 5_000, 10_000, 20_000, 50_000, 200_000],
+    "readout_steps": 5_000,
+}
 SHORT = {"networks": 10, "plastic_steps": [0, 10_000, 50_000]}
 REVISION = 2
 WORDS = dict.fromkeys(["12345678", "87654321", "19999998", "89999991"], 0.25)
@@ -30,7 +34,9 @@ PERTURBED_STATES = 2_000
 
 
 def measure(seed: int, options: Options) -> Tables:
-    model = options.load_model("lazar2009", pool_size=15, target_rate=0.15, T_e_max=0.75, T_i_max=1.4)
+    model = options.load_model(
+        "lazar2009", pool_size=15, target_rate=0.15, T_e_max=0.75, T_i_max=1.4
+    )
     net = ss.Network(model, seed=seed, alphabet="123456789")
     stages, steps = sorted(options["plastic_steps"]), options["readout_steps"]
     words = ss.stimuli.words(WORDS, steps=stages[-1] + SETTLING_STEPS + 2 * steps, seed=seed)
@@ -43,16 +49,26 @@ def measure(seed: int, options: Options) -> Tables:
     for stage in stages:
         if stage > net.step_count:
             net.run(words[net.step_count : stage], record=[], progress=False)
-        run = net.copy().run(probe, record=["E.x", "I.x", "E.x_pseudo"], freeze=model.rule_names, progress=False)
+        run = net.copy().run(
+            probe, record=["E.x", "I.x", "E.x_pseudo"], freeze=model.rule_names, progress=False
+        )
         states = run["E.x_pseudo"]
-        correct = analysis.classify(states[train], probe.symbols[train], states[test]) == probe.symbols[test]
-        x, margins = (values[-PERTURBED_STATES:] for values in (run["E.x"][:-1], next_margins(net, run, probe)))
+        correct = (
+            analysis.classify(states[train], probe.symbols[train], states[test])
+            == probe.symbols[test]
+        )
+        x, margins = (
+            values[-PERTURBED_STATES:]
+            for values in (run["E.x"][:-1], next_margins(net, run, probe))
+        )
         rows.append(
             {
                 "plastic_steps": stage,
                 "performance": correct.mean() / (7 / 8),
                 "last_letter": correct[after_occluder[test]].mean(),
-                "spread": analysis.perturbation_spread(x, margins, net.weights("E_to_E"), seed).mean(),
+                "spread": analysis.perturbation_spread(
+                    x, margins, net.weights("E_to_E"), seed
+                ).mean(),
             }
         )
     return {"learning": pd.DataFrame(rows)}
@@ -71,11 +87,17 @@ def claims(tables: Tables) -> list[Claim]:
     if 0 in mean.index:
         found += [Claim.at_most("Before learning: last-letter accuracy", mean.last_letter[0], 0.5)]
     if 50_000 in mean.index:
-        found += [Claim.between("After 50,000 steps: spread of a perturbation", mean.spread[50_000], 0.55, 0.75)]
+        found += [
+            Claim.between(
+                "After 50,000 steps: spread of a perturbation", mean.spread[50_000], 0.55, 0.75
+            )
+        ]
     if {0, 50_000} <= set(mean.index):
         learnt = Arms(tables["learning"], 50_000, 0, by="plastic_steps", label="before learning")
         found += [
-            learnt.finding(Claim.at_least, "After 50,000 steps: last-letter accuracy", "last_letter", 0.84),
+            learnt.finding(
+                Claim.at_least, "After 50,000 steps: last-letter accuracy", "last_letter", 0.84
+            ),
             learnt.finding(Claim.at_least, "After 50,000 steps: performance", "performance", 0.98),
         ]
     return found
@@ -91,7 +113,13 @@ def figures(tables: Tables) -> dict[str, Figure]:
     for ax, (column, label) in zip(axes.values(), labels.items(), strict=True):
         ax.set_xscale("symlog", linthresh=2_000, linscale=0.4)
         ax.axhline(1, color=plots.GREY, linestyle=":", linewidth=0.8)
-        plots.curves(ax, tables["learning"], "plastic_steps", column).set(xlabel="Plastic steps", ylabel=label)
-        ax.set_xticks([0, 2_000, 10_000, 50_000, 200_000], ["0", "2,000", "10,000", "50,000", "200,000"], fontsize=7.5)
+        plots.curves(ax, tables["learning"], "plastic_steps", column).set(
+            xlabel="Plastic steps", ylabel=label
+        )
+        ax.set_xticks(
+            [0, 2_000, 10_000, 50_000, 200_000],
+            ["0", "2,000", "10,000", "50,000", "200,000"],
+            fontsize=7.5,
+        )
         ax.minorticks_off()
     return {"occluder": figure}

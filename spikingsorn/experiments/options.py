@@ -34,7 +34,9 @@ class Options:
     scheduler: str | None = None
     progress: bool | None = None
     settings: Mapping[str, Any] = field(default_factory=dict, repr=False)
-    models: list[dict[str, Any]] = field(default_factory=list, init=False, repr=False, compare=False)
+    models: list[dict[str, Any]] = field(
+        default_factory=list, init=False, repr=False, compare=False
+    )
 
     def __getitem__(self, name: str) -> Any:
         """Return one of the experiment's settings."""
@@ -85,5 +87,7 @@ def _like(default: Any, value: Any, name: str) -> Any:
     if type(default) is not float:
         return value
     if not (isinstance(value, int | float | np.number) and 0 <= value < np.inf):
-        raise InputError(f"the setting {name} must be a number that is not negative, such as {default}, not {value!r}")
+        raise InputError(
+            f"the setting {name} must be a number that is not negative, such as {default}, not {value!r}"
+        )
     return float(value)

@@ -18,7 +18,13 @@ from spikingsorn import analysis, plots
 from spikingsorn.experiments import Arms, Claim, Options, Tables
 from spikingsorn.experiments.counting import self_organize
 
-SETTINGS = {"networks": 30, "n": 8, "plastic_steps": 50_000, "pca_states": 2_000, "clustered_states": 1_000}
+SETTINGS = {
+    "networks": 30,
+    "n": 8,
+    "plastic_steps": 50_000,
+    "pca_states": 2_000,
+    "clustered_states": 1_000,
+}
 REVISION = 2
 NETWORKS = ("SORN", "static", "IP only")
 COMPONENTS = 20
@@ -52,24 +58,32 @@ def measure(seed: int, options: Options, network: str) -> Tables:
 
     tables = {
         "statistics": pd.DataFrame([statistics]),
-        "variance": pd.DataFrame({"components": np.arange(len(explained)) + 1, "explained": explained}),
+        "variance": pd.DataFrame(
+            {"components": np.arange(len(explained)) + 1, "explained": explained}
+        ),
         "separation": pd.DataFrame({"k": np.arange(2, n + 1), "separation": separation}),
     }
     if seed == options.seed:
         word, position = np.divmod(condition[clustered], n + 2)
-        tables["example_states"] = pd.DataFrame({"word": word, "position": position, "cluster": clusters})
+        tables["example_states"] = pd.DataFrame(
+            {"word": word, "position": position, "cluster": clusters}
+        )
         pairs = [(*pair, distance) for pair, distance in np.ndenumerate(distances)]
         tables["example_distances"] = pd.DataFrame(pairs, columns=["first", "second", "distance"])
     return tables
 
 
 def claims(tables: Tables) -> list[Claim]:
-    static, rate_matched = (Arms(tables["statistics"], "SORN", control) for control in ("static", "IP only"))
+    static, rate_matched = (
+        Arms(tables["statistics"], "SORN", control) for control in ("static", "IP only")
+    )
     silent = tables["statistics"].groupby("network").silent_share.mean()
     return [
         static.finding(Claim.at_least, "SORN: cluster purity", "purity", 0.68),
         static.lead("Cluster purity, SORN minus static", "purity", at_least=0.10),
-        rate_matched.finding(Claim.at_least, "SORN: variance in 20 components", "variance_20", 0.75),
+        rate_matched.finding(
+            Claim.at_least, "SORN: variance in 20 components", "variance_20", 0.75
+        ),
         rate_matched.lead("Variance in 3 components, SORN minus IP only", "variance_3"),
         static.lead("Variance in 3 components, SORN minus static", "variance_3").not_reproduced(
             f"{silent['static']:.0%} of the tuned reservoir's units are silent, against {silent['SORN']:.0%} of SORN's."
@@ -92,16 +106,51 @@ def figures(tables: Tables) -> dict[str, Figure]:
         counts = pd.crosstab(states.cluster, [states.word, states.position])
         counts = counts.iloc[np.argsort(counts.to_numpy().argmax(axis=1), kind="stable")]
         last = states.position.max()
-        names = [("abc", "edf")[word][(position > 0) + int(position == last)] for word, position in counts.columns]
-        plots.matrix(axes[top], counts / counts.sum(), "Share of the condition's states", columns=names, vmin=0, vmax=1)
+        names = [
+            ("abc", "edf")[word][(position > 0) + int(position == last)]
+            for word, position in counts.columns
+        ]
+        plots.matrix(
+            axes[top],
+            counts / counts.sum(),
+            "Share of the condition's states",
+            columns=names,
+            vmin=0,
+            vmax=1,
+        )
         axes[top].set(title=network, xlabel="Condition", ylabel="Cluster", yticks=[])
         # All dimensions: SORN's states lie in so many directions that any two components overprint them.
         apart = distances[distances.network == network].pivot_table("distance", "first", "second")
-        plots.matrix(axes[middle], apart, "Units that differ", names, names, vmin=0, vmax=distances.distance.max())
-        axes[middle].set(title=f"{network}: distance between states", xlabel="Condition", ylabel="Condition")
-    plots.dots(axes["g"], tables["statistics"], "network", "purity").set(ylabel="Cluster purity", ylim=(0, 1.02))
-    plots.curves(axes["h"], tables["variance"], "components", "explained", by="network", capsize=0, markersize=2.5)
-    axes["h"].set(xlabel="Principal components", ylabel="Variance explained", ylim=(0, 1.02), xticks=[1, 5, 10, 15, 20])
+        plots.matrix(
+            axes[middle],
+            apart,
+            "Units that differ",
+            names,
+            names,
+            vmin=0,
+            vmax=distances.distance.max(),
+        )
+        axes[middle].set(
+            title=f"{network}: distance between states", xlabel="Condition", ylabel="Condition"
+        )
+    plots.dots(axes["g"], tables["statistics"], "network", "purity").set(
+        ylabel="Cluster purity", ylim=(0, 1.02)
+    )
+    plots.curves(
+        axes["h"],
+        tables["variance"],
+        "components",
+        "explained",
+        by="network",
+        capsize=0,
+        markersize=2.5,
+    )
+    axes["h"].set(
+        xlabel="Principal components",
+        ylabel="Variance explained",
+        ylim=(0, 1.02),
+        xticks=[1, 5, 10, 15, 20],
+    )
     axes["h"].legend().remove()  # the panel beside it has the same one
     plots.curves(axes["i"], tables["separation"], "k", "separation", by="network")
     axes["i"].set(xlabel="Middle letters seen, k", ylabel="Separation from k − 1")

@@ -50,7 +50,9 @@ class Result:
             return "No claim applies to these settings"
         known = sum(not claim.passed for claim in self.claims if not claim.expected)
         held = f"{sum(claim.passed for claim in expected)} of {len(expected)} claims hold"
-        return f"{held}; {known} more {'is' if known == 1 else 'are'} known not to" if known else held
+        return (
+            f"{held}; {known} more {'is' if known == 1 else 'are'} known not to" if known else held
+        )
 
     @cached_property
     def notes(self) -> list[str]:
@@ -79,7 +81,11 @@ class Result:
             **self.record,
         }
         summary["tables"] = {
-            key: {"text_columns": [str(column) for column in table.select_dtypes(exclude=["number", "bool"])]}
+            key: {
+                "text_columns": [
+                    str(column) for column in table.select_dtypes(exclude=["number", "bool"])
+                ]
+            }
             for key, table in self.tables.items()
         }
         text = json.dumps(summary, indent=2, ensure_ascii=False, default=str)
@@ -100,9 +106,13 @@ class Result:
             record = {key: summary[key] for key in ("parameters", "seeds", "versions")}
             name = summary["experiment"]
         except (FileNotFoundError, ValueError, KeyError) as error:
-            raise InputError(f"{folder} holds no complete results ({error}); run the experiment first") from error
+            raise InputError(
+                f"{folder} holds no complete results ({error}); run the experiment first"
+            ) from error
         if summary.get("revision", 1) != _revision(name):
-            raise InputError(f"{folder} holds the tables of another protocol of {name}; run the experiment again")
+            raise InputError(
+                f"{folder} holds the tables of another protocol of {name}; run the experiment again"
+            )
         return cls(name, tables, record)
 
 
@@ -112,7 +122,10 @@ def _revision(name: str) -> int:
 
 def _json_fields(fields: list[tuple[str, Any]]) -> dict[str, Any]:
     """JSON has no NaN."""
-    return {key: None if isinstance(value, float) and not math.isfinite(value) else value for key, value in fields}
+    return {
+        key: None if isinstance(value, float) and not math.isfinite(value) else value
+        for key, value in fields
+    }
 
 
 def write_page(results: Iterable[Result], path: str | Path) -> None:
@@ -120,7 +133,14 @@ def write_page(results: Iterable[Result], path: str | Path) -> None:
     sections = []
     for result in results:
         rows = [
-            (claim.name, claim.kind, f"{claim.value:.4g}", claim.criterion, claim.comparison, claim.verdict)
+            (
+                claim.name,
+                claim.kind,
+                f"{claim.value:.4g}",
+                claim.criterion,
+                claim.comparison,
+                claim.verdict,
+            )
             for claim in result.claims
         ]
         remarks = [f"{claim.name}: {claim.remark}" for claim in result.claims if claim.remark]
@@ -130,9 +150,16 @@ def write_page(results: Iterable[Result], path: str | Path) -> None:
             plots.Section(
                 title=result.name,
                 lead=EXPERIMENTS[result.name],
-                text=[*method, *result.notes, *remarks, f"Seeds: {seeds[0]} to {seeds[-1]}. {_SPREADS}"],
+                text=[
+                    *method,
+                    *result.notes,
+                    *remarks,
+                    f"Seeds: {seeds[0]} to {seeds[-1]}. {_SPREADS}",
+                ],
                 figures=list(result.figures.values()),
-                table=pd.DataFrame(rows, columns=["Claim", "Kind", "Value", "Criterion", "Effect", "Verdict"]),
+                table=pd.DataFrame(
+                    rows, columns=["Claim", "Kind", "Value", "Criterion", "Effect", "Verdict"]
+                ),
                 verdict=result.summary,
                 failed=not result.passed,
             )

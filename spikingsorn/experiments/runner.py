@@ -43,17 +43,25 @@ def run(name: str, options: Options | None = None) -> Result:
             "models": list(models.values()),
         },
         "seeds": list(options.seeds),
-        "versions": {"python": platform.python_version()} | {package: version(package) for package in _PACKAGES},
+        "versions": {"python": platform.python_version()}
+        | {package: version(package) for package in _PACKAGES},
     }
     return Result(name, tables, record)
 
 
 def measure(name: str, seed: int, options: Options | None = None) -> Result:
     """Run an experiment on the one network with this `seed`, in this process: one point of a sweep."""
-    return run(name, replace(options or Options(), seed=seed, networks=1, workers=1, scheduler=None, progress=False))
+    return run(
+        name,
+        replace(
+            options or Options(), seed=seed, networks=1, workers=1, scheduler=None, progress=False
+        ),
+    )
 
 
-def _measure_task(name: str, options: Options, task: tuple[int, dict[str, Any]]) -> tuple[Tables, list[dict]]:
+def _measure_task(
+    name: str, options: Options, task: tuple[int, dict[str, Any]]
+) -> tuple[Tables, list[dict]]:
     seed, condition = task
     options = replace(options)  # with an empty list of models
     experiment = load(name)
@@ -63,9 +71,9 @@ def _measure_task(name: str, options: Options, task: tuple[int, dict[str, Any]])
         raise unknown("setting", next(iter(options.model_parameters)), options.settings, where=name)
     labels = {"seed": seed, **condition}
     labelled = {
-        key: table.assign(**{label: value for label, value in labels.items() if label not in table})[
-            [*labels, *(column for column in table if column not in labels)]
-        ]
+        key: table.assign(
+            **{label: value for label, value in labels.items() if label not in table}
+        )[[*labels, *(column for column in table if column not in labels)]]
         for key, table in tables.items()
     }
     return labelled, options.models

@@ -47,7 +47,9 @@ SURROGATES = 19
 
 
 def conditions(options: Options) -> list[dict]:
-    trained = [{"network": "SORN", "probability": probability} for probability in options["probability"]]
+    trained = [
+        {"network": "SORN", "probability": probability} for probability in options["probability"]
+    ]
     return [*trained, {"network": "No STDP", "probability": _featured(options["probability"])}]
 
 
@@ -58,7 +60,12 @@ def measure(seed: int, options: Options, network: str, probability: float) -> Ta
     odds = {"ABCD": probability, "EFGH": 1 - probability}
     words = ss.stimuli.words(odds, steps=plastic + options["evoked_steps"], seed=seed)
 
-    net.run(words[:plastic], record=[], freeze=WEIGHT_RULES if network == "No STDP" else [], progress=False)
+    net.run(
+        words[:plastic],
+        record=[],
+        freeze=WEIGHT_RULES if network == "No STDP" else [],
+        progress=False,
+    )
     _scramble(net, rng)
     evoked = net.run(words[plastic:], freeze=WEIGHT_RULES, progress=False)["E.x"][-2_500:]
     shown = np.array(words.alphabet)[words.symbols[-len(evoked) :]]
@@ -72,9 +79,12 @@ def measure(seed: int, options: Options, network: str, probability: float) -> Ta
         "distance_ratio": match.distance_ratio,
         "letter_share": np.isin(match.labels, list("ABCD")).mean(),
         "word_share": _word_share(match.labels),
-        "coverage": sum(len(word) * analysis.count_word(match.labels, word) for word in WORDS) / len(match.labels),
+        "coverage": sum(len(word) * analysis.count_word(match.labels, word) for word in WORDS)
+        / len(match.labels),
         "forward": analysis.or_nan(analysis.transition_probability, match.labels, WORDS),
-        "backward": analysis.or_nan(analysis.transition_probability, match.labels, [word[::-1] for word in WORDS]),
+        "backward": analysis.or_nan(
+            analysis.transition_probability, match.labels, [word[::-1] for word in WORDS]
+        ),
         "clock_forward": analysis.or_nan(analysis.transition_probability, clock, WORDS),
         "clock_word_share": _word_share(clock),
         "cv": analysis.or_nan(analysis.spike_time_cv, *spikes, dead_time=1, below=LONGEST_PAUSE),
@@ -83,10 +93,18 @@ def measure(seed: int, options: Options, network: str, probability: float) -> Ta
     if probability != _featured(options["probability"]):
         return tables
 
-    tested = analysis.compare_activity(rest[-TESTED_STEPS:], evoked, shown, SURROGATES, seed, progress=False)
-    tables["nulls"] = tested.dropna().reset_index().assign(resembles=float(analysis.resembles(tested)))
-    transitions = pd.DataFrame(analysis.transition_counts(match.labels, LETTERS), columns=list(LETTERS))
-    tables["transitions"] = transitions.assign(source=list(LETTERS)).melt("source", None, "target", "count")
+    tested = analysis.compare_activity(
+        rest[-TESTED_STEPS:], evoked, shown, SURROGATES, seed, progress=False
+    )
+    tables["nulls"] = (
+        tested.dropna().reset_index().assign(resembles=float(analysis.resembles(tested)))
+    )
+    transitions = pd.DataFrame(
+        analysis.transition_counts(match.labels, LETTERS), columns=list(LETTERS)
+    )
+    tables["transitions"] = transitions.assign(source=list(LETTERS)).melt(
+        "source", None, "target", "count"
+    )
     intervals = analysis.spike_intervals(*spikes)[0].astype(int)
     counts = np.bincount(intervals, minlength=LONGEST_PAUSE + 1)[1 : LONGEST_PAUSE + 1]
     tables["intervals"] = pd.DataFrame({"interval": np.arange(LONGEST_PAUSE) + 1, "count": counts})
@@ -113,17 +131,26 @@ def _scramble(net: Any, rng: np.random.Generator) -> None:
         net[name] = rng.permutation(net[name])
 
 
-def _example(evoked: np.ndarray, shown: np.ndarray, rest: np.ndarray, matched: np.ndarray) -> pd.DataFrame:
+def _example(
+    evoked: np.ndarray, shown: np.ndarray, rest: np.ndarray, matched: np.ndarray
+) -> pd.DataFrame:
     """A typical stretch of each phase, with the units ranked by the letter that they answer most."""
     preferred = pd.DataFrame(evoked).groupby(shown).mean().to_numpy().argmax(axis=0)
     order = np.argsort(preferred, kind="stable")
     parts = []
-    for phase, states, letters in (("Evoked", evoked, shown), ("Spontaneous", rest[-len(matched) :], matched)):
+    for phase, states, letters in (
+        ("Evoked", evoked, shown),
+        ("Spontaneous", rest[-len(matched) :], matched),
+    ):
         # Typical means that the share of letters A to D is closest to that of the whole phase.
         shares = np.convolve(np.isin(letters, list("ABCD")), np.ones(SHOWN_STEPS), "valid")
         start = np.abs(shares - shares.mean()).argmin()
         steps, ranks = np.nonzero(states[start : start + SHOWN_STEPS, order])
-        parts.append(pd.DataFrame({"phase": phase, "step": steps, "rank": ranks, "letter": letters[start + steps]}))
+        parts.append(
+            pd.DataFrame(
+                {"phase": phase, "step": steps, "rank": ranks, "letter": letters[start + steps]}
+            )
+        )
     return pd.concat(parts)
 
 
@@ -141,7 +168,12 @@ def claims(tables: Tables) -> list[Claim]:
             learnt.finding(Claim.above, "P(ABCD) = 0.67: coverage by whole words", "coverage", 0.4),
             learnt.finding(Claim.above, "P(ABCD) = 0.67: forward transitions", "forward", 0.7),
             learnt.finding(Claim.below, "P(ABCD) = 0.67: backward transitions", "backward", 0.05),
-            nulls.finding(Claim.at_least, "P(ABCD) = 0.67: share of networks beyond the null", "resembles", 0.9),
+            nulls.finding(
+                Claim.at_least,
+                "P(ABCD) = 0.67: share of networks beyond the null",
+                "resembles",
+                0.9,
+            ),
             Claim.between("P(ABCD) = 0.67: share of letters A to D", sorn.letter_share, 0.7, 0.9),
             Claim.above("P(ABCD) = 0.67: share of the word ABCD", sorn.word_share, 0.8),
             Claim.between("P(ABCD) = 0.67: CV of the intervals", sorn.cv, 0.7, 1.4),
@@ -152,14 +184,30 @@ def claims(tables: Tables) -> list[Claim]:
     if ("SORN", 0.5) in mean.index:
         even = statistics.query("network == 'SORN' and probability == 0.5")
         memory = analysis.paired_effect(even.forward, even.clock_forward)
-        found += [Claim.lead("P(ABCD) = 0.5: memory of the word", "a shuffle that keeps positions", memory, 0.1)]
+        found += [
+            Claim.lead(
+                "P(ABCD) = 0.5: memory of the word", "a shuffle that keeps positions", memory, 0.1
+            )
+        ]
     if ("SORN", 0.33) in mean.index:
-        found += [Claim.between("P(ABCD) = 0.33: share of letters A to D", mean.letter_share["SORN", 0.33], 0.15, 0.33)]
+        found += [
+            Claim.between(
+                "P(ABCD) = 0.33: share of letters A to D",
+                mean.letter_share["SORN", 0.33],
+                0.15,
+                0.33,
+            )
+        ]
     return found
 
 
 def notes(tables: Tables) -> list[str]:
-    sorn = tables["statistics"].query("network == 'SORN'").groupby("probability").mean(numeric_only=True)
+    sorn = (
+        tables["statistics"]
+        .query("network == 'SORN'")
+        .groupby("probability")
+        .mean(numeric_only=True)
+    )
     return [
         f"P(ABCD) = {probability:g}: forward transitions {mean.forward:.2f} and share of ABCD {mean.word_share:.2f}; "
         f"with only the positions kept, {mean.clock_forward:.2f} and {mean.clock_word_share:.2f}."
@@ -173,44 +221,77 @@ def figures(tables: Tables) -> dict[str, Figure]:
         ("a", "Evoked", "Evoked activity, and the letters shown"),
         ("c", "Spontaneous", "Spontaneous activity, and the letter of the nearest evoked state"),
     ):
-        _draw_example(axes[letter], tables["example_spikes"][tables["example_spikes"].phase == phase], title)
+        _draw_example(
+            axes[letter], tables["example_spikes"][tables["example_spikes"].phase == phase], title
+        )
     statistics = tables["statistics"]
     sorn = statistics[statistics.network == "SORN"]
     axes["b"].plot([0, 1], [0, 1], ":", color=plots.GREY, linewidth=0.8)
-    plots.scatter_medians(axes["b"], sorn, "probability", "word_share", "Word ABCD", plots.COLORS[0], shift=-0.015)
-    plots.scatter_medians(axes["b"], sorn, "probability", "letter_share", "Letters A to D", "black", shift=0.015)
-    axes["b"].set(xlabel="P(ABCD) during learning", ylabel="Share", title="Each network, and the median")
+    plots.scatter_medians(
+        axes["b"], sorn, "probability", "word_share", "Word ABCD", plots.COLORS[0], shift=-0.015
+    )
+    plots.scatter_medians(
+        axes["b"], sorn, "probability", "letter_share", "Letters A to D", "black", shift=0.015
+    )
+    axes["b"].set(
+        xlabel="P(ABCD) during learning", ylabel="Share", title="Each network, and the median"
+    )
     axes["b"].legend(loc="upper left")
     _draw_transitions(axes["d"], tables, "SORN").set_title("Spontaneous transitions")
 
     control, axes = plots.panels("abc;dee", size=(9.6, 5))
     featured = statistics[statistics.probability == tables["transitions"].probability.iloc[0]]
-    plots.dots(axes["a"], featured, "network", "distance_ratio").set(ylabel="Distance ratio", ylim=(0, 1.05))
-    plots.dots(axes["b"], featured, "network", "coverage").set(ylabel="Coverage by whole words", ylim=(0, 1.05))
+    plots.dots(axes["a"], featured, "network", "distance_ratio").set(
+        ylabel="Distance ratio", ylim=(0, 1.05)
+    )
+    plots.dots(axes["b"], featured, "network", "coverage").set(
+        ylabel="Coverage by whole words", ylim=(0, 1.05)
+    )
     _draw_transitions(axes["c"], tables, "No STDP").set_title("Transitions without STDP")
     for network, intervals in tables["intervals"].groupby("network", sort=False):
         counts = intervals.groupby("interval")["count"].sum()
         axes["d"].semilogy((counts / counts.sum()).loc[:32], ".-", linewidth=0.6, label=network)
     axes["d"].set(
-        xlabel="Spontaneous interval (steps)", ylabel="Share of intervals", xticks=range(0, 33, 4), ymargin=0.2
+        xlabel="Spontaneous interval (steps)",
+        ylabel="Share of intervals",
+        xticks=range(0, 33, 4),
+        ymargin=0.2,
     )
     axes["d"].legend(ncols=2, loc="upper right")
-    plots.scatter_medians(axes["e"], sorn, "probability", "forward", "SORN", plots.COLORS[0], shift=-0.01)
-    plots.scatter_medians(axes["e"], sorn, "probability", "clock_forward", "Only positions kept", plots.GREY, 0.01)
-    axes["e"].set(xlabel="P(ABCD) during learning", ylabel="Forward transitions", title="Memory of the word")
+    plots.scatter_medians(
+        axes["e"], sorn, "probability", "forward", "SORN", plots.COLORS[0], shift=-0.01
+    )
+    plots.scatter_medians(
+        axes["e"], sorn, "probability", "clock_forward", "Only positions kept", plots.GREY, 0.01
+    )
+    axes["e"].set(
+        xlabel="P(ABCD) during learning", ylabel="Forward transitions", title="Memory of the word"
+    )
     axes["e"].legend()
     return {"spontaneous": figure, "control": control}
 
 
 def _draw_example(ax: Axes, spikes: pd.DataFrame, title: str) -> None:
-    colors = {letter: color for word, color in zip(WORDS, plots.COLORS, strict=False) for letter in word}
+    colors = {
+        letter: color for word, color in zip(WORDS, plots.COLORS, strict=False) for letter in word
+    }
     plots.spikes(ax, spikes.step, spikes["rank"], list(spikes.letter.map(colors)), size=3)
     for step, letter in spikes.groupby("step").letter.first().items():
-        ax.text(step, 1.01, letter, color=colors[letter], ha="center", fontsize=7, transform=ax.get_xaxis_transform())
+        ax.text(
+            step,
+            1.01,
+            letter,
+            color=colors[letter],
+            ha="center",
+            fontsize=7,
+            transform=ax.get_xaxis_transform(),
+        )
     ax.set(xlim=(-1, SHOWN_STEPS), ylabel="Units, by preferred letter")
     ax.set_title(title, pad=13)
 
 
 def _draw_transitions(ax: Axes, tables: Tables, network: str) -> Axes:
     own = tables["transitions"][tables["transitions"].network == network]
-    return plots.transitions(ax, own.pivot_table("count", "source", "target", aggfunc="sum"), LETTERS)
+    return plots.transitions(
+        ax, own.pivot_table("count", "source", "target", aggfunc="sum"), LETTERS
+    )

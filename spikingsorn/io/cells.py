@@ -73,7 +73,9 @@ def _find_separator(lines: list[str], separators: str) -> str:
             if all(len(cells) > 1 and all(map(_NUMBER.fullmatch, cells)) for cells in cut):
                 return mark
     dialect = clevercsv.Detector().detect("\n".join(rows), delimiters=list(separators))
-    return (dialect and dialect.delimiter) or "\x1f"  # which occurs in no text, so there is one column
+    return (
+        dialect and dialect.delimiter
+    ) or "\x1f"  # which occurs in no text, so there is one column
 
 
 def parse_numbers(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

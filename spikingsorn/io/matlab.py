@@ -26,7 +26,9 @@ def read_matlab(path: Path, choices: Choices) -> Source:
     reader = import_extra("pymatreader", "recordings")
     try:
         content = reader.read_mat(path)
-    except Exception as error:  # the reader passes on whatever SciPy and h5py make of a damaged file
+    except (
+        Exception
+    ) as error:  # the reader passes on whatever SciPy and h5py make of a damaged file
         raise InputError(f"{path} cannot be read as a MATLAB file: {error}") from error
     variables = dict(_flatten(content))
     arrays = {name: value for name, value in variables.items() if not isinstance(value, dict)}
@@ -63,7 +65,11 @@ def _activity_name(path: Path, arrays: dict[str, Any]) -> str:
 
 def _activity(path: Path, name: str, arrays: dict[str, Any], choices: Choices) -> SpikeData:
     value, (parent, _, field) = arrays[name], name.rpartition(".")
-    siblings = {other.rpartition(".")[2]: arrays[other] for other in arrays if other.rpartition(".")[0] == parent}
+    siblings = {
+        other.rpartition(".")[2]: arrays[other]
+        for other in arrays
+        if other.rpartition(".")[0] == parent
+    }
     if not isinstance(value, list) and np.asarray(value).dtype.kind not in "biuf":
         raise InputError(f"{path}: {name} holds no numbers; save a MATLAB table with table2struct")
     if isinstance(value, np.ndarray) and value.ndim == 2:
@@ -103,11 +109,18 @@ def _activity(path: Path, name: str, arrays: dict[str, Any], choices: Choices) -
 def _as_frame(value: Any) -> pd.DataFrame | None:
     """Return a struct of equally long columns, or a matrix of two or three, as a table."""
     if isinstance(value, dict):
-        columns = {name: field if isinstance(field, list) else np.atleast_1d(field) for name, field in value.items()}
+        columns = {
+            name: field if isinstance(field, list) else np.atleast_1d(field)
+            for name, field in value.items()
+        }
         sizes = {len(column) for column in columns.values()}
         if len(sizes) == 1 and max(sizes) <= _MAX_TABLE_ROWS:
             return pd.DataFrame(
-                {name: list(column) for name, column in columns.items() if np.ndim(column[:1]) == 1},
+                {
+                    name: list(column)
+                    for name, column in columns.items()
+                    if np.ndim(column[:1]) == 1
+                },
             )
     elif isinstance(value, np.ndarray) and value.ndim in (1, 2) and value.shape[-1] in (2, 3):
         return pd.DataFrame(np.atleast_2d(value)) if len(value) <= _MAX_TABLE_ROWS else None

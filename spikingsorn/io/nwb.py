@@ -29,7 +29,9 @@ def read_nwb(path: Path, choices: Choices) -> Source:
             nwb = file.read()
             read_activity = _units if choices.threshold is None else _traces
             data = read_activity(path, nwb, choices)
-            frames = {name: _scalar_columns(table) for name, table in nwb.intervals.items() if len(table)}
+            frames = {
+                name: _scalar_columns(table) for name, table in nwb.intervals.items() if len(table)
+            }
             if "epochs" in frames and "tags" in nwb.epochs.colnames:
                 tags = [list(map(unit_name, row)) for row in nwb.epochs["tags"][:]]
                 for tag in sorted(set().union(*tags)):
@@ -71,7 +73,9 @@ def _units(path: Path, nwb: Any, choices: Choices) -> SpikeData:
     if "obs_intervals" not in units.colnames:
         return data
     # A unit that was not observed is not silent, so only the time that all share is known.
-    spans = [as_epochs(units["obs_intervals"][row], name=f"the obs_intervals of {path}") for row in rows]
+    spans = [
+        as_epochs(units["obs_intervals"][row], name=f"the obs_intervals of {path}") for row in rows
+    ]
     observed = reduce(intersect, map(join_touching, spans))
     if not len(observed):
         raise InputError(f"{path}: there is no time at which all units were observed")
@@ -83,7 +87,9 @@ def _traces(path: Path, nwb: Any, choices: Choices) -> SpikeData:
     kind = import_extra("pynwb.ophys", "recordings").RoiResponseSeries
     every = [item for item in nwb.objects.values() if isinstance(item, kind)]
     named = {f"{series.parent.name}/{series.name}": series for series in every}
-    found = [series for name, series in named.items() if choices.variable in (None, name, series.name)]
+    found = [
+        series for name, series in named.items() if choices.variable in (None, name, series.name)
+    ]
     if len(found) != 1:
         raise InputError(
             f"{path} has the traces {sorted(named)}; --threshold needs one, chosen with --variable",
@@ -134,7 +140,9 @@ def write_nwb(recording: Any, path: str | os.PathLike[str], *, overwrite: bool =
         raise InputError(f"the file's name must end in .nwb, which {path} does not")
     if path.exists() and not overwrite:
         raise InputError(f"{path} exists; pass overwrite=True to replace it")
-    populations = [name.rpartition(".")[0] for name in recording.names if name.endswith((".x", ".spikes"))]
+    populations = [
+        name.rpartition(".")[0] for name in recording.names if name.endswith((".x", ".spikes"))
+    ]
     populations = [name for name in populations if recording.activity_name(name) in recording.names]
     if not populations or not len(recording):
         raise InputError(
@@ -199,7 +207,10 @@ def _units_table(recording: Any, populations: Any, pynwb: Any) -> Any:
 
 def _intervals(name: str, spans: np.ndarray, pynwb: Any, **more: list[str]) -> Any:
     columns = {"start_time": spans[:, 0], "stop_time": spans[:, 1], **more}
-    vectors = [pynwb.core.VectorData(name=key, description=key, data=values) for key, values in columns.items()]
+    vectors = [
+        pynwb.core.VectorData(name=key, description=key, data=values)
+        for key, values in columns.items()
+    ]
     return pynwb.epoch.TimeIntervals(
         name=name,
         description=name,

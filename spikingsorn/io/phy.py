@@ -16,7 +16,9 @@ def read_phy(folder: Path, choices: Choices) -> SpikeData:
     """Return the clusters' spikes in seconds: all but noise, or those of the group named by `population`."""
     choices.allow(folder, "a Kilosort or Phy folder", "population")
     clusters = _first_of(folder, "spike_clusters.npy", "spike_templates.npy")
-    if clusters is None or not all((folder / name).exists() for name in ("spike_times.npy", "params.py")):
+    if clusters is None or not all(
+        (folder / name).exists() for name in ("spike_times.npy", "params.py")
+    ):
         raise InputError(
             f"{folder} is no Kilosort or Phy folder: it needs spike_times.npy, spike_clusters.npy and params.py",
         )

@@ -94,7 +94,11 @@ def rises(values: np.ndarray) -> bool:
 def _below_numbered_header(table: Table) -> Table:
     """Drop the header 0,1,2 that pandas writes above unnamed columns, unless the values could count like that too."""
     first = [cell.strip() for cell in table.cells.iloc[0]]
-    if any(table.names) or len(table.cells) < 2 or first != [str(place) for place in range(len(first))]:
+    if (
+        any(table.names)
+        or len(table.cells) < 2
+        or first != [str(place) for place in range(len(first))]
+    ):
         return table
     below = table.cells.iloc[1:].to_numpy()
     # pandas would have written the values 0, 1, 2 in a column of fractions as 0.0, 1.0, 2.0.

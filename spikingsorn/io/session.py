@@ -165,7 +165,9 @@ def _rest(source: Source, rest: Any, encoding: str | None) -> Any:
 
 def _stored_table(source: Source, name: str) -> Table:
     if name not in source.tables:
-        stored = f", and the recording's own tables are {list(source.tables)}" if source.tables else ""
+        stored = (
+            f", and the recording's own tables are {list(source.tables)}" if source.tables else ""
+        )
         raise InputError(f"there is no file {name}{stored}")
     return source.tables[name]
 

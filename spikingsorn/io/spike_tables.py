@@ -65,7 +65,9 @@ def read_sonata(path: Path, choices: Choices) -> SpikeData:
         groups = {"": spikes} if "timestamps" in spikes else dict(spikes)
         try:
             times = [group["timestamps"][:] for group in groups.values()]
-            units = [group["gids" if "gids" in group else "node_ids"][:] for group in groups.values()]
+            units = [
+                group["gids" if "gids" in group else "node_ids"][:] for group in groups.values()
+            ]
             stated = [group["timestamps"].attrs.get("units", "ms") for group in groups.values()]
             seconds = {seconds_in(unit_name(unit)) for unit in stated}
         except (KeyError, ValueError, TypeError):

@@ -61,7 +61,10 @@ class Table:
     @classmethod
     def of(cls, source: str, frame: pd.DataFrame) -> Self:
         """Take a table that was not stored as text."""
-        columns = {place + 1: column.to_numpy().astype(str) for place, (_, column) in enumerate(frame.items())}
+        columns = {
+            place + 1: column.to_numpy().astype(str)
+            for place, (_, column) in enumerate(frame.items())
+        }
         cells = pd.DataFrame(columns, index=range(1, len(frame) + 1), dtype=object)
         return cls(source, cells, [name if isinstance(name, str) else "" for name in frame.columns])
 
@@ -70,7 +73,11 @@ class Table:
         if chosen is None:
             places = with_role(role, self.names)
         else:
-            places = [place for place, name in enumerate(self.names) if name.casefold() == chosen.casefold()]
+            places = [
+                place
+                for place, name in enumerate(self.names)
+                if name.casefold() == chosen.casefold()
+            ]
             if not places:
                 raise unknown("column", chosen, filter(None, self.names), self.source)
         if len(places) > 1:
@@ -79,8 +86,14 @@ class Table:
 
     def ambiguous(self, role: str, places: list[int], option: str) -> InputError:
         """Return the error for several columns that could play one role."""
-        listed = ", ".join(repr(self.names[place] or f"column {self.cells.columns[place]}") for place in places)
-        remedy = f"choose one with {option}" if option and all(self.names) else "rename or remove the others"
+        listed = ", ".join(
+            repr(self.names[place] or f"column {self.cells.columns[place]}") for place in places
+        )
+        remedy = (
+            f"choose one with {option}"
+            if option and all(self.names)
+            else "rename or remove the others"
+        )
         return InputError(f"{self.source}: the {role} could be in any of {listed}; {remedy}")
 
     def numbers(self, places: list[int]) -> np.ndarray:
@@ -101,7 +114,12 @@ class Table:
     def text(self, place: int, what: str) -> np.ndarray:
         """Return a column without surrounding spaces and with composed accents. No cell may be empty."""
         codes, distinct = pd.factorize(self.cells.iloc[:, place].to_numpy())
-        cleaned = pd.Series(distinct, dtype=object).str.strip().str.normalize("NFC").to_numpy(dtype=object)[codes]
+        cleaned = (
+            pd.Series(distinct, dtype=object)
+            .str.strip()
+            .str.normalize("NFC")
+            .to_numpy(dtype=object)[codes]
+        )
         if (cleaned == "").any():
             raise self.error(int(np.argmax(cleaned == "")), place, f"the {what} is missing")
         return cleaned
@@ -152,7 +170,9 @@ def _numbers_are_names(row: np.ndarray, numbers: np.ndarray, opens_with_text: bo
     corner, own = row[0], numbers[0, 1:]
     if (corner and not opens_with_text) or not np.isfinite(numbers[1:, 0]).any():
         return False
-    counts_up = len(own) > 1 and own[0] in ((0, 1) if corner else (0,)) and (np.diff(own) == 1).all()
+    counts_up = (
+        len(own) > 1 and own[0] in ((0, 1) if corner else (0,)) and (np.diff(own) == 1).all()
+    )
     return bool(counts_up or with_role("clock", [corner]))
 
 

@@ -6,4 +6,14 @@ from spikingsorn.model.model import Model
 from spikingsorn.model.parameters import Parameter
 from spikingsorn.model.parts import Part, Population, Projection, Rule
 
-__all__ = ["Model", "Parameter", "Part", "Population", "Projection", "Rule", "load_model", "rules", "shipped_models"]
+__all__ = [
+    "Model",
+    "Parameter",
+    "Part",
+    "Population",
+    "Projection",
+    "Rule",
+    "load_model",
+    "rules",
+    "shipped_models",
+]

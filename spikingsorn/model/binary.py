@@ -41,7 +41,9 @@ def circuit(p: Mapping[str, Any]) -> tuple[list[Population], list[Projection]]:
     """Return the populations and projections for the parameter values `p`."""
     size, size_i = p["size"], inhibitory_size(p)
     if p["ei_in_degree"] and p["ei_in_degree"] > min(size, size_i):
-        raise InputError(f"parameter 'ei_in_degree' must be at most {min(size, size_i)}, the smaller population's size")
+        raise InputError(
+            f"parameter 'ei_in_degree' must be at most {min(size, size_i)}, the smaller population's size"
+        )
     spacing = "rand()" if p["thresholds"] == "random" else "(rank + 0.5) / N"
     populations = [
         Population(
@@ -51,16 +53,31 @@ def circuit(p: Mapping[str, Any]) -> tuple[list[Population], list[Projection]]:
             update=EXCITATORY,
             initial={"T": f"T_e_max * {spacing}", "x": "int(rand() < initial_activity)"},
         ),
-        Population(name="I", size=size_i, equations="T : 1", update=INHIBITORY, initial={"T": f"T_i_max * {spacing}"}),
+        Population(
+            name="I",
+            size=size_i,
+            equations="T : 1",
+            update=INHIBITORY,
+            initial={"T": f"T_i_max * {spacing}"},
+        ),
     ]
 
     recurrence = p["ee_probability"]
     if recurrence is None:
         recurrence = min(1, p["in_degree"] / (size - 1))
-    inhibition = {"in_degree": p["ei_in_degree"]} if p["ei_in_degree"] else {"probability": p["ie_probability"]}
+    inhibition = (
+        {"in_degree": p["ei_in_degree"]}
+        if p["ei_in_degree"]
+        else {"probability": p["ie_probability"]}
+    )
     projections = [
         Projection(source="E", target="E", probability=recurrence),
         Projection(source="I", target="E", sign=-1, **inhibition),
-        Projection(source="E", target="I", in_degree=p["ei_in_degree"], same_step=p["inhibition"] == "same-step"),
+        Projection(
+            source="E",
+            target="I",
+            in_degree=p["ei_in_degree"],
+            same_step=p["inhibition"] == "same-step",
+        ),
     ]
     return populations, projections

@@ -43,15 +43,23 @@ class Area(Declaration, frozen=True):
         """The area's parameters, by the model's names."""
         own = _FAMILIES[self.family].PARAMETERS if self.family else {}
         declared = own | INPUT_PARAMETERS | {"dt": own.get("dt", _DT)}
-        return {self.parameter_name(name): p for name, p in declared.items() if name != "dt" or not self.name}
+        return {
+            self.parameter_name(name): p
+            for name, p in declared.items()
+            if name != "dt" or not self.name
+        }
 
     @property
     def alternatives(self) -> list[tuple[str, str]]:
         """The pairs of parameters of which only one can have a value."""
         pairs = _FAMILIES[self.family].ALTERNATIVES if self.family else ()
-        return [(self.parameter_name(first), self.parameter_name(second)) for first, second in pairs]
+        return [
+            (self.parameter_name(first), self.parameter_name(second)) for first, second in pairs
+        ]
 
-    def circuit(self, values: Mapping[str, Any], used: set[str]) -> tuple[list[Population], list[Projection]]:
+    def circuit(
+        self, values: Mapping[str, Any], used: set[str]
+    ) -> tuple[list[Population], list[Projection]]:
         """Return the populations and projections, and add to `used` the parameters that shaped them."""
         if not self.family:
             return [], []
@@ -91,9 +99,13 @@ def assemble(
         for name in (name for name in names if names.count(name) > 1):
             raise InputError(f"{name!r} is defined twice; give one of the two another `name`")
 
-    circuit = Circuit({p.name: p for p in built_in[0]}, {p.name: p for p in [*built_in[1], *projections]})
+    circuit = Circuit(
+        {p.name: p for p in built_in[0]}, {p.name: p for p in [*built_in[1], *projections]}
+    )
     for population in populations:
-        circuit.populations[population.name] = _completed(population, circuit.populations.get(population.name))
+        circuit.populations[population.name] = _completed(
+            population, circuit.populations.get(population.name)
+        )
 
     if not circuit.populations:
         raise InputError("the model has no units: give `extends`, `family` or `populations`")
@@ -112,5 +124,7 @@ def _completed(population: Population, replaced: Population | None) -> Populatio
     if replaced and not population.size:
         population = population.replace(size=replaced.size)
     if not population.size:
-        raise InputError(f"population {population.name!r}: add the key 'size', with at least one unit")
+        raise InputError(
+            f"population {population.name!r}: add the key 'size', with at least one unit"
+        )
     return population

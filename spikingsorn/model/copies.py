@@ -15,7 +15,9 @@ def suffixed(names: Iterable[str], suffix: str) -> dict[str, str]:
 
 def with_own_parameters(owner: Owner, renamed: Mapping[str, str]) -> Owner:
     """Return a declaration that declares and reads some parameters under other names."""
-    aliases = dict(renamed) | {word: renamed.get(name, name) for word, name in owner.aliases.items()}
+    aliases = dict(renamed) | {
+        word: renamed.get(name, name) for word, name in owner.aliases.items()
+    }
     changes: dict[str, Any] = {"aliases": aliases}
     if not isinstance(owner, Projection):
         changes["parameters"] = {renamed.get(name, name): p for name, p in owner.parameters.items()}
@@ -23,22 +25,32 @@ def with_own_parameters(owner: Owner, renamed: Mapping[str, str]) -> Owner:
 
 
 def copied_circuit(
-    populations: Iterable[Population], projections: Iterable[Projection], suffix: str, parameters: Mapping[str, str]
+    populations: Iterable[Population],
+    projections: Iterable[Projection],
+    suffix: str,
+    parameters: Mapping[str, str],
 ) -> tuple[list[Population], list[Projection]]:
     """Return populations and projections as an area has them: "E" becomes "E_V2" for the suffix "V2"."""
     return (
-        [with_own_parameters(p, parameters).replace(name=f"{p.name}_{suffix}") for p in populations],
+        [
+            with_own_parameters(p, parameters).replace(name=f"{p.name}_{suffix}")
+            for p in populations
+        ],
         [with_own_parameters(copied_projection(p, suffix), parameters) for p in projections],
     )
 
 
 def copied_projection(projection: Projection, suffix: str) -> Projection:
     """Return the projection between the copies of its two ends."""
-    copy = projection.replace(source=f"{projection.source}_{suffix}", target=f"{projection.target}_{suffix}")
+    copy = projection.replace(
+        source=f"{projection.source}_{suffix}", target=f"{projection.target}_{suffix}"
+    )
     return copy.replace(name=f"{copy.name}_{suffix}") if copy.name == projection.name else copy
 
 
-def copied_rule(rule: Rule, suffix: str, places: Mapping[str, str], parameters: Mapping[str, str]) -> Rule:
+def copied_rule(
+    rule: Rule, suffix: str, places: Mapping[str, str], parameters: Mapping[str, str]
+) -> Rule:
     """Return a rule under a name of its own, acting on the copies in `places` and reading those in `parameters`."""
 
     def moved(part: Part) -> Part:

@@ -39,7 +39,9 @@ def load_model(source: str | PathLike[str], /, **parameters: Any) -> Model:
 def read_toml(path: str | PathLike[str]) -> dict[str, Any]:
     """Read a UTF-8 TOML file, with or without a byte-order mark."""
     if Path(path).stat().st_size > MAX_TOML_BYTES:
-        raise InputError(f"{path} is larger than {MAX_TOML_BYTES:,} bytes, the limit for a TOML file")
+        raise InputError(
+            f"{path} is larger than {MAX_TOML_BYTES:,} bytes, the limit for a TOML file"
+        )
     try:
         return tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError:
@@ -85,7 +87,9 @@ def _check_shape(table: dict[str, Any]) -> None:
         entries = table.get(key, [])
         if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
             raise InputError(f"start each of the {key} with [[{key}]], in double brackets")
-    if not isinstance(table.get("parameters", {}), dict) or not isinstance(table.get("without", []), list):
+    if not isinstance(table.get("parameters", {}), dict) or not isinstance(
+        table.get("without", []), list
+    ):
         raise InputError('write [parameters] as a table, and `without` as a list such as ["stdp"]')
 
 
@@ -102,7 +106,11 @@ def _model(table: dict[str, Any], read_other: Callable[[Any], Model]) -> Model:
     if "extends" in table:
         model = read_other(table.pop("extends")).replace(**table).with_populations(*populations)
     else:
-        model = Model(**table, populations=tuple(populations), values={"dt": values["dt"]} if "dt" in values else {})
+        model = Model(
+            **table,
+            populations=tuple(populations),
+            values={"dt": values["dt"]} if "dt" in values else {},
+        )
     for area in areas:
         if area.keys() != {"name", "model"}:
             raise InputError("each of the [[areas]] has the two keys `name` and `model`")
@@ -127,6 +135,8 @@ def _rule(entry: dict[str, Any]) -> Rule:
         raise unknown("built-in rule", use, BUILT_IN)
     options = inspect.signature(BUILT_IN[use]).parameters
     for key in entry.keys() - options.keys():
-        raise unknown("key (parameter values go under [parameters])", key, [*options, "name"], f"rule {use!r}")
+        raise unknown(
+            "key (parameter values go under [parameters])", key, [*options, "name"], f"rule {use!r}"
+        )
     rule = BUILT_IN[use](**entry)
     return rule if name is None else rule.replace(name=name)

@@ -65,15 +65,23 @@ class Model(Declaration, frozen=True):
             self.values[name] = self.declared[name].check(name, value)
         for first, second in self._alternatives:
             if self.values.get(first) is not None and self.values.get(second) is not None:
-                raise InputError(f"{first!r} and {second!r} set the same wiring; give only one of them")
+                raise InputError(
+                    f"{first!r} and {second!r} set the same wiring; give only one of them"
+                )
         if self.script and (self.rules or self.areas or self._names != self._script_names):
-            raise InputError("a model that was made from a Brian2 network cannot be added to; change the script")
+            raise InputError(
+                "a model that was made from a Brian2 network cannot be added to; change the script"
+            )
         for rule in self.rules:
             if any(other.name == rule.name and other != rule for other in self.rules):
-                raise InputError(f"two different rules are named {rule.name!r}; give one another name")
+                raise InputError(
+                    f"two different rules are named {rule.name!r}; give one another name"
+                )
             for name, default in rule.signals.items():
                 if name in self.declared or default != self.signals[name]:
-                    raise InputError(f"rule {rule.name!r} declares the signal {name!r}, which exists already")
+                    raise InputError(
+                        f"rule {rule.name!r} declares the signal {name!r}, which exists already"
+                    )
         self.circuit, self.default_steps  # noqa: B018 - so that their faults show at once
         return self
 
@@ -83,13 +91,17 @@ class Model(Declaration, frozen=True):
     @cached_property
     def declared(self) -> Mapping[str, Parameter]:
         """Every parameter's default, meaning and range."""
-        declared = {name: parameter for area in self._areas for name, parameter in area.parameters.items()}
+        declared = {
+            name: parameter for area in self._areas for name, parameter in area.parameters.items()
+        }
         owners: list[Population | Rule] = [*self.populations, *self.rules]
         for owner in owners:
             for name, parameter in owner.parameters.items():
                 first = declared.setdefault(name, parameter)
                 if first.model_copy(update={"built_in": parameter.built_in}) != parameter:
-                    raise InputError(f"{owner.name!r} declares the parameter {name!r}, which exists already; rename it")
+                    raise InputError(
+                        f"{owner.name!r} declares the parameter {name!r}, which exists already; rename it"
+                    )
         return declared
 
     @property
@@ -173,7 +185,9 @@ class Model(Declaration, frozen=True):
         """Return the model with more projections. One with an existing name replaces it."""
         _require(projections, Projection, "with_projections")
         names = {projection.name for projection in projections}
-        return self.replace(projections=[*(p for p in self.projections if p.name not in names), *projections])
+        return self.replace(
+            projections=[*(p for p in self.projections if p.name not in names), *projections]
+        )
 
     def with_rules(self, *rules: Rule, before: str | None = None, again: bool = False) -> Self:
         """Return the model with more rules, which run last or `before` a named one.
@@ -187,9 +201,17 @@ class Model(Declaration, frozen=True):
         inherited: dict[str, Any] = {}
         for rule in rules:
             namesakes = [other for other in (*self.rules, *new) if other.name == rule.name]
-            if rule.built_in and namesakes and not any(other.targets & rule.targets for other in namesakes):
+            if (
+                rule.built_in
+                and namesakes
+                and not any(other.targets & rule.targets for other in namesakes)
+            ):
                 own = suffixed(rule.parameters, rule.on)
-                shared = [name for name, p in rule.parameters.items() if p.built_in and name in self.values]
+                shared = [
+                    name
+                    for name, p in rule.parameters.items()
+                    if p.built_in and name in self.values
+                ]
                 inherited |= {own[name]: self.values[name] for name in shared}
                 rule = copied_rule(rule, rule.on, {}, own)
             new.append(rule)
@@ -205,7 +227,12 @@ class Model(Declaration, frozen=True):
                 raise unknown("rule", before, names)
             ordered = [*kept[: names.index(before)], *new, *kept[names.index(before) :]]
 
-        brought = {name for rule in replacing.values() for name, p in rule.parameters.items() if not p.built_in}
+        brought = {
+            name
+            for rule in replacing.values()
+            for name, p in rule.parameters.items()
+            if not p.built_in
+        }
         return self._with(brought, inherited, rules=ordered)
 
     def without_rules(self, *names: str) -> Self:
@@ -222,15 +249,23 @@ class Model(Declaration, frozen=True):
         """
         _require([model], Model, "with_area")
         if model.dt != self.dt:
-            raise InputError(f"area {name!r} has a step of {model._chosen['dt']}, not {self._chosen['dt']}")
+            raise InputError(
+                f"area {name!r} has a step of {model._chosen['dt']}, not {self._chosen['dt']}"
+            )
         if name in (area.name for area in self.areas):
             raise InputError(f"there is already an area {name!r}")
 
         renamed = suffixed(model.declared.keys() - {"dt"}, name)
         places = suffixed(model.circuit.populations, name)
-        places |= {old: copied_projection(p, name).name for old, p in model.circuit.projections.items()}
-        populations, projections = copied_circuit(model.populations, model.projections, name, renamed)
-        areas = [area.replace(name=f"{area.name}_{name}" if area.name else name) for area in model._areas]
+        places |= {
+            old: copied_projection(p, name).name for old, p in model.circuit.projections.items()
+        }
+        populations, projections = copied_circuit(
+            model.populations, model.projections, name, renamed
+        )
+        areas = [
+            area.replace(name=f"{area.name}_{name}" if area.name else name) for area in model._areas
+        ]
 
         def under_new_names(values: dict[str, Any]) -> dict[str, Any]:
             return {renamed[old]: value for old, value in values.items() if old in renamed}
@@ -239,7 +274,10 @@ class Model(Declaration, frozen=True):
             areas=[*self.areas, *areas],
             populations=[*self.populations, *populations],
             projections=[*self.projections, *projections],
-            rules=[*self.rules, *(copied_rule(rule, name, places, renamed) for rule in model.rules)],
+            rules=[
+                *self.rules,
+                *(copied_rule(rule, name, places, renamed) for rule in model.rules),
+            ],
             values=self.values | under_new_names(model.values),
             presets=self.presets | under_new_names(model.presets),
         )
@@ -263,7 +301,10 @@ class Model(Declaration, frozen=True):
 
     @cached_property
     def _chosen(self) -> dict[str, Value]:
-        return {name: p.check(name, self.values.get(name, p.default)) for name, p in self.declared.items()}
+        return {
+            name: p.check(name, self.values.get(name, p.default))
+            for name, p in self.declared.items()
+        }
 
     @cached_property
     def _assembled(self) -> tuple[Circuit, frozenset[str]]:
@@ -275,16 +316,26 @@ class Model(Declaration, frozen=True):
             populations += more_populations
             projections += more_projections
         if not self.family:  # the first population is then the model's own, not an area's
-            own = [p for p in self.populations if p.name not in {other.name for other in populations}]
+            own = [
+                p for p in self.populations if p.name not in {other.name for other in populations}
+            ]
             populations = [*own[:1], *populations]
-        return assemble((populations, projections), self.populations, self.projections), frozenset(used)
+        return assemble((populations, projections), self.populations, self.projections), frozenset(
+            used
+        )
 
-    def _with(self, redeclared: set[str], inherited: dict[str, Any] | None = None, **changes: Any) -> Self:
+    def _with(
+        self, redeclared: set[str], inherited: dict[str, Any] | None = None, **changes: Any
+    ) -> Self:
         """Change some declarations, and keep the values whose parameters are still there and not `redeclared`."""
         owners = [*changes.get("populations", self.populations), *changes.get("rules", self.rules)]
-        declared = {name for owner in (*self._areas, *owners) for name in owner.parameters} - redeclared
+        declared = {
+            name for owner in (*self._areas, *owners) for name in owner.parameters
+        } - redeclared
         values = (inherited or {}) | self.values
-        return self.replace(values={name: value for name, value in values.items() if name in declared}, **changes)
+        return self.replace(
+            values={name: value for name, value in values.items() if name in declared}, **changes
+        )
 
 
 def _require(given: Any, kind: type, method: str) -> None:

@@ -40,7 +40,9 @@ class Parameter(Declaration, frozen=True):
         value, unit = quantity(bound)
         default = given.data.get("default")
         if unit != "1" and default is not None and unit != quantity(default).unit:
-            raise InputError(f"the bound {as_text(bound)!r} is not in the unit of the default {default!r}")
+            raise InputError(
+                f"the bound {as_text(bound)!r} is not in the unit of the default {default!r}"
+            )
         return value
 
     def check(self, name: str, value: Any) -> Value:
@@ -63,7 +65,11 @@ class Parameter(Declaration, frozen=True):
     def _violation(self, number: float, unit: str) -> str:
         expected_unit = quantity(self.default or 0).unit
         if unit != expected_unit and not self.any_unit:
-            return "a number without a unit" if expected_unit == "1" else f"a quantity like {self.default!r}"
+            return (
+                "a number without a unit"
+                if expected_unit == "1"
+                else f"a quantity like {self.default!r}"
+            )
         if not math.isfinite(number):
             return "finite"
         if self.whole and number != int(number):
@@ -110,4 +116,6 @@ def choice(doc: str, *choices: str) -> Parameter:
 
 def inhibitory_size(p: Mapping[str, Any]) -> int:
     """Return the number of inhibitory units: `inhibitory_fraction` of `size`, rounded down, and at least one."""
-    return max(1, int(p["size"] * p["inhibitory_fraction"] + 1e-9))  # the product may fall just short of a whole number
+    return max(
+        1, int(p["size"] * p["inhibitory_fraction"] + 1e-9)
+    )  # the product may fall just short of a whole number

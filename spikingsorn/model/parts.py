@@ -56,7 +56,9 @@ class Population(Declaration, frozen=True):
             kinds = "`update` (binary units), `threshold` (spiking), `rate` (Poisson) and `trains` (given spikes)"
             raise InputError(f"{where} needs exactly one of {kinds}")
         if self.binary and (self.reset or self.refractory):
-            raise InputError(f"{where} is binary, and `reset` and `refractory` are for spiking neurons")
+            raise InputError(
+                f"{where} is binary, and `reset` and `refractory` are for spiking neurons"
+            )
         return self
 
     @property
@@ -130,9 +132,12 @@ class Projection(Declaration, frozen=True):
         by_distance = self.spread or self.sampling != "successive"
         conflicts = {
             f"give only one of {' and '.join(given)}": len(given) > 1,
-            "`spread` and `sampling` apply to `fraction` only": by_distance and self.fraction is None,
+            "`spread` and `sampling` apply to `fraction` only": by_distance
+            and self.fraction is None,
             "give either `weight` or `weights`": self.weight and self.weights != "uniform",
-            "`border` needs a `total` beside `weight`": self.weight and self.border and self.total is None,
+            "`border` needs a `total` beside `weight`": self.weight
+            and self.border
+            and self.total is None,
         }
         for message in filter(conflicts.get, conflicts):
             raise InputError(f"projection {self.name!r}: {message}")
@@ -220,7 +225,9 @@ class Rule(Part, frozen=True):
     @property
     def targets(self) -> set[str]:
         """The populations and projections that the rule names."""
-        return {part.on for part in (self, *self.parts) if part.on and part.on not in ("pre", "post")}
+        return {
+            part.on for part in (self, *self.parts) if part.on and part.on not in ("pre", "post")
+        }
 
     def replace(self, **changes: Any) -> Self:
         """Return a validated copy with some fields changed. A new name counts as chosen."""

@@ -8,7 +8,9 @@ from spikingsorn.errors import InputError, unknown
 from spikingsorn.units import as_text
 
 # Names end up in generated code, so they are plain identifiers.
-Name = Annotated[str, pydantic.StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_]*$", max_length=120)]
+Name = Annotated[
+    str, pydantic.StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_]*$", max_length=120)
+]
 
 # Wherever a declaration takes a quantity, it takes Brian2's own too, and keeps it as text.
 _WITH_QUANTITIES = pydantic.BeforeValidator(as_text)
@@ -17,7 +19,9 @@ Amount = Annotated[float | str, _WITH_QUANTITIES]
 Interval = Annotated[int | str, _WITH_QUANTITIES]
 
 
-class Declaration(pydantic.BaseModel, frozen=True, extra="forbid", coerce_numbers_to_str=True, defer_build=True):
+class Declaration(
+    pydantic.BaseModel, frozen=True, extra="forbid", coerce_numbers_to_str=True, defer_build=True
+):
     """A frozen object that can be written in Python, TOML or JSON."""
 
     def __init__(self, **fields: Any) -> None:
@@ -40,4 +44,6 @@ class Declaration(pydantic.BaseModel, frozen=True, extra="forbid", coerce_number
 
     def replace(self, **changes: Any) -> Self:
         """Return a validated copy with some fields changed."""
-        return type(self)(**{name: getattr(self, name) for name in type(self).model_fields} | changes)
+        return type(self)(
+            **{name: getattr(self, name) for name in type(self).model_fields} | changes
+        )

@@ -8,7 +8,15 @@ from collections.abc import Mapping
 from typing import Any
 
 from spikingsorn.errors import InputError
-from spikingsorn.model.parameters import Parameter, choice, count, fraction, inhibitory_size, non_negative, positive
+from spikingsorn.model.parameters import (
+    Parameter,
+    choice,
+    count,
+    fraction,
+    inhibitory_size,
+    non_negative,
+    positive,
+)
 from spikingsorn.model.parts import Population, Projection
 from spikingsorn.units import quantity
 
@@ -54,8 +62,12 @@ PARAMETERS = {
 }
 for _key, (_fraction, _total, _delay) in _PATHWAYS.items():
     _pathway = f"{_key[0].upper()} to {_key[1].upper()}"
-    PARAMETERS[f"fraction_{_key}"] = fraction(_fraction, f"share of pairs connected at the start, {_pathway}")
-    PARAMETERS[f"total_{_key}"] = non_negative(_total, f"sum of a neuron's weights, {_pathway}", any_unit=True)
+    PARAMETERS[f"fraction_{_key}"] = fraction(
+        _fraction, f"share of pairs connected at the start, {_pathway}"
+    )
+    PARAMETERS[f"total_{_key}"] = non_negative(
+        _total, f"sum of a neuron's weights, {_pathway}", any_unit=True
+    )
     PARAMETERS[f"delay_{_key}"] = non_negative(_delay, f"conduction delay, {_pathway}")
 ALTERNATIVES = ()
 
@@ -66,7 +78,9 @@ def circuit(p: Mapping[str, Any]) -> tuple[list[Population], list[Projection]]:
     for name in ["w_max", *(f"total_{key}" for key in _PATHWAYS)]:
         if quantity(p[name]).unit != ("1" if conductance else "volt"):
             expected = "a number without a unit" if conductance else "a voltage like '40 mV'"
-            raise InputError(f"parameter {name!r} must be {expected} for {p['synapses']} synapses, not {p[name]!r}")
+            raise InputError(
+                f"parameter {name!r} must be {expected} for {p['synapses']} synapses, not {p[name]!r}"
+            )
     refractory = quantity(p["refractory_period"]).value > 0
     membrane = CONDUCTANCE_BASED if conductance else CURRENT_BASED
 
@@ -74,7 +88,8 @@ def circuit(p: Mapping[str, Any]) -> tuple[list[Population], list[Projection]]:
         return Population(
             name=name,
             size=size,
-            equations=membrane.format(unless=" (unless refractory)" if refractory else "") + "\nV_T : volt",
+            equations=membrane.format(unless=" (unless refractory)" if refractory else "")
+            + "\nV_T : volt",
             threshold="V > V_T",
             reset=f"V = V_reset_{name.lower()}",
             refractory="refractory_period" if refractory else "",

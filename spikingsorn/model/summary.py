@@ -23,7 +23,11 @@ def summary(model: "Model") -> dict[str, list[Row]]:
             for name, projection in projections.items()
         ],
         "Rules": [
-            {"Name": rule.name, "On": ", ".join(sorted(rule.targets)), "Parameters": ", ".join(rule.parameters)}
+            {
+                "Name": rule.name,
+                "On": ", ".join(sorted(rule.targets)),
+                "Parameters": ", ".join(rule.parameters),
+            }
             for rule in model.rules
         ],
         "Parameters": [

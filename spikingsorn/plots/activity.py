@@ -10,7 +10,9 @@ from numpy.typing import ArrayLike
 from spikingsorn.plots.canvas import COLORS, literal
 
 
-def spikes(ax: Axes, times: ArrayLike, units: ArrayLike, color: Any = "black", size: float = 1.2) -> Axes:
+def spikes(
+    ax: Axes, times: ArrayLike, units: ArrayLike, color: Any = "black", size: float = 1.2
+) -> Axes:
     """Draw one dot per spike, from a time and a unit each. `color` is one colour, or one per spike."""
     ax.scatter(times, units, s=size, c=color, marker="s", linewidths=0, rasterized=True)
     ax.margins(0.01)
@@ -27,7 +29,9 @@ def raster(ax: Axes, activity: ArrayLike, start: int = 0, **look: Any) -> Axes:
     return ax
 
 
-def histogram(ax: Axes, values: ArrayLike, label: str, counted: str = "Units", bins: int = 40) -> Axes:
+def histogram(
+    ax: Axes, values: ArrayLike, label: str, counted: str = "Units", bins: int = 40
+) -> Axes:
     """Draw the distribution of the finite `values`, with `label` under it."""
     values = np.asarray(values, dtype=float).ravel()
     values = values[np.isfinite(values)]
@@ -41,13 +45,24 @@ def histogram(ax: Axes, values: ArrayLike, label: str, counted: str = "Units", b
     return ax
 
 
-def matrix(ax: Axes, values: ArrayLike, label: str, rows: Sequence = (), columns: Sequence = (), **image: Any) -> Axes:
+def matrix(
+    ax: Axes,
+    values: ArrayLike,
+    label: str,
+    rows: Sequence = (),
+    columns: Sequence = (),
+    **image: Any,
+) -> Axes:
     """Draw a matrix with a colour bar named `label`. Up to 40 `rows` and `columns` get their names as ticks."""
     look: Any = {"cmap": "Blues", "aspect": "auto"} | image
     ax.figure.colorbar(ax.imshow(values, **look), ax=ax, label=literal(label))
     for axis, names in ((ax.yaxis, rows), (ax.xaxis, columns)):
         if 0 < len(names) <= 40:
-            axis.set_ticks(range(len(names)), [literal(name) for name in names], fontsize=8 if len(names) < 13 else 6)
+            axis.set_ticks(
+                range(len(names)),
+                [literal(name) for name in names],
+                fontsize=8 if len(names) < 13 else 6,
+            )
     if sum(len(str(name)) for name in columns) > 30:
         ax.tick_params(axis="x", rotation=90)
     return ax

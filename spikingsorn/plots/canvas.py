@@ -44,17 +44,25 @@ def style() -> AbstractContextManager:
     return mpl.rc_context(_STYLE)
 
 
-def panels(layout: str, size: tuple[float, float] | None = None, **grid: Any) -> tuple[Figure, dict[str, Axes]]:
+def panels(
+    layout: str, size: tuple[float, float] | None = None, **grid: Any
+) -> tuple[Figure, dict[str, Axes]]:
     """Return a figure and its axes by letter, laid out as in `Figure.subplot_mosaic`: "ab;cc" is two above one.
 
     `size` is in inches; by default each cell is 3.2 by 2.5. Panels named by a small letter show it in their corner.
     """
     rows = layout.split(";")
-    figure = _ShownFigure(figsize=size or (3.2 * len(rows[0]), 2.5 * len(rows)), layout="constrained")
+    figure = _ShownFigure(
+        figsize=size or (3.2 * len(rows[0]), 2.5 * len(rows)), layout="constrained"
+    )
     axes = figure.subplot_mosaic(layout, **grid)
     for letter, ax in axes.items():
         if len(axes) > 1 and letter in string.ascii_lowercase:
-            corner = {"xycoords": "axes fraction", "xytext": (-24, 6), "textcoords": "offset points"}
+            corner = {
+                "xycoords": "axes fraction",
+                "xytext": (-24, 6),
+                "textcoords": "offset points",
+            }
             ax.annotate(letter, (0, 1), fontweight="bold", fontsize=11, **corner)  # type: ignore[arg-type]
     return figure, axes
 

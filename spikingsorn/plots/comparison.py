@@ -146,15 +146,21 @@ def _readable(table: pd.DataFrame) -> pd.DataFrame:
     table = table[table.p.notna()]
     columns = {
         "Measure": [
-            MEASURES[name].title if name in MEASURES else name.replace(" ", "\xa0").capitalize() for name in table.index
+            MEASURES[name].title if name in MEASURES else name.replace(" ", "\xa0").capitalize()
+            for name in table.index
         ],
         "Value": [f"{value:.4g}" for value in table.value],
         "Null": [f"{null:.4g}" for null in table.null],
-        "95% of the null": [f"{low:.4g}\xa0to\xa0{high:.4g}" for low, high in zip(table.low, table.high, strict=True)],
+        "95% of the null": [
+            f"{low:.4g}\xa0to\xa0{high:.4g}"
+            for low, high in zip(table.low, table.high, strict=True)
+        ],
         "p": [f"{p:.3f}" for p in table.p],
     }
     if "time_shuffle" in table:
-        columns["Time shuffle"] = ["" if np.isnan(value) else f"{value:.4g}" for value in table.time_shuffle]
+        columns["Time shuffle"] = [
+            "" if np.isnan(value) else f"{value:.4g}" for value in table.time_shuffle
+        ]
     return pd.DataFrame(columns)
 
 

@@ -131,7 +131,8 @@ def overview(comparison: Comparison) -> Figure:
         )
         ax.set(
             xlabel="Bin",
-            title=f"{name}: the first bins" + "; lines mark gaps" * bool((gaps < SHOWN_STEPS).any()),
+            title=f"{name}: the first bins"
+            + "; lines mark gaps" * bool((gaps < SHOWN_STEPS).any()),
         )
         if len(session.names) <= 20:
             ax.set_yticks(range(len(session.names)), map(literal, _drawable(session.names)))

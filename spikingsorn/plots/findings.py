@@ -119,7 +119,9 @@ def _dominant_pair(comparison: Comparison) -> list[str]:
     products = (evoked - evoked.mean()) * (rest - rest.mean())
     if not 0 < products.sum() < 2 * products.max():
         return []
-    first, second = (comparison.session.names[unit] for unit in np.argwhere(measures.pairs)[products.argmax()])
+    first, second = (
+        comparison.session.names[unit] for unit in np.argwhere(measures.pairs)[products.argmax()]
+    )
     return [
         f"Most of the likeness of correlations comes from one pair, the units {first} and {second}.",
     ]
@@ -152,7 +154,11 @@ def data_summary(session: Session, threshold: str | None) -> str:
     bins = "steps" if width is None else f"bins of {width:g}"
     if width is not None and session.seconds:
         bins = f"bins of {1e3 * width * session.seconds:g} ms"
-    events = f" A unit is active when its trace rises through the threshold of {threshold}." if threshold else ""
+    events = (
+        f" A unit is active when its trace rises through the threshold of {threshold}."
+        if threshold
+        else ""
+    )
     return (
         f"{len(session.names):,} units; {len(rest.raster):,} {bins} at rest, in "
         f"{_some(len(rest.epochs), 'epoch')}; {len(evoked.raster):,} in "

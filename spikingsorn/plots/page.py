@@ -35,9 +35,13 @@ class Section:
 def write_page(path: str | Path, title: str, sections: Sequence[Section]) -> None:
     """Write `sections` as one HTML file that needs no other file and no network."""
     require_html(path)
-    environment = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True, trim_blocks=True)
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."), autoescape=True, trim_blocks=True
+    )
     environment.filters["png"] = _embed
-    page = environment.get_template("page.html").render(title=title, sections=sections, version=version("spikingsorn"))
+    page = environment.get_template("page.html").render(
+        title=title, sections=sections, version=version("spikingsorn")
+    )
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     Path(path).write_text(page, encoding="utf-8")
 
@@ -52,7 +56,9 @@ def format_numbers(table: pd.DataFrame) -> pd.DataFrame:
     """Return a table whose first column is text with its other columns as short numbers; NaN reads "undefined"."""
 
     def text(value: float) -> str:
-        return "undefined" if pd.isna(value) else f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+        return (
+            "undefined" if pd.isna(value) else f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+        )
 
     return table.set_index(table.columns[0]).map(text).reset_index()
 

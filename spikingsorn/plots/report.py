@@ -32,40 +32,69 @@ def write_report(path: str | Path, recording: "Recording", title: str | None = N
     filled = [name for name in recording.names if recording[name].size]
     with style():
         sections = [_overview(recording)]
-        sections += [_activity(recording, name, rasters[name]) for name in filled if name in rasters]
+        sections += [
+            _activity(recording, name, rasters[name]) for name in filled if name in rasters
+        ]
         if others := [name for name in filled if name not in rasters]:
             text = f"Up to {_TRACES} units or synapses of each variable, in SI units, at up to {_SAMPLES} times."
-            sections += [Section("Recorded variables", text=[text], figures=[_traces(recording, others)])]
+            sections += [
+                Section("Recorded variables", text=[text], figures=[_traces(recording, others)])
+            ]
         if figures := _thresholds(recording):
             sections += [Section("Final thresholds", figures=figures)]
         if figures := [_weights(recording, projection) for projection in model.circuit[1]]:
-            sections += [Section("Final weights", text=["Weights that have a unit are in SI units."], figures=figures)]
+            sections += [
+                Section(
+                    "Final weights",
+                    text=["Weights that have a unit are in SI units."],
+                    figures=figures,
+                )
+            ]
     parameters = [
-        (name, value, model.declared[name].doc) for name, value in model.parameters.items() if value is not None
+        (name, value, model.declared[name].doc)
+        for name, value in model.parameters.items()
+        if value is not None
     ]
-    sections += [Section("Parameters", table=pd.DataFrame(parameters, columns=["Name", "Value", "Meaning"]))]
+    sections += [
+        Section("Parameters", table=pd.DataFrame(parameters, columns=["Name", "Value", "Meaning"]))
+    ]
     write_page(path, title or model.name, sections)
 
 
 def _overview(recording: "Recording") -> Section:
     model, alphabet = recording.model, recording.alphabet
-    unfinished = "" if recording.complete else f" of {recording.steps_planned:,}: the run is not complete"
+    unfinished = (
+        "" if recording.complete else f" of {recording.steps_planned:,}: the run is not complete"
+    )
     facts = {
         "Steps": f"{len(recording):,}{unfinished}",
-        "Units": ", ".join(f"{population.size:,} {name}" for name, population in model.circuit[0].items()),
-        "Rules": ", ".join(name + " (frozen)" * (name in recording.frozen) for name in model.rule_names) or "none",
+        "Units": ", ".join(
+            f"{population.size:,} {name}" for name, population in model.circuit[0].items()
+        ),
+        "Rules": ", ".join(
+            name + " (frozen)" * (name in recording.frozen) for name in model.rule_names
+        )
+        or "none",
         "Symbols": ", ".join(map(repr, alphabet[:40])) + ", …" * (len(alphabet) > 40) or "none",
         "Recorded": ", ".join(recording.names) or "nothing but the final state",
         "Seed": recording.seed,
     }
-    return Section("Run", lead=model.description, table=pd.DataFrame(facts.items(), columns=["Model", model.name]))
+    return Section(
+        "Run",
+        lead=model.description,
+        table=pd.DataFrame(facts.items(), columns=["Model", model.name]),
+    )
 
 
 def _times(recording: "Recording", name: str, rows: np.ndarray) -> tuple[np.ndarray, str]:
     """Return when these rows were taken, and the axis label: steps for binary units, seconds for spiking ones."""
     thinned = len(recording[name]) != len(recording)
     steps = recording.steps(name)[rows] if thinned else recording.first_step + rows
-    return (steps, "Step") if recording.model.input_population.binary else (steps * recording.dt, "Time (s)")
+    return (
+        (steps, "Step")
+        if recording.model.input_population.binary
+        else (steps * recording.dt, "Time (s)")
+    )
 
 
 def _spaced(count: int, most: int) -> np.ndarray:
@@ -78,31 +107,49 @@ def _activity(recording: "Recording", name: str, population: str) -> Section:
     if recording.model.circuit[0][population].binary:
         shown, analysed, scale, rate = 200, 10_000, 1.0, "Rate (spikes per step)"
     else:
-        shown, analysed, scale, rate = max(round(1 / recording.dt), 1), 100_000, 1 / recording.dt, "Rate (Hz)"
+        shown, analysed, scale, rate = (
+            max(round(1 / recording.dt), 1),
+            100_000,
+            1 / recording.dt,
+            "Rate (Hz)",
+        )
 
     figure, axes = panels("aabb;cccd", size=(9.6, 5.4))
-    for letter, start, title in (("a", 0, "At the start"), ("b", max(steps - shown, 0), "At the end")):
+    for letter, start, title in (
+        ("a", 0, "At the start"),
+        ("b", max(steps - shown, 0), "At the end"),
+    ):
         window = raster[start : start + shown, :_UNITS]
         times, time = _times(recording, name, start + np.arange(len(window)))
         rows, columns = np.nonzero(window)
         activity.spikes(axes[letter], times[rows], units[columns]).set(title=title, xlabel=time)
-        axes[letter].update_datalim([(times[0], units[:_UNITS].min()), (times[-1], units[:_UNITS].max())])
+        axes[letter].update_datalim(
+            [(times[0], units[:_UNITS].min()), (times[-1], units[:_UNITS].max())]
+        )
         axes[letter].locator_params(axis="x", nbins=4)
         axes[letter].ticklabel_format(axis="x", style="plain", useOffset=False)
 
     length = max(min(steps // _SAMPLES, _SAMPLE_CELLS // width), 1)
     starts = _spaced(steps - length + 1, _SAMPLES)
     means = [scale * raster[start : start + length].mean() for start in starts]
-    axes["c"].plot(_times(recording, name, starts + length // 2)[0], means, marker="." * (len(starts) == 1))
-    axes["c"].set(xlabel=time, ylabel=rate, ylim=(0, 1.1 * max(means) or 1), title="Population rate")
+    axes["c"].plot(
+        _times(recording, name, starts + length // 2)[0], means, marker="." * (len(starts) == 1)
+    )
+    axes["c"].set(
+        xlabel=time, ylabel=rate, ylim=(0, 1.1 * max(means) or 1), title="Population rate"
+    )
 
     recent = raster[-analysed:, :_UNITS]
-    activity.histogram(axes["d"], scale * analysis.firing_rates(recent), rate).set_title("Units' rates")
+    activity.histogram(axes["d"], scale * analysis.firing_rates(recent), rate).set_title(
+        "Units' rates"
+    )
     statistics = {
         rate: scale * recent.mean(),
         "Mean correlation": analysis.or_nan(analysis.mean_correlation, recent),
         "Spike-source entropy": analysis.or_nan(analysis.spike_source_entropy, recent),
-        "CV of the intervals": analysis.or_nan(analysis.interval_cv, recent) if steps == len(recording) else np.nan,
+        "CV of the intervals": analysis.or_nan(analysis.interval_cv, recent)
+        if steps == len(recording)
+        else np.nan,
     }
     text = (
         f"The population rate is the mean of {length:,} recorded steps at each of {len(starts)} places. The units' "
@@ -155,11 +202,21 @@ def _weights(recording: "Recording", projection: str) -> Figure:
     weights = recording.weights(projection)
     figure, (distribution, wiring) = _row(2)
     activity.histogram(distribution, weights.data, "Weight", counted="Synapses")
-    distribution.set(title=f"{projection}: {weights.nnz:,} synapses", yscale="log" if weights.nnz else "linear")
+    distribution.set(
+        title=f"{projection}: {weights.nnz:,} synapses", yscale="log" if weights.nnz else "linear"
+    )
     corner = weights[:_MATRIX_CELLS, :_MATRIX_CELLS].toarray()
     activity.matrix(
-        wiring, corner, "Weight", interpolation="nearest", norm=PowerNorm(0.5, vmin=0, vmax=corner.max() or 1)
+        wiring,
+        corner,
+        "Weight",
+        interpolation="nearest",
+        norm=PowerNorm(0.5, vmin=0, vmax=corner.max() or 1),
     )
-    cut = "" if corner.shape == weights.shape else f"The first {len(corner)} targets and {corner.shape[1]} sources"
+    cut = (
+        ""
+        if corner.shape == weights.shape
+        else f"The first {len(corner)} targets and {corner.shape[1]} sources"
+    )
     wiring.set(xlabel="Source", ylabel="Target", title=cut)
     return figure

@@ -20,7 +20,9 @@ _MAX_TICKS = 12
 _MAX_WRITTEN_COLUMNS, _MAX_WRITTEN_ROWS = 5, 10
 
 
-def sweep_figure(table: pd.DataFrame, parameters: Sequence[str], heat_map: bool = True) -> Figure | None:
+def sweep_figure(
+    table: pd.DataFrame, parameters: Sequence[str], heat_map: bool = True
+) -> Figure | None:
     """Draw each numeric measure of a sweep's table in a panel; return None if there is none.
 
     The first of `parameters` that varies is the horizontal axis. If exactly two vary, a panel is a heat map of the
@@ -28,7 +30,11 @@ def sweep_figure(table: pd.DataFrame, parameters: Sequence[str], heat_map: bool 
     """
     table = table.reset_index(drop=True)
     done = table[table["failure"] == ""].replace([np.inf, -np.inf], np.nan)
-    numbers = done.drop(columns=[*parameters, "seed", "failure"]).infer_objects().select_dtypes(["number", "bool"])
+    numbers = (
+        done.drop(columns=[*parameters, "seed", "failure"])
+        .infer_objects()
+        .select_dtypes(["number", "bool"])
+    )
     numbers = numbers.dropna(axis="columns", how="all").astype(float).iloc[:, :MAX_PANELS]
     if numbers.empty:
         return None
@@ -42,7 +48,9 @@ def sweep_figure(table: pd.DataFrame, parameters: Sequence[str], heat_map: bool 
     with style():
         figure, axes = panels(";".join(rows), size=(width, 2.7 * len(rows)))
         if mapped:
-            figure.set_layout_engine("constrained", wspace=0.08)  # or a colour bar seems to bear its neighbour's label
+            figure.set_layout_engine(
+                "constrained", wspace=0.08
+            )  # or a colour bar seems to bear its neighbour's label
             for ax, measure in zip(axes.values(), numbers, strict=True):
                 _heat_map(ax, table[x], table[others[0]], numbers[measure])
         else:
@@ -51,7 +59,12 @@ def sweep_figure(table: pd.DataFrame, parameters: Sequence[str], heat_map: bool 
 
 
 def _curves(
-    figure: Figure, axes: list[Axes], done: pd.DataFrame, numbers: pd.DataFrame, x: str, others: list[str]
+    figure: Figure,
+    axes: list[Axes],
+    done: pd.DataFrame,
+    numbers: pd.DataFrame,
+    x: str,
+    others: list[str],
 ) -> None:
     numeric = done[x].dtype.kind in "iuf"
     places, names = (done[x], None) if numeric else pd.factorize(done[x].map(str))
@@ -60,7 +73,9 @@ def _curves(
         ax.set_prop_cycle(color=COLORS * 2, linestyle=["-"] * len(COLORS) + ["--"] * len(COLORS))
         values = pd.DataFrame({"x": places, "y": numbers[measure], "curve": labels})
         for label, curve in values.groupby("curve", sort=False):
-            curves(ax, curve, "x", "y", label=literal(label), **({} if numeric else {"linestyle": ""}))
+            curves(
+                ax, curve, "x", "y", label=literal(label), **({} if numeric else {"linestyle": ""})
+            )
         ax.set(xlabel=literal(x), ylabel=literal(textwrap.fill(measure, 32)))
         if names is not None:
             ax.set_xticks(range(len(names)), [literal(textwrap.fill(name, 14)) for name in names])
@@ -69,7 +84,9 @@ def _curves(
             ax.set_xscale("log")
     if others and len(set(labels)) <= MAX_LEGEND:
         handles: list = ax.containers
-        figure.legend(handles, [literal(label) for label in dict.fromkeys(labels)], loc="outside right upper")
+        figure.legend(
+            handles, [literal(label) for label in dict.fromkeys(labels)], loc="outside right upper"
+        )
 
 
 def _heat_map(ax: Axes, x: pd.Series, y: pd.Series, measure: pd.Series) -> None:
@@ -80,13 +97,18 @@ def _heat_map(ax: Axes, x: pd.Series, y: pd.Series, measure: pd.Series) -> None:
         means[cell] = mean
     low, high = np.nanmin(means), np.nanmax(means)
     scale = LogNorm(low, high) if 0 < 1000 * low <= high else Normalize(low, high)
-    image = ax.imshow(means, norm=scale, origin="lower", aspect="auto", cmap="viridis", interpolation="nearest")
+    image = ax.imshow(
+        means, norm=scale, origin="lower", aspect="auto", cmap="viridis", interpolation="nearest"
+    )
     ax.figure.colorbar(image, ax=ax, ticks=[low] if low == high else None)
     title = literal(textwrap.fill(str(measure.name), 36))
     ax.set(title=title, xlabel=literal(x.name), ylabel=literal(y.name), facecolor="#dddddd")
     for axis, names in ((ax.xaxis, x_names), (ax.yaxis, y_names)):
         stride = math.ceil(len(names) / _MAX_TICKS)
-        axis.set_ticks(range(0, len(names), stride), [literal(textwrap.fill(name, 14)) for name in names[::stride]])
+        axis.set_ticks(
+            range(0, len(names), stride),
+            [literal(textwrap.fill(name, 14)) for name in names[::stride]],
+        )
     labels = ax.get_xticklabels()
     if len(labels) * max(len(label.get_text()) + 1 for label in labels) > 36:
         for label in labels:
@@ -95,12 +117,16 @@ def _heat_map(ax: Axes, x: pd.Series, y: pd.Series, measure: pd.Series) -> None:
         for (row, column), mean in np.ndenumerate(means):
             if not np.isnan(mean):
                 color = "black" if scale(mean) > 0.55 else "white"
-                ax.text(column, row, f"{mean:.3g}", color=color, fontsize=6.5, ha="center", va="center")
+                ax.text(
+                    column, row, f"{mean:.3g}", color=color, fontsize=6.5, ha="center", va="center"
+                )
 
 
 def _levels(values: pd.Series) -> tuple[pd.Series, list[str]]:
     """Return each row's place on an axis, and the axis's labels. Numbers ascend, and anything else keeps its order."""
     numeric = values.dtype.kind in "iuf"
-    places, levels = pd.factorize(values if numeric else values.map(str), sort=numeric, use_na_sentinel=False)
+    places, levels = pd.factorize(
+        values if numeric else values.map(str), sort=numeric, use_na_sentinel=False
+    )
     names = [f"{level:g}" if isinstance(level, float) else str(level) for level in levels]
     return pd.Series(places, values.index), names

@@ -42,7 +42,9 @@ class EchoStateNetwork(TransformerMixin, BaseEstimator):
         """Draw the weights. Of X, only the number of channels is used."""
         check_count(size=self.size)
         check_number(input_scaling=self.input_scaling)
-        check_number(zero=True, spectral_radius=self.spectral_radius, bias_scaling=self.bias_scaling)
+        check_number(
+            zero=True, spectral_radius=self.spectral_radius, bias_scaling=self.bias_scaling
+        )
         check_number(most=1, leak=self.leak)
         channels = validate_data(self, X).shape[1]
         random, shape = check_random_state(self.random_state), (self.size, self.size)
@@ -55,7 +57,10 @@ class EchoStateNetwork(TransformerMixin, BaseEstimator):
     def transform(self, X: ArrayLike) -> np.ndarray:
         """Return the state after each row of X."""
         check_is_fitted(self)
-        states = validate_data(self, X, dtype=np.float64, reset=False) @ self.input_weights_.T + self.bias_
+        states = (
+            validate_data(self, X, dtype=np.float64, reset=False) @ self.input_weights_.T
+            + self.bias_
+        )
         x = np.zeros(len(self.bias_))
         for row in states:  # each row's input gives way to its state
             x += self.leak * (np.tanh(self.weights_ @ x + row) - x)

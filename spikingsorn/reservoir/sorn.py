@@ -99,8 +99,12 @@ class SORN(TransformerMixin, BaseEstimator):
             raise InputError(f"with output={self.output!r}, X must be a list of sequences")
         else:
             sequences = list(X)
-        if not sequences or not all(hasattr(sequence, "__len__") and len(sequence) for sequence in sequences):
-            raise InputError("X must hold at least one sequence, and each sequence at least one step")
+        if not sequences or not all(
+            hasattr(sequence, "__len__") and len(sequence) for sequence in sequences
+        ):
+            raise InputError(
+                "X must hold at least one sequence, and each sequence at least one step"
+            )
         return sequences
 
     def _fit_input(self, sequences: list[Any]) -> list[str]:
@@ -116,16 +120,24 @@ class SORN(TransformerMixin, BaseEstimator):
         if not hasattr(code, "transform"):
             check_choice("code", code, ["passthrough"])
             code = FunctionTransformer()
-        tables = [validate_data(self, series, reset=not place) for place, series in enumerate(sequences)]
+        tables = [
+            validate_data(self, series, reset=not place) for place, series in enumerate(sequences)
+        ]
         self.code_ = clone(code).fit(np.concatenate(tables))
         return [str(channel) for channel in range(self.code_.transform(tables[0][:1]).shape[1])]
 
     def _build(self, alphabet: list[str]) -> "ss.Network":
         overrides = dict(self.parameters or {})
         given = isinstance(self.model, ss.Model)
-        model = self.model.with_parameters(**overrides) if given else ss.load_model(self.model, **overrides)
+        model = (
+            self.model.with_parameters(**overrides)
+            if given
+            else ss.load_model(self.model, **overrides)
+        )
         if not model.input_population.binary:
-            raise InputError("the transformer needs a model of binary units; run a spiking one with `Network`")
+            raise InputError(
+                "the transformer needs a model of binary units; run a spiking one with `Network`"
+            )
         room = max(1, model.input_population.size // (2 * len(alphabet)))
         if "pool_size" not in overrides and not given and model.parameters["pool_size"] > room:
             model = model.with_parameters(pool_size=room)
@@ -150,7 +162,9 @@ class SORN(TransformerMixin, BaseEstimator):
         taus = np.atleast_1d(self.smoothing)
         numbers = taus.ndim == 1 and taus.size and taus.dtype.kind in "iuf"
         if not (numbers and np.isfinite(taus).all() and taus.min() >= 0):
-            raise InputError(f"smoothing must be one or more time constants from 0, not {self.smoothing!r}")
+            raise InputError(
+                f"smoothing must be one or more time constants from 0, not {self.smoothing!r}"
+            )
         return taus
 
 
@@ -159,7 +173,9 @@ def _is_symbolic(sequence: Any) -> bool:
         return True
     values = np.asarray(sequence)
     if values.ndim == 1 and values.dtype.kind == "f":
-        raise InputError("a series must be steps × channels; for one channel, pass values.reshape(-1, 1)")
+        raise InputError(
+            "a series must be steps × channels; for one channel, pass values.reshape(-1, 1)"
+        )
     return values.ndim == 1
 
 

@@ -40,7 +40,9 @@ class Input:
             for pool, values in zip(self.pools, self.values[start:stop].T, strict=True):
                 rows[:, pool] += self.amplitude * values[:, None]
         else:
-            due = slice(*np.searchsorted(self.values[:, 0], [self.first + start, self.first + stop]))
+            due = slice(
+                *np.searchsorted(self.values[:, 0], [self.first + start, self.first + stop])
+            )
             steps, firing = self.values[due].T
             rows[steps - self.first - start, firing] = 1
         return rows

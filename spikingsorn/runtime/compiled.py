@@ -25,7 +25,10 @@ INPUT_KINDS = ("symbols", "drive", "channels", "spikes")
 # These mirror templates/sorn/interface.h.
 class _Tap(ctypes.Structure):
     _fields_ = (
-        *((name, c_int64) for name in ("kind", "array", "item_size", "every", "width", "size", "divisor", "index")),
+        *(
+            (name, c_int64)
+            for name in ("kind", "array", "item_size", "every", "width", "size", "divisor", "index")
+        ),
         *((name, c_int64) for name in ("targets", "i", "j", "alive")),
         *(("units", c_void_p), ("out", c_void_p), ("capacity", c_int64), ("rows", c_int64)),
     )
@@ -46,8 +49,18 @@ class _Input(ctypes.Structure):
 
 class _Job(ctypes.Structure):
     _fields_ = (
-        *(("steps", c_int64), ("threads", c_int64), ("inputs", POINTER(_Input)), ("input_count", c_int64)),
-        *(("signals", POINTER(_Signal)), ("signal_count", c_int64), ("taps", POINTER(_Tap)), ("tap_count", c_int64)),
+        *(
+            ("steps", c_int64),
+            ("threads", c_int64),
+            ("inputs", POINTER(_Input)),
+            ("input_count", c_int64),
+        ),
+        *(
+            ("signals", POINTER(_Signal)),
+            ("signal_count", c_int64),
+            ("taps", POINTER(_Tap)),
+            ("tap_count", c_int64),
+        ),
     )
 
 
@@ -56,7 +69,14 @@ _Resize = ctypes.CFUNCTYPE(c_void_p, c_int64, c_int64)
 
 def tap_fields(tap: Tap, slots: dict[str, int]) -> tuple[list[int], NDArray[np.int32] | None]:
     """Return the numbers with which a C `Tap` begins, and its `units`."""
-    numbers = [_KINDS.index(tap.kind), slots[tap.array], np.dtype(tap.dtype).itemsize, tap.every, tap.width, tap.size]
+    numbers = [
+        _KINDS.index(tap.kind),
+        slots[tap.array],
+        np.dtype(tap.dtype).itemsize,
+        tap.every,
+        tap.width,
+        tap.size,
+    ]
     numbers += [slots.get(tap.divisor, -1), slots.get(tap.divisor_index, -1), tap.targets]
     numbers += [slots[f"{tap.owner}.{name}"] if tap.targets else -1 for name in ("i", "j", "alive")]
     return numbers, tap.columns() if tap.kind == "spikes" and tap.units is not None else tap.units
@@ -75,7 +95,11 @@ def _load(path: Path) -> ctypes.CDLL:
         "sorn_close": (None, c_void_p),
         "sorn_perform": (c_int64, c_void_p, c_int64),
         "sorn_advance": (c_int64, c_void_p, POINTER(_Job)),
-        "sorn_run": (c_int64, c_void_p, c_void_p),  # a script's library has this in place of the last two
+        "sorn_run": (
+            c_int64,
+            c_void_p,
+            c_void_p,
+        ),  # a script's library has this in place of the last two
     }
     for name, (result, *arguments) in signatures.items():
         if function := getattr(library, name, None):
@@ -131,14 +155,18 @@ class CompiledBackend:
 
     def advance(self, job: Job) -> tuple[int, list[NDArray[Any]]]:
         step = int(self._state["step"][0])
-        rows = [t.empty(_SPIKE_ROWS + t.width if t.kind == "spikes" else t.rows(step, job.steps)) for t in job.taps]
+        rows = [
+            t.empty(_SPIKE_ROWS + t.width if t.kind == "spikes" else t.rows(step, job.steps))
+            for t in job.taps
+        ]
         fields = [tap_fields(tap, self._slots) for tap in job.taps]
         taps = (_Tap * len(rows))()
         for k, ((numbers, units), out) in enumerate(zip(fields, rows, strict=True)):
             taps[k] = _Tap(*numbers, _address(units, np.int32), _address(out), len(out))
         done = _succeeded(self._library.sorn_advance(self._model(), self._job(job, taps)))
         return done, [
-            out if len(out) == tap.rows else out[: tap.rows].copy() for out, tap in zip(rows, taps, strict=True)
+            out if len(out) == tap.rows else out[: tap.rows].copy()
+            for out, tap in zip(rows, taps, strict=True)
         ]
 
     def stepper(self, job: Job) -> Callable[[], Any]:
@@ -147,9 +175,14 @@ class CompiledBackend:
 
     def _job(self, job: Job, taps: Any) -> _Job:
         inputs = (_Input * len(job.inputs))(*map(self._input, job.inputs))
-        signals = [_Signal(self._slots[name], _address(values, np.float64)) for name, values in job.signals.items()]
+        signals = [
+            _Signal(self._slots[name], _address(values, np.float64))
+            for name, values in job.signals.items()
+        ]
         listed = (_Signal * len(signals))(*signals)
-        return _Job(job.steps, self._threads, inputs, len(inputs), listed, len(listed), taps, len(taps))
+        return _Job(
+            job.steps, self._threads, inputs, len(inputs), listed, len(listed), taps, len(taps)
+        )
 
     def _input(self, given: Input) -> _Input:
         dtype = {"symbols": np.int32, "spikes": np.int64}.get(given.kind, np.float64)

@@ -30,15 +30,24 @@ _TAKEN = {"step", "symbol", "noise_key", *Area().parameters}
 
 def converted(network: Any, seed: int, namespace: Any) -> tuple[Model, State]:
     """Return the model and the present state of a Brian2 network, which stays as it is."""
-    namespace = get_local_namespace(level=2) if namespace is None else namespace  # that of `from_brian2`'s caller
+    namespace = (
+        get_local_namespace(level=2) if namespace is None else namespace
+    )  # that of `from_brian2`'s caller
     if not isinstance(network, b2.Network):
-        raise InputError(f"from_brian2 takes a brian2.Network, such as Network(collect()), not {network!r}")
+        raise InputError(
+            f"from_brian2 takes a brian2.Network, such as Network(collect()), not {network!r}"
+        )
     if not isinstance(b2.get_device(), RuntimeDevice):
-        raise InputError("a standalone network has no state to take; build it on the runtime or the spikingsorn device")
+        raise InputError(
+            "a standalone network has no state to take; build it on the runtime or the spikingsorn device"
+        )
 
     everything = network.sorted_objects
     if monitors := [obj.name for obj in everything if isinstance(obj, _MONITORS)]:
-        warnings.warn(f"the monitors {', '.join(monitors)} are left out; pass `record` to run instead", stacklevel=3)
+        warnings.warn(
+            f"the monitors {', '.join(monitors)} are left out; pass `record` to run instead",
+            stacklevel=3,
+        )
     network._clocks = set(clocks_of(everything))
     for clock in network._clocks:
         clock.set_interval(network.t, network.t)
@@ -70,13 +79,18 @@ class _NamedScript(Script):
         super().__init__(acting, clocks)
 
         program = self.program
-        program.clocks = [replace(clock, ratio=ratio) for clock, ratio in zip(program.clocks, ratios, strict=True)]
+        program.clocks = [
+            replace(clock, ratio=ratio) for clock, ratio in zip(program.clocks, ratios, strict=True)
+        ]
         program.step = [replace(block, every=ratios[block.clock]) for block in program.step]
         for owner in (*self._groups, *self._links):
             self._add_variables(owner)
         for group in self._groups:
             self._add_history(group)
-        self.added["symbol"], program.arrays["symbol"] = np.full(1, -1, np.int32), Array("int32", scalar=True)
+        self.added["symbol"], program.arrays["symbol"] = (
+            np.full(1, -1, np.int32),
+            Array("int32", scalar=True),
+        )
 
     def new_name(self, variable: Any) -> str:
         owner = variable.owner
@@ -88,7 +102,11 @@ class _NamedScript(Script):
 
     def add(self, values: NDArray[Any], word: str, constant: Any = None) -> str:
         """Make each of the script's own constants a parameter, under its name unless that has two values."""
-        if constant is None or values.dtype.kind == "b" or constant.name in DEFAULT_UNITS | b2.DEFAULT_CONSTANTS:
+        if (
+            constant is None
+            or values.dtype.kind == "b"
+            or constant.name in DEFAULT_UNITS | b2.DEFAULT_CONSTANTS
+        ):
             return super().add(values, word)
         name, meaning = constant.name, (values.item(), unit_name(constant.dim))
         if not np.isfinite(values).all() or not name[0].isalpha():
@@ -101,17 +119,26 @@ class _NamedScript(Script):
     def model(self, name: str) -> Model:
         """Return a model whose declarations describe the objects, and whose `script` runs them."""
         parameters = {
-            key: {"default": value if unit == "1" else f"{value!r} {unit}", "whole": isinstance(value, int)}
+            key: {
+                "default": value if unit == "1" else f"{value!r} {unit}",
+                "whole": isinstance(value, int),
+            }
             for key, (value, unit) in self._parameters.items()
         }
         populations = [
-            Population(name=group.name, size=len(group), threshold=getattr(group, "events", {}).get("spike") or "False")
+            Population(
+                name=group.name,
+                size=len(group),
+                threshold=getattr(group, "events", {}).get("spike") or "False",
+            )
             for group in self._groups
         ]
         populations[0] = populations[0].replace(parameters=parameters)
         layout = self._layout()
         projections = [
-            Projection(name=key, source=each.source, target=each.target, probability=0, w_min="-inf")
+            Projection(
+                name=key, source=each.source, target=each.target, probability=0, w_min="-inf"
+            )
             for key, each in layout.connections.items()
         ]
         return Model(
@@ -129,13 +156,19 @@ class _NamedScript(Script):
 
     def _ratio(self, clock: Any, fastest: Any) -> int:
         if type(clock) is not b2.Clock:
-            raise InputError(f"the clock {clock.name!r} cannot be stored, because its steps are irregular")
+            raise InputError(
+                f"the clock {clock.name!r} cannot be stored, because its steps are irregular"
+            )
         ratio = clock.dt_ / fastest.dt_
         if abs(ratio - round(ratio)) > 1e-9:
-            raise InputError(f"the step of the clock {clock.name!r} must be a whole multiple of {fastest.dt}")
+            raise InputError(
+                f"the step of the clock {clock.name!r} must be a whole multiple of {fastest.dt}"
+            )
         for group in self._groups:
             if group._clock is clock and round(ratio) > 1 and "_spikespace" in group.variables:
-                raise InputError(f"{group.name!r} fires on a slower clock than the fastest, so it cannot be recorded")
+                raise InputError(
+                    f"{group.name!r} fires on a slower clock than the fastest, so it cannot be recorded"
+                )
         return round(ratio)
 
     def _add_variables(self, owner: Any) -> None:
@@ -145,18 +178,27 @@ class _NamedScript(Script):
         for key, variable in owner.variables.items():
             own = isinstance(variable, ArrayVariable) and variable.owner.name == owner.name
             ends = key in ("_synaptic_pre", "_synaptic_post")
-            if own and (ends or (key == variable.name and key[0] != "_" and not variable.read_only)):
+            if own and (
+                ends or (key == variable.name and key[0] != "_" and not variable.read_only)
+            ):
                 self._variables[self.name(variable)] = variable
 
     def _add_history(self, group: Any) -> None:
         """Keep each step's spikes where a recording finds them."""
         name = f"{group.name}.history"
         if name in self.program.arrays:
-            raise InputError(f"{group.name!r} cannot be stored, because it has a variable named `history`")
-        self.added[name], self.program.arrays[name] = np.zeros(len(group) + 1, np.int32), Array("int32")
+            raise InputError(
+                f"{group.name!r} cannot be stored, because it has a variable named `history`"
+            )
+        self.added[name], self.program.arrays[name] = (
+            np.zeros(len(group) + 1, np.int32),
+            Array("int32"),
+        )
         if "_spikespace" in group.variables:
             arrays = {"events": self.name(group.variables["_spikespace"]), "history": name}
-            self.program.step.append(Block(f"{group.name}_spikes", "remember", size=len(group), arrays=arrays))
+            self.program.step.append(
+                Block(f"{group.name}_spikes", "remember", size=len(group), arrays=arrays)
+            )
 
     def _layout(self) -> Layout:
         read, written = arrays_used(self.program)
@@ -173,8 +215,12 @@ class _NamedScript(Script):
         for synapses in self._links:
             ends = whole_groups(synapses)
             if not all(isinstance(end, _GROUPS) for end in ends):
-                raise InputError(f"{synapses.name!r} cannot be stored, because it connects other things than neurons")
+                raise InputError(
+                    f"{synapses.name!r} cannot be stored, because it connects other things than neurons"
+                )
             unit = variables.get(f"{synapses.name}.w", Variable("float64")).unit
             connections[synapses.name] = Connection(ends[0].name, ends[1].name, unit)
-        groups = {group.name: Group(len(group), binary=False, listens=False) for group in self._groups}
+        groups = {
+            group.name: Group(len(group), binary=False, listens=False) for group in self._groups
+        }
         return Layout(groups, connections, variables)

@@ -17,7 +17,9 @@ def longest_delay(layout: Layout, state: State, population: str) -> int:
             steps = state[f"{name}.delay"] / state["dt"]
             if not 0 <= steps.min(initial=0) <= steps.max(initial=0) < MAX_DELAY_STEPS + 0.5:
                 span = f"{steps.min():,.0f} to {steps.max():,.0f} steps"
-                raise InputError(f"the delays of {name!r} are {span}; the limits are 0 and {MAX_DELAY_STEPS:,}")
+                raise InputError(
+                    f"the delays of {name!r} are {span}; the limits are 0 and {MAX_DELAY_STEPS:,}"
+                )
             longest = max(longest, int(steps.max(initial=0) + 0.5))
     return longest
 
@@ -28,10 +30,20 @@ def deepened_histories(layout: Layout, state: State) -> State:
     for name, group in layout.groups.items():
         if f"{name}.history" not in state:
             continue
-        old, depth = state[f"{name}.history"].reshape(-1, group.size + 1), longest_delay(layout, state, name) + 1
+        old, depth = (
+            state[f"{name}.history"].reshape(-1, group.size + 1),
+            longest_delay(layout, state, name) + 1,
+        )
         if depth > len(old):
-            require_memory(12 * depth * group.size, f"delays of {depth:,} steps after {name!r}", "Use shorter ones")
-            new, steps = np.zeros((depth, group.size + 1), np.int32), state["step"][0] - 1 - np.arange(len(old))
+            require_memory(
+                12 * depth * group.size,
+                f"delays of {depth:,} steps after {name!r}",
+                "Use shorter ones",
+            )
+            new, steps = (
+                np.zeros((depth, group.size + 1), np.int32),
+                state["step"][0] - 1 - np.arange(len(old)),
+            )
             new[steps % depth] = old[steps % len(old)]
             arrays[f"{name}.history"] = new.ravel()
     return arrays

@@ -36,12 +36,16 @@ def choose_pairs(
         everything = iter([(np.arange(targets), np.arange(sources))])
         return _cheapest(projection, sources, rng, places, everything, wanted)[0]
     if places is None:
-        drawn = np.sort(rng.choice(targets * (sources - recurrent), wanted, replace=False, shuffle=False))
+        drawn = np.sort(
+            rng.choice(targets * (sources - recurrent), wanted, replace=False, shuffle=False)
+        )
         return drawn + drawn // sources + 1 if recurrent else drawn  # past the diagonal
 
     horizon = _MARGIN + 2.0  # the squared distance up to which pairs are ranked
     while True:
-        pairs, dearest = _cheapest(projection, sources, rng, places, _tiles(places, np.sqrt(horizon)), wanted)
+        pairs, dearest = _cheapest(
+            projection, sources, rng, places, _tiles(places, np.sqrt(horizon)), wanted
+        )
         if dearest + _MARGIN <= horizon:
             return pairs
         horizon = dearest + _MARGIN + 2 if np.isfinite(dearest) else 4 * horizon
@@ -56,12 +60,19 @@ def _tiles(places: Places, reach: float) -> Tiles:
     order = np.argsort(square_of.ravel(), kind="stable")
     members = np.split(order, np.cumsum(np.bincount(square_of.ravel()))[:-1])
     for square, targets in zip(squares, members, strict=True):
-        near = tree.query_ball_point((square + 0.5) * side, reach + side / np.sqrt(2), return_sorted=True)
+        near = tree.query_ball_point(
+            (square + 0.5) * side, reach + side / np.sqrt(2), return_sorted=True
+        )
         yield targets, np.array(near, np.int64)
 
 
 def _cheapest(
-    projection: Projection, width: int, rng: np.random.Generator, places: Places | None, tiles: Tiles, wanted: int
+    projection: Projection,
+    width: int,
+    rng: np.random.Generator,
+    places: Places | None,
+    tiles: Tiles,
+    wanted: int,
 ) -> tuple[Pairs, float]:
     """Return the pairs of least cost in some tiles, and the highest of their costs: infinite if there are too few."""
     pairs: list[Any] = [np.empty(0, np.int64)]
@@ -90,11 +101,19 @@ def _cheapest(
 
 
 def _costs(
-    projection: Projection, rng: np.random.Generator, places: Places | None, targets: Any, sources: Any
+    projection: Projection,
+    rng: np.random.Generator,
+    places: Places | None,
+    targets: Any,
+    sources: Any,
 ) -> NDArray[np.float64]:
     """Return the logarithm of a draw over the preference. Ranking exponential draws equals picking pair after pair."""
     shape = len(targets), len(sources)
-    cost = np.log(rng.standard_exponential(shape) if projection.sampling == "successive" else 1 - rng.random(shape))
+    cost = np.log(
+        rng.standard_exponential(shape)
+        if projection.sampling == "successive"
+        else 1 - rng.random(shape)
+    )
     for of_targets, of_sources in zip(*places, strict=True) if places else ():
         cost += np.subtract.outer(of_targets[targets], of_sources[sources]) ** 2
     if projection.source == projection.target:

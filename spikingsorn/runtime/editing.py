@@ -27,7 +27,9 @@ def assign(simulator: Simulator, name: str, index: Any, values: Any) -> None:
     connection = layout.connections.get(owner)
     if connection and variable in ("i", "j", "alive"):
         raise InputError(f"{name!r} cannot be assigned; use set_weights({owner!r}, matrix)")
-    computed = variable == "stimulus" or (variable.removesuffix("_input") in layout.connections and not connection)
+    computed = variable == "stimulus" or (
+        variable.removesuffix("_input") in layout.connections and not connection
+    )
     if computed and not simulator.model.script:
         raise InputError(f"{name!r} is set anew at each step; pass an array of drive to run")
 
@@ -42,7 +44,9 @@ def assign(simulator: Simulator, name: str, index: Any, values: Any) -> None:
     try:
         new[index] = given
     except (ValueError, IndexError) as error:
-        raise InputError(f"{name} has the shape {new.shape}, which shape {given.shape} does not fit: {error}") from None
+        raise InputError(
+            f"{name} has the shape {new.shape}, which shape {given.shape} does not fit: {error}"
+        ) from None
     if name in simulator.activity and not np.isin(new, (0, 1)).all():
         raise InputError(f"{name} must be 0 or 1")
     stored = stored_values(state, name)
@@ -71,7 +75,9 @@ def set_parameter(simulator: Simulator, name: str, value: Any, live: bool) -> No
         raise InputError(f"{name!r} is set anew for each run, by its stimulus")
     unit = simulator.build.structure.parameters.get(name) or "1"
     plain = isinstance(value, int | float) and not isinstance(value, bool) and not unit_of(value)
-    model = old.with_parameters(**{name: f"{float(value)!r} {unit}" if plain and unit != "1" else value})
+    model = old.with_parameters(
+        **{name: f"{float(value)!r} {unit}" if plain and unit != "1" else value}
+    )
 
     refusal = InputError(f"{name!r} cannot change in a network that is built; set it in load_model")
     if name == "dt" or structure_of(model).fingerprint != simulator.build.structure.fingerprint:
@@ -81,7 +87,11 @@ def set_parameter(simulator: Simulator, name: str, value: Any, live: bool) -> No
     before, after = states.model_values(old, layout), states.model_values(model, layout)
     changed = {key: value for key, value in after.items() if value != before[key] or key == name}
     drives = name in model.input_parameters and name.startswith("drive") and not live
-    if not drives and not any(layout.variables[key].read for key in changed) and model.parameters != old.parameters:
+    if (
+        not drives
+        and not any(layout.variables[key].read for key in changed)
+        and model.parameters != old.parameters
+    ):
         raise refusal
 
     with _checked(simulator):
@@ -99,7 +109,10 @@ def _drawn_from(model: Model) -> list[Any]:
     """Return the values that decided a model's positions and first wiring."""
     populations, projections = model.circuit
     sheets = [(each.sheet, each.spread) for each in populations.values() if each.sheet]
-    return [*sheets, *((each.probability, each.fraction, each.spread) for each in projections.values())]
+    return [
+        *sheets,
+        *((each.probability, each.fraction, each.spread) for each in projections.values()),
+    ]
 
 
 def rewire(simulator: Simulator, name: str, matrix: Any) -> None:
@@ -167,7 +180,9 @@ def _move(simulator: Simulator, population: str, positions: State) -> None:
     """Put units elsewhere on their sheet, and work out again what derives from their places."""
     state, layout = simulator.state | positions, simulator.layout
     border = states.border(
-        simulator.model.circuit.populations[population], state[f"{population}.X"], state[f"{population}.Y"]
+        simulator.model.circuit.populations[population],
+        state[f"{population}.X"],
+        state[f"{population}.Y"],
     )
     constant = [name for name in state if "." in name and not layout.variables[name].written]
     with _checked(simulator):
@@ -176,9 +191,13 @@ def _move(simulator: Simulator, population: str, positions: State) -> None:
         simulator.replace({})
 
 
-def _set_common_delay(simulator: Simulator, projection: str, index: Any, delays: NDArray[Any]) -> None:
+def _set_common_delay(
+    simulator: Simulator, projection: str, index: Any, delays: NDArray[Any]
+) -> None:
     if np.ptp(delays) or not (isinstance(index, slice) and index == slice(None)):
-        remedy = 'for one delay per synapse, declare it as an expression, such as "1 * ms + 0 * i * ms"'
+        remedy = (
+            'for one delay per synapse, declare it as an expression, such as "1 * ms + 0 * i * ms"'
+        )
         raise InputError(f"all synapses of {projection!r} share one delay; {remedy}")
     with _checked(simulator):
         simulator.replace({f"{projection}.delay": delays.ravel()[:1].copy()})
@@ -186,7 +205,9 @@ def _set_common_delay(simulator: Simulator, projection: str, index: Any, delays:
 
 def _refuse_negative(simulator: Simulator, projection: str, weights: NDArray[Any]) -> None:
     if not simulator.model.circuit.projections[projection].w_min and (weights < 0).any():
-        remedy = "an inhibitory projection subtracts them itself, and `w_min` declares another bound"
+        remedy = (
+            "an inhibitory projection subtracts them itself, and `w_min` declares another bound"
+        )
         raise InputError(f"the weights of {projection} must not be negative: {remedy}")
 
 
@@ -197,7 +218,10 @@ def _checked(simulator: Simulator, same_synapses: bool = True) -> Iterator[None]
     The edit may change single numbers in place, and must replace any other array.
     """
     layout, state = simulator.layout, simulator.state
-    before = {name: array.copy() if layout.variables[name].scalar else array for name, array in state.items()}
+    before = {
+        name: array.copy() if layout.variables[name].scalar else array
+        for name, array in state.items()
+    }
     try:
         yield
         simulator.audit()
@@ -210,7 +234,9 @@ def _checked(simulator: Simulator, same_synapses: bool = True) -> Iterator[None]
         }
         for source in retimed:
             if in_flight(layout, before, source):
-                raise InputError(f"spikes of {source!r} are in flight, so its delays cannot change; call reset() first")
+                raise InputError(
+                    f"spikes of {source!r} are in flight, so its delays cannot change; call reset() first"
+                )
         for source in retimed:  # under a longer delay, spikes that have arrived would arrive again
             state[f"{source}.history"][:] = 0
     except InputError:

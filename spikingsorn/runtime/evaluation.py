@@ -15,7 +15,9 @@ from spikingsorn.compiler.expressions import FUNCTIONS, SMALL_POWERS
 from spikingsorn.compiler.program import OWN, POST, PRE, SCALAR, Block
 from spikingsorn.compiler.rendering import new_value
 
-_FUNCTIONS: dict[str, Any] = {name: getattr(functions, name, None) or getattr(np, name, None) for name in FUNCTIONS}
+_FUNCTIONS: dict[str, Any] = {
+    name: getattr(functions, name, None) or getattr(np, name, None) for name in FUNCTIONS
+}
 _FUNCTIONS |= {
     "exprel": exprel,
     "int": lambda value: np.asarray(value).astype(np.int64),
@@ -27,7 +29,9 @@ _FUNCTIONS |= {
     "any": np.logical_or,
     "negation": np.logical_not,
 }
-_GLOBALS: dict[str, Any] = {f"call {name}": function for name, function in _FUNCTIONS.items()} | {"__builtins__": {}}
+_GLOBALS: dict[str, Any] = {f"call {name}": function for name, function in _FUNCTIONS.items()} | {
+    "__builtins__": {}
+}
 
 
 class _ToNumpy(ast.NodeTransformer):
@@ -37,8 +41,12 @@ class _ToNumpy(ast.NodeTransformer):
         match node:
             case ast.BinOp(base, ast.Pow(), ast.Constant(n) as size) if n in SMALL_POWERS:
                 return _call("product", self.visit(base), size)
-            case ast.BinOp(base, ast.Pow(), ast.UnaryOp(ast.USub(), ast.Constant(n) as size)) if n in SMALL_POWERS:
-                return ast.BinOp(ast.Constant(1), ast.Div(), _call("product", self.visit(base), size))
+            case ast.BinOp(base, ast.Pow(), ast.UnaryOp(ast.USub(), ast.Constant(n) as size)) if (
+                n in SMALL_POWERS
+            ):
+                return ast.BinOp(
+                    ast.Constant(1), ast.Div(), _call("product", self.visit(base), size)
+                )
         match self.generic_visit(node):
             case ast.Call(func=ast.Name(id=name), args=arguments):
                 return _call(name, *arguments)
@@ -85,9 +93,13 @@ class Statements:
             for each, tree in zip(block.statements, effects.trees, strict=True)
         ]
 
-    def run(self, arrays: Mapping[str, Any], own: NDArray[Any], pre: Any = None, post: Any = None) -> dict[str, Any]:
+    def run(
+        self, arrays: Mapping[str, Any], own: NDArray[Any], pre: Any = None, post: Any = None
+    ) -> dict[str, Any]:
         """Run them for the entries `own`, whose two ends are `pre` and `post`, and return their last values."""
-        values: dict[str, Any] = {name: np.asarray(value)[()] for name, value in self._block.constants.items()}
+        values: dict[str, Any] = {
+            name: np.asarray(value)[()] for name, value in self._block.constants.items()
+        }
         values[SCALAR] = 0
         self._section(arrays, values, scalar=True)
         indices = {OWN: own} | ({} if pre is None else {PRE: pre, POST: post})
@@ -97,12 +109,18 @@ class Statements:
         return values
 
     def _section(self, arrays: Mapping[str, Any], values: dict[str, Any], scalar: bool) -> None:
-        accesses = {name: access for name, access in self._block.accesses.items() if (name in self._once) == scalar}
+        accesses = {
+            name: access
+            for name, access in self._block.accesses.items()
+            if (name in self._once) == scalar
+        }
         for name, each in accesses.items():
             entries = arrays[each.array][values[each.index]] if each.array else values[each.index]
             values[name] = entries.astype(np.int64) if entries.dtype.kind in "iu" else entries
 
-        added: dict[str, list[Any]] = {name: [] for name in self._added if self._at_once and name in accesses}
+        added: dict[str, list[Any]] = {
+            name: [] for name in self._added if self._at_once and name in accesses
+        }
         for statement, code in zip(self._block.statements, self._code, strict=True):
             if statement.scalar != scalar:
                 continue
@@ -114,7 +132,9 @@ class Statements:
                 continue
             if access and access.guard:
                 value = np.where(values[access.guard], value, values[statement.name])
-            values[statement.name] = np.asarray(value).astype("int64" if "int" in statement.dtype else statement.dtype)
+            values[statement.name] = np.asarray(value).astype(
+                "int64" if "int" in statement.dtype else statement.dtype
+            )
 
         for name, terms in added.items():  # one synapse's terms, then the next one's
             units = np.repeat(values[accesses[name].index], len(terms))

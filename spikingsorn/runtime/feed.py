@@ -32,13 +32,21 @@ def as_stimulus(given: Any, dt: float) -> Stimulus:
         if any(part.parts for part in parts.values()):
             raise InputError("give each population one stimulus, not a dictionary of them")
         alphabet = dict.fromkeys(symbol for part in parts.values() for symbol in part.alphabet)
-        return Stimulus(steps=max(map(len, parts.values()), default=0), alphabet=tuple(alphabet), parts=parts)
+        return Stimulus(
+            steps=max(map(len, parts.values()), default=0), alphabet=tuple(alphabet), parts=parts
+        )
     if isinstance(given, PathLike):
-        raise InputError("a stimulus is not a path: read the file with stimuli.read_text or stimuli.read_table")
+        raise InputError(
+            "a stimulus is not a path: read the file with stimuli.read_text or stimuli.read_table"
+        )
     if isinstance(given, str):
         return text(given)
     listed = isinstance(given, list | tuple | np.ndarray) and np.ndim(given[:1]) == 1
-    return tokens(given) if listed and any(isinstance(item, str) for item in given[:1]) else drive(given)
+    return (
+        tokens(given)
+        if listed and any(isinstance(item, str) for item in given[:1])
+        else drive(given)
+    )
 
 
 def pools_of(model: Model, seed: int, population: str, symbols: int) -> NDArray[np.int32]:
@@ -46,17 +54,27 @@ def pools_of(model: Model, seed: int, population: str, symbols: int) -> NDArray[
     settings = model.input_settings(population)
     size = settings["pool_size"]
     require_memory(24 * symbols * size, f"{symbols:,} pools of {size:,}", "Use a smaller pool_size")
-    rng = random_stream(seed, "pools" if population == model.input_population.name else f"pools of {population}")
-    return draw_pools(symbols, model.circuit.populations[population].size, size, settings["pools"], rng)
+    rng = random_stream(
+        seed, "pools" if population == model.input_population.name else f"pools of {population}"
+    )
+    return draw_pools(
+        symbols, model.circuit.populations[population].size, size, settings["pools"], rng
+    )
 
 
 class Source:
     """The stimulus of one population."""
 
     def __init__(self, population: str, stimulus: Stimulus, plan: RunPlan, layout: Layout) -> None:
-        self.population, self.stimulus, self.units = population, stimulus, layout.groups[population].size
+        self.population, self.stimulus, self.units = (
+            population,
+            stimulus,
+            layout.groups[population].size,
+        )
         if stimulus.kind == "drive" and stimulus.source.shape[1] != self.units:
-            raise InputError(f"the drive must have the shape steps × {self.units} units, not {stimulus.source.shape}")
+            raise InputError(
+                f"the drive must have the shape steps × {self.units} units, not {stimulus.source.shape}"
+            )
         if stimulus.kind == "spikes" and stimulus.source[:, 1].max(initial=0) >= self.units:
             raise InputError(
                 f"the spike trains name unit {stimulus.source[:, 1].max()}, but {population!r} has {self.units}"
@@ -77,7 +95,9 @@ class Source:
     @property
     def row_bytes(self) -> int:
         """The size of one step's input, unless that is spikes."""
-        return {"symbols": 4, "drive": 8 * self.units, "channels": 8 * len(self._pools)}.get(self.stimulus.kind, 0)
+        return {"symbols": 4, "drive": 8 * self.units, "channels": 8 * len(self._pools)}.get(
+            self.stimulus.kind, 0
+        )
 
     def input(self, start: int, stop: int) -> Input:
         """Return the input for steps `start` to `stop` of the run."""
@@ -116,7 +136,9 @@ class Feed:
                 if name not in layout.signals:
                     raise unknown("signal", name, layout.signals)
                 if (unit := part.signal_units.get(name, "1")) not in ("1", layout.signals[name]):
-                    raise InputError(f"the signal {name!r} is in {layout.signals[name]}, but was given in {unit}")
+                    raise InputError(
+                        f"the signal {name!r} is in {layout.signals[name]}, but was given in {unit}"
+                    )
                 if self.signals.setdefault(name, part) is not part:
                     raise InputError(f"the signal {name!r} is given twice")
 
@@ -134,13 +156,19 @@ class Feed:
 
     def job(self, start: int, stop: int) -> Job:
         """Return the input for steps `start` to `stop` of the run, as a job that records nothing yet."""
-        signals = {name: stimulus.signal(name, start, stop) for name, stimulus in self.signals.items()}
+        signals = {
+            name: stimulus.signal(name, start, stop) for name, stimulus in self.signals.items()
+        }
         return Job(stop - start, [source.input(start, stop) for source in self.sources], signals)
 
 
 def refuse_unheard(layout: Layout, population: str, symbols: bool) -> None:
     """Refuse input that would have no effect. Symbols also reach the rules through the variable `symbol`."""
-    heard_as_symbol = symbols and layout.variables["symbol"].read and f"{population}.stimulus" in layout.variables
+    heard_as_symbol = (
+        symbols and layout.variables["symbol"].read and f"{population}.stimulus" in layout.variables
+    )
     if not (layout.groups[population].listens or heard_as_symbol):
         remedy = f"Use `stimulus` in its equations, or add a rule such as ss.rules.poisson_input(on={population!r})"
-        raise InputError(f"nothing reads the stimulus of {population!r}, so this input would have no effect. {remedy}")
+        raise InputError(
+            f"nothing reads the stimulus of {population!r}, so this input would have no effect. {remedy}"
+        )

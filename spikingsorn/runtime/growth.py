@@ -22,14 +22,20 @@ def in_rows(layout: Layout, state: State, projection: str) -> State:
     if (np.diff(pairs) <= 0).any():
         raise InputError(f"the synapses of {projection!r} are out of order")
     living_first = (np.diff(2 * sources.astype(np.int64) + ~alive) >= 0).all()
-    return {} if living_first else {name: state[name][alive] for name in layout.synaptic(projection)}
+    return (
+        {} if living_first else {name: state[name][alive] for name in layout.synaptic(projection)}
+    )
 
 
 def as_table(layout: Layout, state: State, projection: str) -> State:
     """Return a projection's arrays with an entry for every pair."""
     targets, sources = layout.shape(projection)
     names = layout.synaptic(projection)
-    require_memory(16 * len(names) * sources * targets, f"a table of all pairs of {projection!r}", "Use fewer units")
+    require_memory(
+        16 * len(names) * sources * targets,
+        f"a table of all pairs of {projection!r}",
+        "Use fewer units",
+    )
     alive = state[f"{projection}.alive"] != 0
     places = pair_numbers(state, projection, targets)[alive]
     table: dict[str, Any] = {name: np.zeros(sources * targets, state[name].dtype) for name in names}

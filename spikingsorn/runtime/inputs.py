@@ -45,7 +45,9 @@ class Input:
         if self.direct and not self._is_series():
             raise InputError("--direct needs a time series as --input: a .npy or .csv file")
         if not self.paths and (self.symbols or self.encoding):
-            raise InputError(f"--{'symbols' if self.symbols else 'encoding'} needs an --input to apply to")
+            raise InputError(
+                f"--{'symbols' if self.symbols else 'encoding'} needs an --input to apply to"
+            )
 
     def read(self) -> Stimulus | None:
         """Return the files as a stimulus with one step for each symbol or row, or None if there are no files."""
@@ -63,7 +65,9 @@ class Input:
         first, *others = tables = [stimuli.read_table(path, self.encoding) for path in self.paths]
         for path, table in zip(self.paths[1:], others, strict=True):
             if table.shape[1] != first.shape[1]:
-                raise InputError(f"{path} has {table.shape[1]} columns, but {self.paths[0]} has {first.shape[1]}")
+                raise InputError(
+                    f"{path} has {table.shape[1]} columns, but {self.paths[0]} has {first.shape[1]}"
+                )
         values = np.concatenate(tables) if others else first
         return stimuli.drive(values) if self.direct else stimuli.series(values)
 
@@ -71,7 +75,11 @@ class Input:
         content = "\n".join(stimuli.read_text(path, self.encoding) for path in self.paths)
         if self.symbols in (None, "characters"):
             return stimuli.text(content)
-        items = content.split() if self.symbols == "words" else [line.strip() for line in content.split("\n")]
+        items = (
+            content.split()
+            if self.symbols == "words"
+            else [line.strip() for line in content.split("\n")]
+        )
         if not any(items):
             raise InputError(f"{self.paths[0]} holds no {self.symbols}")
         return stimuli.tokens(filter(None, items))

@@ -23,7 +23,9 @@ class InterpretedBackend:
     def __init__(self, program: Program, state: State) -> None:
         self._program, self._state = program, state
         scratch = {
-            name: np.zeros(array.scratch, array.dtype) for name, array in program.arrays.items() if array.scratch
+            name: np.zeros(array.scratch, array.dtype)
+            for name, array in program.arrays.items()
+            if array.scratch
         }
         self._arrays = ChainMap(state, scratch)
         self._statements = {id(block): Statements(block) for block in program.blocks()}
@@ -54,7 +56,9 @@ class InterpretedBackend:
 
             step = self._set_time()
             for block in self._program.step:
-                if (step + block.offset) % block.every == 0 and (not block.switch or state[block.switch][0]):
+                if (step + block.offset) % block.every == 0 and (
+                    not block.switch or state[block.switch][0]
+                ):
                     self._run(block)
             for tap, taken in zip(job.taps, rows, strict=True):
                 if (step + 1) % tap.every == 0:
@@ -155,9 +159,14 @@ class InterpretedBackend:
         end = synapses.pre if block.outgoing else synapses.post
         if end not in self._rows:
             order = np.argsort(self._arrays[end], kind="stable")
-            self._rows[end] = order, np.searchsorted(self._arrays[end][order], np.arange(block.size + 1))
+            self._rows[end] = (
+                order,
+                np.searchsorted(self._arrays[end][order], np.arange(block.size + 1)),
+            )
         order, starts = self._rows[end]
-        return np.concatenate([order[:0], *(order[starts[unit] : starts[unit + 1]] for unit in units)])
+        return np.concatenate(
+            [order[:0], *(order[starts[unit] : starts[unit + 1]] for unit in units)]
+        )
 
     def _row(self, history: NDArray[Any], size: int, age: int) -> NDArray[Any]:
         rows = history.reshape(-1, size + 1)

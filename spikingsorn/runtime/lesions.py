@@ -16,12 +16,20 @@ def lesioned(simulator: Simulator, name: str, units: Any) -> Simulator:
     """Return a simulator without a projection, or without some units of a population and all their synapses."""
     simulator.require_declarations("be lesioned; set its weights to zero")
     layout = simulator.layout
-    growing = [key for key, each in layout.connections.items() if each.grows or (each.table and not each.dense)]
+    growing = [
+        key
+        for key, each in layout.connections.items()
+        if each.grows or (each.table and not each.dense)
+    ]
     if name in layout.connections:
         if units is not None:
-            raise InputError(f"{name!r} is a projection and is cut whole; remove single synapses with set_weights")
+            raise InputError(
+                f"{name!r} is a projection and is cut whole; remove single synapses with set_weights"
+            )
         simulator = (
-            _with_rule(simulator, Rule(name=f"lesion_{name}", on=name, eligible="0")) if name in growing else simulator
+            _with_rule(simulator, Rule(name=f"lesion_{name}", on=name, eligible="0"))
+            if name in growing
+            else simulator
         )
         _remove(simulator, name, np.ones(layout.shape(name)[0], bool), None)
         return simulator
@@ -30,16 +38,31 @@ def lesioned(simulator: Simulator, name: str, units: Any) -> Simulator:
 
     lost = np.zeros(layout.groups[name].size, bool)
     try:
-        lost[slice(None) if units is None else units if isinstance(units, slice) else np.ravel(units).tolist()] = True
+        lost[
+            slice(None)
+            if units is None
+            else units
+            if isinstance(units, slice)
+            else np.ravel(units).tolist()
+        ] = True
     except IndexError:
         raise InputError(f"the units of {name!r} must be whole numbers below {len(lost)}") from None
 
-    ends = {key: {"pre": each.source, "post": each.target} for key, each in layout.connections.items()}
+    ends = {
+        key: {"pre": each.source, "post": each.target} for key, each in layout.connections.items()
+    }
     barriers = [
-        Part(on=key, eligible=f"1 - lesioned_{end}") for key in growing for end in ends[key] if ends[key][end] == name
+        Part(on=key, eligible=f"1 - lesioned_{end}")
+        for key in growing
+        for end in ends[key]
+        if ends[key][end] == name
     ]
     rule = Rule(
-        name=f"lesion_{name}", on=name, equations="lesioned : 1", silenced="lesioned > 0", parts=tuple(barriers)
+        name=f"lesion_{name}",
+        on=name,
+        equations="lesioned : 1",
+        silenced="lesioned > 0",
+        parts=tuple(barriers),
     )
     simulator = _with_rule(simulator, rule)
     simulator.state[f"{name}.lesioned"][lost] = 1
@@ -48,7 +71,12 @@ def lesioned(simulator: Simulator, name: str, units: Any) -> Simulator:
             simulator.state[variable][lost] = 0
     for key, end in ends.items():
         if name in end.values():
-            _remove(simulator, key, lost if end["post"] == name else None, lost if end["pre"] == name else None)
+            _remove(
+                simulator,
+                key,
+                lost if end["post"] == name else None,
+                lost if end["pre"] == name else None,
+            )
     return simulator
 
 
@@ -69,5 +97,7 @@ def _remove(simulator: Simulator, projection: str, targets: Any, sources: Any) -
     for lost, ends in ((targets, weights.row), (sources, weights.col)):
         kept &= True if lost is None else ~lost[ends]
     editing.rewire(
-        simulator, projection, coo_array((weights.data[kept], (weights.row[kept], weights.col[kept])), weights.shape)
+        simulator,
+        projection,
+        coo_array((weights.data[kept], (weights.row[kept], weights.col[kept])), weights.shape),
     )

@@ -20,7 +20,9 @@ _CHECK_EVERY = 1024
 class Live:
     """What `Network.live` yields. The network can be read and edited between steps as usual."""
 
-    def __init__(self, simulator: Simulator, alphabet: tuple[str, ...], pools: NDArray[np.int32]) -> None:
+    def __init__(
+        self, simulator: Simulator, alphabet: tuple[str, ...], pools: NDArray[np.int32]
+    ) -> None:
         self._simulator, self._state, self._layout = simulator, simulator.state, simulator.layout
         self._population = population = self._layout.input_group
         self._group = self._layout.groups[population]
@@ -50,7 +52,9 @@ class Live:
         if self._defaults or signals:
             self._set_signals(signals)
         if stimulus is None or isinstance(stimulus, str):
-            self._symbol[0] = self._codes[stimulus] if stimulus in self._codes else self._code(stimulus)
+            self._symbol[0] = (
+                self._codes[stimulus] if stimulus in self._codes else self._code(stimulus)
+            )
             self._show()
         else:
             drive = finite_array(stimulus, "the drive")
@@ -66,7 +70,10 @@ class Live:
         if self._group.binary:
             return self._state[f"{self._population}.x"] != 0
         history = self._state[f"{self._population}.history"].reshape(-1, self._group.size + 1)
-        row, fired = history[(self._simulator.step_count - 1) % len(history)], np.zeros(self._group.size, bool)
+        row, fired = (
+            history[(self._simulator.step_count - 1) % len(history)],
+            np.zeros(self._group.size, bool),
+        )
         fired[row[: row[-1]]] = True
         return fired
 

@@ -42,7 +42,10 @@ def resume(
         simulator, plan = simulator_of(run, backend, threads), run.plan
         if steps is not None:
             plan.steps = whole_steps(
-                steps, plan.model.dt, "the run's total steps", simulator.step_count - plan.first_step
+                steps,
+                plan.model.dt,
+                "the run's total steps",
+                simulator.step_count - plan.first_step,
             )
         with damage_reported(run.path):
             plan.taps = taps.continued(plan.taps, simulator)
@@ -75,7 +78,9 @@ def _from_version_1(simulator: Simulator, state: State) -> State:
     for name, connection in layout.connections.items():
         state |= states.counts(layout, name, state)
         if connection.scaled != (f"{name}.raw" in state):
-            state |= states.stored_weights(layout, name, stored_values(state, f"{name}.w"), state[f"{name}.j"])
+            state |= states.stored_weights(
+                layout, name, stored_values(state, f"{name}.w"), state[f"{name}.j"]
+            )
     whole = states.completed(simulator.model, layout, simulator.seed, state)
     added = [
         name

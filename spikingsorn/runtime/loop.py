@@ -24,7 +24,9 @@ if TYPE_CHECKING:
     from spikingsorn.storage.runfile import RunWriter
 
 CHECKPOINT_SECONDS = 20.0
-_CHUNK_SECONDS = 0.25  # short enough to answer Ctrl-C, long enough to hide the checks between chunks
+_CHUNK_SECONDS = (
+    0.25  # short enough to answer Ctrl-C, long enough to hide the checks between chunks
+)
 _LONGEST_CHUNK_SECONDS = 2.0  # for a state so large that those checks take longer
 
 
@@ -61,20 +63,32 @@ def frozen(simulator: Simulator, rules: Iterable[str]) -> Iterator[None]:
 def to_memory(simulator: Simulator, feed: Feed, progress: bool | None) -> Recording:
     """Run to the end of the feed, and return the recording."""
     plan = feed.plan
-    shown = {"symbol": ShownSymbols(feed.symbolic)} if feed.symbolic and "symbol" in plan.taps else {}
+    shown = (
+        {"symbol": ShownSymbols(feed.symbolic)} if feed.symbolic and "symbol" in plan.taps else {}
+    )
     recorded = {name: tap for name, tap in plan.taps.items() if name not in shown}
     taps = list(recorded.values())
     counts = [0 if tap.kind == "spikes" else tap.rows(plan.first_step, plan.steps) for tap in taps]
-    size = sum(n * tap.empty(1).nbytes * (9 if tap.kind == "bits" else 1) for tap, n in zip(taps, counts, strict=True))
+    size = sum(
+        n * tap.empty(1).nbytes * (9 if tap.kind == "bits" else 1)
+        for tap, n in zip(taps, counts, strict=True)
+    )
     remedy = "Stream it to a file with to='run.h5', or record less"
     require_memory(size, f"recording {plan.steps:,} steps", remedy)
-    streams, filled = [tap.empty(count) for tap, count in zip(taps, counts, strict=True)], [0] * len(taps)
+    streams, filled = (
+        [tap.empty(count) for tap, count in zip(taps, counts, strict=True)],
+        [0] * len(taps),
+    )
 
     def keep(rows: list[NDArray[Any]]) -> None:
         for k, new in enumerate(rows):
-            if filled[k] + len(new) > len(streams[k]):  # spikes, whose number is not known beforehand
+            if filled[k] + len(new) > len(
+                streams[k]
+            ):  # spikes, whose number is not known beforehand
                 require_memory(
-                    2 * (streams[k].nbytes + new.nbytes), f"at step {simulator.step_count:,}, the recording", remedy
+                    2 * (streams[k].nbytes + new.nbytes),
+                    f"at step {simulator.step_count:,}, the recording",
+                    remedy,
                 )
                 streams[k] = np.resize(streams[k], (2 * (filled[k] + len(new)), 2))
             streams[k][filled[k] : filled[k] + len(new)] = new
@@ -82,7 +96,9 @@ def to_memory(simulator: Simulator, feed: Feed, progress: bool | None) -> Record
 
     with signals_deferred(signal.SIGINT) as caught:
         _advance(simulator, feed, taps, keep, caught, progress)
-    kept = {name: stream[:rows] for name, stream, rows in zip(recorded, streams, filled, strict=True)}
+    kept = {
+        name: stream[:rows] for name, stream, rows in zip(recorded, streams, filled, strict=True)
+    }
     recording = Recording(plan, kept | shown, simulator.snapshot())
     if caught:
         interrupt = Interrupted(f"interrupted; the network stands at step {simulator.step_count:,}")
@@ -91,7 +107,9 @@ def to_memory(simulator: Simulator, feed: Feed, progress: bool | None) -> Record
     return recording
 
 
-def to_file(simulator: Simulator, feed: Feed, writer: "RunWriter", interval: float, progress: bool | None) -> None:
+def to_file(
+    simulator: Simulator, feed: Feed, writer: "RunWriter", interval: float, progress: bool | None
+) -> None:
     """Run to the end of the feed, writing a checkpoint every `interval` seconds and whenever the run stops."""
     due = time.monotonic() + interval
     resume = f"Continue with: spikingsorn resume {shlex.quote(str(writer.path))}"
@@ -118,7 +136,9 @@ def to_file(simulator: Simulator, feed: Feed, writer: "RunWriter", interval: flo
             ) from None
     if caught:
         done = simulator.step_count - feed.plan.first_step
-        interrupt = Interrupted(f"stopped and saved after {done:,} of {feed.plan.steps:,} steps. {resume}")
+        interrupt = Interrupted(
+            f"stopped and saved after {done:,} of {feed.plan.steps:,} steps. {resume}"
+        )
         interrupt.exit_status = 128 + caught[0]
         raise interrupt
 
@@ -135,7 +155,9 @@ def _advance(
     largest = feed.largest_job
     with ExitStack() as stack:
         while (done := simulator.step_count - feed.plan.first_step) < steps and not caught:
-            if bar is None and (progress or (progress is None and time.monotonic() > began + 1 and watched())):
+            if bar is None and (
+                progress or (progress is None and time.monotonic() > began + 1 and watched())
+            ):
                 from tqdm import tqdm  # tqdm.auto warns in a notebook that has no ipywidgets
 
                 pause = 0.2 if watched() else 10
@@ -145,15 +167,22 @@ def _advance(
             job = feed.job(done, min(steps, done + min(simulator.chunk, largest)))
             job.taps = taps
             copying = time.monotonic()
-            before, started = {name: simulator.state[name].copy() for name in simulator.written}, time.monotonic()
+            before, started = (
+                {name: simulator.state[name].copy() for name in simulator.written},
+                time.monotonic(),
+            )
             try:
                 taken, rows = simulator.backend.advance(job)
             except MemoryError as error:
                 simulator.restore(before)
-                raise SimulationError(f"{error}. The network is back at step {simulator.step_count:,}") from None
+                raise SimulationError(
+                    f"{error}. The network is back at step {simulator.step_count:,}"
+                ) from None
             seconds = min(max(_CHUNK_SECONDS, 30 * (started - copying)), _LONGEST_CHUNK_SECONDS)
             pace = taken * seconds / (time.monotonic() - started + 1e-6)
-            simulator.chunk = max(1, int(pace if taken >= simulator.chunk else max(pace, simulator.chunk)))
+            simulator.chunk = max(
+                1, int(pace if taken >= simulator.chunk else max(pace, simulator.chunk))
+            )
             simulator.check(before)
             del before  # two copies of a large state should not live at once
             keep(rows)

@@ -120,13 +120,19 @@ class Network:
 
     def __getitem__(self, key: str | tuple[str, Any]) -> NDArray[Any]:
         state = self._simulator.state
-        if isinstance(key, str) and key not in state and is_quantity(self.model.parameters.get(key)):
+        if (
+            isinstance(key, str)
+            and key not in state
+            and is_quantity(self.model.parameters.get(key))
+        ):
             return np.float64(quantity(self.model.parameters[key]).value)  # type: ignore[return-value]
         name, index = self._entry(key)
         return reading(read_variable(state, name)[index if "." in name else 0])
 
     def __setitem__(self, key: str | tuple[str, Any], values: Any) -> None:
-        name, index = (key, None) if isinstance(key, str) and key in self.model.declared else self._entry(key)
+        name, index = (
+            (key, None) if isinstance(key, str) and key in self.model.declared else self._entry(key)
+        )
         if "." in name:
             editing.assign(self._simulator, name, index, values)
         else:
@@ -138,7 +144,9 @@ class Network:
         return iter(self._simulator.names)
 
     def __repr__(self) -> str:
-        sizes = ", ".join(f"{group.size:,} {name}" for name, group in self._simulator.layout.groups.items())
+        sizes = ", ".join(
+            f"{group.size:,} {name}" for name, group in self._simulator.layout.groups.items()
+        )
         return f"<Network {self.model.name}: {sizes}; seed {self.seed}; step {self.step_count:,}; {self.backend}>"
 
     def _repr_html_(self) -> str:
@@ -197,7 +205,11 @@ class Network:
         if population not in layout.groups:
             raise unknown("population", population, layout.groups)
         first = population == layout.input_group
-        pools = self._pools.copy() if first else pools_of(self.model, self.seed, population, len(self._alphabet))
+        pools = (
+            self._pools.copy()
+            if first
+            else pools_of(self.model, self.seed, population, len(self._alphabet))
+        )
         return MappingProxyType(dict(zip(self._alphabet, reading(pools), strict=True)))
 
     def weights(self, projection: str) -> "csr_array":
@@ -244,7 +256,9 @@ class Network:
         from spikingsorn.storage.runfile import RunWriter
 
         with RunWriter(path) as writer:
-            writer.begin(self._plan(self._alphabet, self._pools, Stimulus()), self._simulator.state, force)
+            writer.begin(
+                self._plan(self._alphabet, self._pools, Stimulus()), self._simulator.state, force
+            )
 
     @classmethod
     def load(cls, path: File, backend: str = "cpp", threads: int = 1) -> "Network":
@@ -258,7 +272,9 @@ class Network:
         return cls._of(simulator_of(run, backend, threads), run.plan.alphabet, run.plan.pools)
 
     @classmethod
-    def from_brian2(cls, network: Any, seed: int = 0, threads: int = 1, namespace: Any = None) -> "Network":
+    def from_brian2(
+        cls, network: Any, seed: int = 0, threads: int = 1, namespace: Any = None
+    ) -> "Network":
         """Return a `brian2.Network` in its present state as one of ours, which no longer needs the script.
 
         Objects keep their names, as in `net["cells.v"]`, and the script's constants become parameters. These are
@@ -291,7 +307,9 @@ class Network:
         with twin._feeding(stimulus, steps, record, freeze) as feed:
             return write_project(Path(folder).expanduser(), twin._simulator, feed, force)
 
-    def to_brian2(self, stimulus: Any = None, steps: Duration | None = None, freeze: Names = ()) -> Any:
+    def to_brian2(
+        self, stimulus: Any = None, steps: Duration | None = None, freeze: Names = ()
+    ) -> Any:
         """Return a `brian2.Network` with this state and stimulus, on Brian2's current device.
 
         Its objects are named as here ("E", "E_to_E", ...) and share one clock, of step `dt`. It gives the same spikes.
@@ -303,7 +321,15 @@ class Network:
             return to_brian2(twin._simulator, feed.job(0, feed.plan.steps))
 
     def __getstate__(self) -> tuple[Any, ...]:
-        return self.model, self.seed, self.backend, self.threads, self._alphabet, self._pools, self._simulator.state
+        return (
+            self.model,
+            self.seed,
+            self.backend,
+            self.threads,
+            self._alphabet,
+            self._pools,
+            self._simulator.state,
+        )
 
     def __setstate__(self, fields: tuple[Any, ...]) -> None:
         *settings, self._alphabet, self._pools, state = fields
@@ -311,7 +337,9 @@ class Network:
         self._simulator.adopt({name: np.array(array) for name, array in state.items()})
 
     @classmethod
-    def _of(cls, simulator: Simulator, alphabet: tuple[str, ...], pools: NDArray[np.int32]) -> "Network":
+    def _of(
+        cls, simulator: Simulator, alphabet: tuple[str, ...], pools: NDArray[np.int32]
+    ) -> "Network":
         network = cls.__new__(cls)
         network._simulator, network._alphabet, network._pools = simulator, alphabet, pools
         return network
@@ -319,18 +347,26 @@ class Network:
     def _draw_pools(self, alphabet: tuple[str, ...]) -> NDArray[np.int32]:
         return pools_of(self.model, self.seed, self._simulator.layout.input_group, len(alphabet))
 
-    def _plan(self, alphabet: tuple[str, ...], pools: NDArray[np.int32], stimulus: Stimulus) -> RunPlan:
-        return RunPlan(self.model, self.seed, alphabet, pools, self.step_count, stimulus=stimulus.to_data())
+    def _plan(
+        self, alphabet: tuple[str, ...], pools: NDArray[np.int32], stimulus: Stimulus
+    ) -> RunPlan:
+        return RunPlan(
+            self.model, self.seed, alphabet, pools, self.step_count, stimulus=stimulus.to_data()
+        )
 
     @contextmanager
-    def _feeding(self, given: Any, steps: Duration | None, record: Records, freeze: Names) -> Iterator[Feed]:
+    def _feeding(
+        self, given: Any, steps: Duration | None, record: Records, freeze: Names
+    ) -> Iterator[Feed]:
         """Check the arguments of a run, and yield its feed while the rules are frozen."""
         self._refuse_while_live()
         if given is None and steps is None:
             raise InputError("give a stimulus, or `steps` for a run without input")
         simulator, stimulus = self._simulator, as_stimulus(given, self.dt).seeded(self._seed_for)
         adopted = not self._alphabet and stimulus.alphabet
-        alphabet, pools = (adopted, self._draw_pools(adopted)) if adopted else (self._alphabet, self._pools)
+        alphabet, pools = (
+            (adopted, self._draw_pools(adopted)) if adopted else (self._alphabet, self._pools)
+        )
 
         plan = self._plan(alphabet, pools, stimulus)
         plan.steps = len(stimulus) if steps is None else whole_steps(steps, self.dt, "steps")
@@ -351,12 +387,16 @@ class Network:
     def _seed_for(self, stimulus: Stimulus, population: str) -> int:
         """Return the seed of random words that have none. Stretches that are run in order share that of the whole."""
         other = population not in ("", self._simulator.layout.input_group)
-        purpose = f"words {self.step_count - stimulus.start}" + (f" for {population}" if other else "")
+        purpose = f"words {self.step_count - stimulus.start}" + (
+            f" for {population}" if other else ""
+        )
         return int(random_stream(self.seed, purpose).integers(2**62))
 
     def _rules(self, freeze: Names) -> tuple[str, ...]:
         if not isinstance(freeze, Iterable):
-            raise InputError(f"`freeze` takes a list of rules, such as {list(self.model.rule_names)}")
+            raise InputError(
+                f"`freeze` takes a list of rules, such as {list(self.model.rule_names)}"
+            )
         names = (freeze,) if isinstance(freeze, str) else tuple(freeze)
         for name in names:
             if name not in self.model.rule_names:

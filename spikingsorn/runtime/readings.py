@@ -15,13 +15,17 @@ class Reading(np.ndarray):
     def __setitem__(self, key: Any, value: Any) -> None:
         if not self.flags.writeable:
             remedy = 'Write net["E.T", units] = values, or take .copy() for an array of your own'
-            raise ValueError(f"this is a read-only copy, and changing it would not change the network. {remedy}")
+            raise ValueError(
+                f"this is a read-only copy, and changing it would not change the network. {remedy}"
+            )
         super().__setitem__(key, value)
 
     def __array_ufunc__(self, ufunc: Any, method: Any, *inputs: Any, **options: Any) -> Any:
         plain = [np.asarray(each) if isinstance(each, Reading) else each for each in inputs]
         if "out" in options:
-            options["out"] = tuple(np.asarray(each) if isinstance(each, Reading) else each for each in options["out"])
+            options["out"] = tuple(
+                np.asarray(each) if isinstance(each, Reading) else each for each in options["out"]
+            )
         return getattr(ufunc, method)(*plain, **options)
 
     def __repr__(self) -> str:
@@ -36,7 +40,9 @@ class Reading(np.ndarray):
 
 def _anew(operator: str) -> Any:
     def in_place(self: Reading, other: Any) -> Any:
-        return getattr(np.ndarray, f"__{'i' if self.flags.writeable else ''}{operator}__")(self, other)
+        return getattr(np.ndarray, f"__{'i' if self.flags.writeable else ''}{operator}__")(
+            self, other
+        )
 
     return in_place
 

@@ -49,7 +49,9 @@ class Simulator:
         if backend == "cpp" and not compiler:
             _note_missing_compiler()
         if model.script and not compiler:
-            raise InputError("a network that was made from Brian2's needs the cpp backend, and a C++ compiler")
+            raise InputError(
+                "a network that was made from Brian2's needs the cpp backend, and a C++ compiler"
+            )
         states.check_size(model, layout, all_pairs=not compiler)
         self.backend_name = "cpp" if compiler else "numpy"
         self._make_backend = self._compiled(compiler) if compiler else self._interpreted()
@@ -60,7 +62,9 @@ class Simulator:
         self._refuse_idle_values()
         self._set_up(None)
         declared = [population.initial for population in self.model.circuit.populations.values()]
-        if any({"X", "Y"} & initial.keys() for initial in declared):  # the wiring must follow these positions
+        if any(
+            {"X", "Y"} & initial.keys() for initial in declared
+        ):  # the wiring must follow these positions
             self._set_up(self.state)
 
         for name in self.layout.connections:
@@ -101,9 +105,14 @@ class Simulator:
 
     def audit(self) -> None:
         """Refuse weights that lie outside declared bounds, where the first change would crush them."""
-        counters = {name: f"{connection.target}.{name}_strays" for name, connection in self.layout.connections.items()}
+        counters = {
+            name: f"{connection.target}.{name}_strays"
+            for name, connection in self.layout.connections.items()
+        }
         self.perform("audit")
-        strays = {name: int(self.state[key].sum()) for name, key in counters.items() if key in self.state}
+        strays = {
+            name: int(self.state[key].sum()) for name, key in counters.items() if key in self.state
+        }
         for name, count in strays.items():
             self.state[counters[name]][:] = 0 * count
         for name, count in strays.items():
@@ -112,7 +121,9 @@ class Simulator:
                 bounds = f"w_min = {projection.w_min or 0}" + (
                     f" and w_max = {projection.w_max}" if projection.w_max else ""
                 )
-                raise InputError(f"{count:,} weights of {name!r} lie outside its bounds, {bounds}; change either")
+                raise InputError(
+                    f"{count:,} weights of {name!r} lie outside its bounds, {bounds}; change either"
+                )
 
     @property
     def step_count(self) -> int:
@@ -123,7 +134,9 @@ class Simulator:
         """Return the state as it is now. Synaptic arrays that no step writes are shared: edits replace those."""
         layout = self.layout
         return {
-            name: array if layout.is_synaptic(name) and not layout.variables[name].written else array.copy()
+            name: array
+            if layout.is_synaptic(name) and not layout.variables[name].written
+            else array.copy()
             for name, array in self.state.items()
         }
 
@@ -142,7 +155,11 @@ class Simulator:
         owner, _, variable = name.rpartition(".")
         if not self.layout.variables[name].hidden:
             return name
-        projections = [each for each in self.layout.connections if each == owner or variable.startswith(f"{each}_")]
+        projections = [
+            each
+            for each in self.layout.connections
+            if each == owner or variable.startswith(f"{each}_")
+        ]
         return f"{max(projections, key=len)}.w" if projections else f"the input of {owner}"
 
     def check(self, before: State) -> None:
@@ -175,7 +192,9 @@ class Simulator:
         for name in sorted(model.values.keys() - used):
             given, usual = model.values[name], model.presets.get(name, model.declared[name].default)
             if given != usual and (
-                None in (given, usual) or model.declared[name].choices or quantity(given) != quantity(usual)
+                None in (given, usual)
+                or model.declared[name].choices
+                or quantity(given) != quantity(usual)
             ):
                 raise InputError(
                     f"nothing in this model reads the parameter {name!r}, so {given!r} would have no effect"
@@ -183,8 +202,14 @@ class Simulator:
 
     def _compiled(self, compiler: list[str]) -> Callable[[State], Backend]:
         large = max(group.size for group in self.layout.groups.values()) >= _THREADED_FROM
-        threads = min(self.threads, int(os.environ.get("SPIKINGSORN_MAX_THREADS", self.threads))) if large else 1
-        return partial(CompiledBackend, toolchain.compile_library(self.build.source, compiler), threads=threads)
+        threads = (
+            min(self.threads, int(os.environ.get("SPIKINGSORN_MAX_THREADS", self.threads)))
+            if large
+            else 1
+        )
+        return partial(
+            CompiledBackend, toolchain.compile_library(self.build.source, compiler), threads=threads
+        )
 
     def _interpreted(self) -> Callable[[State], Backend]:
         from spikingsorn.runtime.interpreted import InterpretedBackend

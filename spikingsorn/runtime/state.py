@@ -39,26 +39,37 @@ def check_size(model: Model, layout: Layout | None = None, all_pairs: bool = Fal
     for name, projection in projections.items():
         sources, targets = populations[projection.source].size, populations[projection.target].size
         synapses, each = expected_synapses(projection, sources, targets), 32
-        if layout and not layout.connections[name].fixed:  # the variables that change are held three times
+        if (
+            layout and not layout.connections[name].fixed
+        ):  # the variables that change are held three times
             if layout.connections[name].table or (all_pairs and name in layout.growing):
                 synapses = sources * targets
             each += 24 * (len(layout.synaptic(name)) - 2)
         size += synapses * each
         most = max(most, synapses)
-    remedy = "Use a smaller size or sparser wiring" + (", such as ei_in_degree=100" if model.family == "binary" else "")
+    remedy = "Use a smaller size or sparser wiring" + (
+        ", such as ei_in_degree=100" if model.family == "binary" else ""
+    )
     require_memory(size, f"a network with {most:,.0f} synapses in one projection", remedy)
     if most > MAX_SYNAPSES:
-        raise InputError(f"a projection of {most:,.0f} synapses is past the limit of {MAX_SYNAPSES:,}. {remedy}")
+        raise InputError(
+            f"a projection of {most:,.0f} synapses is past the limit of {MAX_SYNAPSES:,}. {remedy}"
+        )
 
 
 def model_values(model: Model, layout: Layout) -> dict[str, float]:
     """Return the single numbers in a state that the model's parameters decide."""
     parameters = model.parameters
-    values = {name: quantity(parameters[name]).value for name in layout.variables.keys() & parameters.keys()}
+    values = {
+        name: quantity(parameters[name]).value
+        for name in layout.variables.keys() & parameters.keys()
+    }
     for name, projection in model.circuit.projections.items():
         values[f"{name}_w_total"] = _total(projection)
         if layout.connections[name].delays == "uniform":
-            values[f"{name}.delay"] = model.dt * whole_steps(projection.delay, model.dt, f"the delay of {name!r}")
+            values[f"{name}.delay"] = model.dt * whole_steps(
+                projection.delay, model.dt, f"the delay of {name!r}"
+            )
     return {name: value for name, value in values.items() if name in layout.variables}
 
 
@@ -73,11 +84,19 @@ def initial_state(model: Model, layout: Layout, seed: int, positions: State | No
     state: State = {}
     for name, population in model.circuit.populations.items():
         if f"{name}.rank" in layout.variables:
-            state[f"{name}.rank"] = random_stream(seed, f"{name}.rank").permutation(population.size).astype(float)
+            state[f"{name}.rank"] = (
+                random_stream(seed, f"{name}.rank").permutation(population.size).astype(float)
+            )
         if population.sheet:
-            drawn = random_stream(seed, f"{name}.positions").random((2, population.size)) * _extent(population)
+            drawn = random_stream(seed, f"{name}.positions").random((2, population.size)) * _extent(
+                population
+            )
             x, y = (positions[f"{name}.X"], positions[f"{name}.Y"]) if positions else drawn
-            state |= {f"{name}.X": x.copy(), f"{name}.Y": y.copy(), f"{name}.border": border(population, x, y)}
+            state |= {
+                f"{name}.X": x.copy(),
+                f"{name}.Y": y.copy(),
+                f"{name}.border": border(population, x, y),
+            }
     for name, projection in model.circuit.projections.items():
         state |= wired(layout, name, _draw(projection, layout, state, seed))
     return completed(model, layout, seed, state)
@@ -89,11 +108,17 @@ def completed(model: Model, layout: Layout, seed: int, state: State) -> State:
     given |= {"noise_key": noise_key(seed), "symbol": -1}
     given |= {f"{name}.{key}": value for name in layout.groups for key, value in RESTED.items()}
     for name, projection in model.circuit.projections.items():
-        shares = projection.total is not None or not projection.weight or layout.groups[projection.target].binary
+        shares = (
+            projection.total is not None
+            or not projection.weight
+            or layout.groups[projection.target].binary
+        )
         small = shares and layout.connections[name].unit == "1" and _total(projection) <= 1
         given[f"{name}_w_max"] = 1 if small else np.inf
     return {
-        name: state[name] if name in state else np.full(length(name, layout, state), given.get(name, 0), variable.dtype)
+        name: state[name]
+        if name in state
+        else np.full(length(name, layout, state), given.get(name, 0), variable.dtype)
         for name, variable in layout.variables.items()
     }
 
@@ -101,7 +126,10 @@ def completed(model: Model, layout: Layout, seed: int, state: State) -> State:
 def lift_default_bound(state: State, projection: str) -> None:
     """Take the default bound of 1 away from a projection whose weights or total lie above it."""
     bound, total = state.get(f"{projection}_w_max"), state.get(f"{projection}_w_total", 0)
-    if bound is not None and max(stored_values(state, f"{projection}.w").max(initial=0), total) > 1 + 1e-9:
+    if (
+        bound is not None
+        and max(stored_values(state, f"{projection}.w").max(initial=0), total) > 1 + 1e-9
+    ):
         state[f"{projection}_w_max"][0] = np.inf
 
 
@@ -109,7 +137,10 @@ def border(population: Population, x: NDArray[Any], y: NDArray[Any]) -> NDArray[
     """Return the share of a Gaussian around each unit that lies inside the sheet."""
     from scipy.special import ndtr
 
-    positions, width = np.array([x, y]), _metres(population.spread, f"the spread of {population.name!r}")
+    positions, width = (
+        np.array([x, y]),
+        _metres(population.spread, f"the spread of {population.name!r}"),
+    )
     inside = ndtr((_extent(population) - positions) / width) - ndtr(-positions / width)
     return inside.prod(axis=0)
 
@@ -133,7 +164,9 @@ def length(name: str, layout: Layout, state: State) -> int:
         return 1
     if owner in layout.connections:
         targets, sources = layout.shape(owner)
-        return {"N_incoming": targets, "N_outgoing": sources}.get(variable, len(state[f"{owner}.i"]))
+        return {"N_incoming": targets, "N_outgoing": sources}.get(
+            variable, len(state[f"{owner}.i"])
+        )
     size = layout.groups[owner].size
     if variable == "history":  # any number of rows
         return max(1, len(state.get(name, ())) // (size + 1)) * (size + 1)
@@ -150,7 +183,9 @@ def wired(layout: Layout, name: str, wiring: Wiring) -> State:
         sources, targets = np.divmod(np.arange(height * width, dtype=np.int32), width)
         weights, alive = np.zeros(len(sources)), np.zeros(len(sources), np.int32)
         weights[places], alive[places] = wiring.weights, 1
-    arrays = {f"{name}.i": sources, f"{name}.j": targets} | ({f"{name}.alive": alive} if connection.mortal else {})
+    arrays = {f"{name}.i": sources, f"{name}.j": targets} | (
+        {f"{name}.alive": alive} if connection.mortal else {}
+    )
     return arrays | counts(layout, name, arrays) | stored_weights(layout, name, weights, targets)
 
 
@@ -165,7 +200,9 @@ def counts(layout: Layout, name: str, state: State) -> State:
     return {key: make().astype(np.int32) for key, make in makers.items() if key in layout.variables}
 
 
-def stored_weights(layout: Layout, name: str, weights: NDArray[np.float64], targets: NDArray[Any]) -> State:
+def stored_weights(
+    layout: Layout, name: str, weights: NDArray[np.float64], targets: NDArray[Any]
+) -> State:
     """Return the arrays that hold these weights."""
     connection = layout.connections[name]
     if not connection.scaled:
@@ -179,7 +216,9 @@ def public_names(layout: Layout) -> list[str]:
     """Return the variables that users can read and record."""
     names = [name for name, variable in layout.variables.items() if not variable.hidden]
     names += [f"{name}.w" for name, connection in layout.connections.items() if connection.scaled]
-    return sorted(names, key=lambda name: ("." not in name, name.partition(".")[0] in layout.connections))
+    return sorted(
+        names, key=lambda name: ("." not in name, name.partition(".")[0] in layout.connections)
+    )
 
 
 def activity_names(layout: Layout) -> set[str]:
@@ -202,7 +241,11 @@ def check_stored(layout: Layout, state: State) -> State:
     for name in layout.variables:
         if state[name].shape != (length(name, layout, state),):
             raise InputError(f"the variable {name!r} has the wrong length")
-        if name in bounds and len(state[name]) and not 0 <= state[name].min() <= state[name].max() < bounds[name]:
+        if (
+            name in bounds
+            and len(state[name])
+            and not 0 <= state[name].min() <= state[name].max() < bounds[name]
+        ):
             raise InputError(f"the variable {name!r} points to units that do not exist")
     for name in layout.growing:
         state = state | in_rows(layout, state, name)
@@ -221,13 +264,18 @@ def _metres(given: str, what: str) -> float:
 
 
 def _extent(population: Population) -> NDArray[np.float64]:
-    return np.array([[_metres(side, f"the sheet of {population.name!r}")] for side in population.sheet or ()])
+    return np.array(
+        [[_metres(side, f"the sheet of {population.name!r}")] for side in population.sheet or ()]
+    )
 
 
 def _draw(projection: Projection, layout: Layout, state: State, seed: int) -> Wiring:
     name, source, target = projection.name, projection.source, projection.target
     shape, connection = layout.shape(name), layout.connections[name]
-    if (projection.spread or projection.border) and not {f"{source}.X", f"{target}.X"} <= state.keys():
+    if (projection.spread or projection.border) and not {
+        f"{source}.X",
+        f"{target}.X",
+    } <= state.keys():
         raise InputError(f"{name!r} depends on distance, so both its populations need a `sheet`")
     if not 0 <= _total(projection) < np.inf or (connection.scaled and not _total(projection)):
         raise InputError(f"the total of {name!r} must be positive, not {projection.total!r}")
@@ -235,8 +283,12 @@ def _draw(projection: Projection, layout: Layout, state: State, seed: int) -> Wi
     places = None
     if projection.spread and projection.fraction:
         scale = np.sqrt(2) * _metres(projection.spread, f"the spread of {name!r}")
-        places = Places(*(np.array([state[f"{end}.X"], state[f"{end}.Y"]]) / scale for end in (target, source)))
-    totals = _total(projection) * (state[f"{target}.border"] if projection.border else np.ones(shape[0]))
+        places = Places(
+            *(np.array([state[f"{end}.X"], state[f"{end}.Y"]]) / scale for end in (target, source))
+        )
+    totals = _total(projection) * (
+        state[f"{target}.border"] if projection.border else np.ones(shape[0])
+    )
     if projection.weight:  # the setup gives the weights
         totals = np.zeros(shape[0])
     on_grid = connection.fixed and layout.groups[target].binary

@@ -34,9 +34,17 @@ class _Translation:
         self.namespace: dict[str, Any] = {}
 
         noise, shared = Noise(self.schedule), self.schedule.shared()
-        tasks = [task for task in self.schedule.phases["step"] if not task.rule or self.state[switch(task.rule)][0]]
-        self.schedule.phases = {"step": list(self._with_spikes_in_flight(list(self._on_one_clock(tasks))))}
-        self.assembly = Assembly(self.schedule, noise, shared, self.dt, self.namespace, self.first_step)
+        tasks = [
+            task
+            for task in self.schedule.phases["step"]
+            if not task.rule or self.state[switch(task.rule)][0]
+        ]
+        self.schedule.phases = {
+            "step": list(self._with_spikes_in_flight(list(self._on_one_clock(tasks))))
+        }
+        self.assembly = Assembly(
+            self.schedule, noise, shared, self.dt, self.namespace, self.first_step
+        )
 
     def network(self, job: Job) -> Any:
         assembly, state = self.assembly, self.state
@@ -55,7 +63,9 @@ class _Translation:
                 variable.set_value(state[name] - shift if shift else state[name])
         for task, pathway in assembly.runners["step"]:
             if task.delayed and len(synapses := state[f"{task.owner}.i"]):
-                pathway.variables["delay"].set_value(np.broadcast_to(state[f"{task.owner}.delay"], len(synapses)))
+                pathway.variables["delay"].set_value(
+                    np.broadcast_to(state[f"{task.owner}.delay"], len(synapses))
+                )
         self._present(job)
         return network
 
@@ -68,24 +78,32 @@ class _Translation:
     def _present(self, job: Job) -> None:
         lines = ["symbol = -1"]
         if job.symbols is not None:
-            lines[0] = f"symbol = int({self._series('symbol_series', np.append(job.symbols, -1).astype(float))}(t))"
+            lines[0] = (
+                f"symbol = int({self._series('symbol_series', np.append(job.symbols, -1).astype(float))}(t))"
+            )
         for name, values in job.signals.items():
             series = self._series(f"{name}_series", np.append(values, self.state[name]))
             lines.append(f"{name} = {series}(t) * {self.layout.signals[name]}")
-        self.assembly.shared.run_regularly("\n".join(lines), when="before_start", order=0, name="shared_stimulus")
+        self.assembly.shared.run_regularly(
+            "\n".join(lines), when="before_start", order=0, name="shared_stimulus"
+        )
 
         stimuli = {each.population: self._stimulus(each, job.steps) for each in job.inputs}
         for name in self.layout.groups:
             if f"{name}.stimulus" in self.state:
                 code = f"stimulus = {stimuli.get(name, 0)}"
-                self.assembly.owners[name].run_regularly(code, when="before_start", order=1, name=f"{name}_stimulus")
+                self.assembly.owners[name].run_regularly(
+                    code, when="before_start", order=1, name=f"{name}_stimulus"
+                )
 
     def _stimulus(self, given: Input, steps: int) -> str:
         name, size = given.population, self.layout.groups[given.population].size
         if given.kind != "symbols":
             return f"{self._series(f'{name}_drive', np.vstack([given.stimulus(0, steps, size), np.zeros(size)]))}(t, i)"
         each_symbol = dataclasses.replace(given, values=np.arange(-1, len(given.pools)))
-        table = self._series(f"{name}_pools", each_symbol.stimulus(0, len(given.pools) + 1, size), 1)
+        table = self._series(
+            f"{name}_pools", each_symbol.stimulus(0, len(given.pools) + 1, size), 1
+        )
         symbols = self._series(f"{name}_symbols", np.append(given.values, -1).astype(float))
         return f"{table}(({symbols}(t) + 1) * second, i)"
 
@@ -100,8 +118,12 @@ class _Translation:
             population = connection.source if connection else task.owner
             if (population, event) not in defined:
                 defined.add((population, event))
-                yield detection(population, expression(f"(t_in_timesteps + 1) % {task.every} == 0"), event)
-            yield dataclasses.replace(task, kind="on_pre" if connection else "on_event", event=event, every=1)
+                yield detection(
+                    population, expression(f"(t_in_timesteps + 1) % {task.every} == 0"), event
+                )
+            yield dataclasses.replace(
+                task, kind="on_pre" if connection else "on_event", event=event, every=1
+            )
 
     def _with_spikes_in_flight(self, tasks: list[Task]) -> Iterator[Task]:
         """Give each delayed pathway a twin that delivers the spikes which were under way at the start."""
@@ -111,16 +133,23 @@ class _Translation:
                 longest = longest_delay(self.layout, self.state, source)
                 if f"{source}_fired" not in self.namespace:
                     self._series(f"{source}_fired", self._last_spikes(source, longest))
-                    yield detection(source, expression(f"t_in_timesteps - first_step < {longest}"), "early_step")
+                    yield detection(
+                        source, expression(f"t_in_timesteps - first_step < {longest}"), "early_step"
+                    )
                 sent = f"(t_in_timesteps - first_step + {longest} + 0.25) * dt - delay"
-                code = self.schedule.links[task.owner].only_if(expression(f"{source}_fired({sent}, i)"), task.code)
+                code = self.schedule.links[task.owner].only_if(
+                    expression(f"{source}_fired({sent}, i)"), task.code
+                )
                 yield dataclasses.replace(task, code=code, event="early_step", delayed=False)
             yield task
 
     def _last_spikes(self, population: str, steps: int) -> Any:
         """Return the raster of the last steps, followed by a row of silence."""
         size = self.layout.groups[population].size
-        history, raster = self.state[f"{population}.history"].reshape(-1, size + 1), np.zeros((steps + 1, size))
+        history, raster = (
+            self.state[f"{population}.history"].reshape(-1, size + 1),
+            np.zeros((steps + 1, size)),
+        )
         for k in range(steps):
             row = history[(self.first_step - steps + k) % len(history)]
             raster[k, row[: row[-1]]] = 1

@@ -38,11 +38,15 @@ class Record:
     units: Sequence[int] | NDArray[Any] | slice | None = None
 
 
-def resolve(records: Sequence[str | Record] | str | Record | None, simulator: Simulator) -> dict[str, Tap]:
+def resolve(
+    records: Sequence[str | Record] | str | Record | None, simulator: Simulator
+) -> dict[str, Tap]:
     """Return a tap for each record, by name. None stands for the first population's activity."""
     layout, state = simulator.layout, simulator.state
     if records is None:
-        records = f"{layout.input_group}.{'x' if layout.groups[layout.input_group].binary else 'spikes'}"
+        records = (
+            f"{layout.input_group}.{'x' if layout.groups[layout.input_group].binary else 'spikes'}"
+        )
     if not isinstance(records, str | Record | Iterable):
         raise InputError(f"`record` takes a list of variables, or [] for none, not {records!r}")
 
@@ -54,17 +58,25 @@ def resolve(records: Sequence[str | Record] | str | Record | None, simulator: Si
             raise unknown("variable", name, [*simulator.names, *_spike_names(layout)])
         if name in taps:
             raise InputError(f"{name!r} is recorded twice")
-        tap = _tap(name, whole_steps(record.every, simulator.model.dt, f"`every` of {name!r}", 1), simulator)
+        tap = _tap(
+            name,
+            whole_steps(record.every, simulator.model.dt, f"`every` of {name!r}", 1),
+            simulator,
+        )
         connection = layout.connections.get(name.rpartition(".")[0])
         if connection and connection.dense and layout.is_synaptic(tap.array):
             synapses = np.flatnonzero(living(state, name)).astype(np.int32)
             chosen = _units(record, len(synapses))
-            taps[name] = replace(tap, units=synapses if chosen is None else synapses[chosen], of_living=True)
+            taps[name] = replace(
+                tap, units=synapses if chosen is None else synapses[chosen], of_living=True
+            )
         else:
             taps[name] = replace(tap, units=_units(record, tap.size))
         if taps[name].width > MAX_COLUMNS:
             remedy = "Pick some with Record(..., units=...), or read the variable between runs"
-            raise InputError(f"{name!r} has {taps[name].width:,} columns, past the limit of {MAX_COLUMNS:,}. {remedy}")
+            raise InputError(
+                f"{name!r} has {taps[name].width:,} columns, past the limit of {MAX_COLUMNS:,}. {remedy}"
+            )
     return taps
 
 
@@ -73,12 +85,16 @@ def continued(stored: dict[str, Tap], simulator: Simulator) -> dict[str, Tap]:
     taps = {}
     for name, old in stored.items():
         tap = _tap(name, whole_number(old.every, "`every`", 1), simulator)
-        taps[name] = replace(tap, units=_units(Record(name, units=old.units), tap.size), of_living=old.of_living)
+        taps[name] = replace(
+            tap, units=_units(Record(name, units=old.units), tap.size), of_living=old.of_living
+        )
     return taps
 
 
 def _spike_names(layout: Layout) -> list[str]:
-    return [f"{population}.spikes" for population, group in layout.groups.items() if not group.binary]
+    return [
+        f"{population}.spikes" for population, group in layout.groups.items() if not group.binary
+    ]
 
 
 def _tap(name: str, every: int, simulator: Simulator) -> Tap:
@@ -88,7 +104,9 @@ def _tap(name: str, every: int, simulator: Simulator) -> Tap:
     targets, sources = layout.shape(tap.owner)
     if sources * targets > MAX_SYNAPSES:
         remedy = f"read net.weights({tap.owner!r}) between runs"
-        raise InputError(f"{name!r} would have a column for each of {sources * targets:,} pairs; {remedy}")
+        raise InputError(
+            f"{name!r} would have a column for each of {sources * targets:,} pairs; {remedy}"
+        )
     return replace(tap, size=sources * targets, targets=targets)
 
 
@@ -100,12 +118,20 @@ def _tap_of_array(name: str, every: int, simulator: Simulator) -> Tap:
     if spikes:
         return Tap("spikes", f"{owner}.history", "int64", layout.groups[owner].size, si_unit="1")
     if name not in state:  # weights that are stored as raw / scale
-        size, scale = len(state[f"{owner}.raw"]), f"{layout.connections[owner].target}.{owner}_scale"
+        size, scale = (
+            len(state[f"{owner}.raw"]),
+            f"{layout.connections[owner].target}.{owner}_scale",
+        )
         return Tap("values", f"{owner}.raw", "float64", size, every, None, scale, f"{owner}.j", "1")
     values = state[name]
     bits = name in simulator.activity or values.dtype == bool or name.endswith(".alive")
     return Tap(
-        "bits" if bits else "values", name, values.dtype.name, len(values), every, si_unit=layout.variables[name].unit
+        "bits" if bits else "values",
+        name,
+        values.dtype.name,
+        len(values),
+        every,
+        si_unit=layout.variables[name].unit,
     )
 
 
@@ -117,7 +143,9 @@ def _units(record: Record, size: int) -> NDArray[np.int32] | None:
     if units.dtype == bool and len(units) == size:
         units = np.flatnonzero(units)
     if units.dtype.kind not in "iu" or ((units < -size) | (units >= size)).any():
-        raise InputError(f"the units of {record.name!r} must be one or more whole numbers below {size}")
+        raise InputError(
+            f"the units of {record.name!r} must be one or more whole numbers below {size}"
+        )
     units = (units.astype(np.int64) % max(size, 1)).astype(np.int32)
     if not len(units) or len(np.unique(units)) < len(units):
         raise InputError(f"{record.name!r} needs at least one unit to record, and none twice")

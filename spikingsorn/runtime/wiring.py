@@ -56,9 +56,14 @@ def draw_wiring(
         ends, chosen = np.divmod(choose_pairs(projection, shape, rng, places), sources)
         degrees, blocks = np.bincount(ends, minlength=targets), iter([(slice(0, targets), chosen)])
     elif projection.out_degree is not None:
-        reverse = projection.replace(in_degree=projection.out_degree, out_degree=None, weights="equal", weight="")
+        reverse = projection.replace(
+            in_degree=projection.out_degree, out_degree=None, weights="equal", weight=""
+        )
         outputs = draw_wiring(reverse, (sources, targets), rng, None, np.ones(sources), False)
-        degrees, blocks = np.bincount(outputs.sources, minlength=targets), iter([(slice(0, targets), outputs.targets)])
+        degrees, blocks = (
+            np.bincount(outputs.sources, minlength=targets),
+            iter([(slice(0, targets), outputs.targets)]),
+        )
     else:
         degrees = _degrees(projection, targets, sources - recurrent, rng)
         blocks = _distinct_by_block(degrees, sources - recurrent, rng)
@@ -73,7 +78,11 @@ def draw_wiring(
         weights[span] = _shares(raw, row - rows.start, on_grid) * totals[row]
     if len(columns) < _BLOCK:  # sorted sooner than SciPy is imported
         order = np.argsort(columns, kind="stable")
-        return Wiring(columns[order], np.repeat(np.arange(targets, dtype=np.int32), degrees)[order], weights[order])
+        return Wiring(
+            columns[order],
+            np.repeat(np.arange(targets, dtype=np.int32), degrees)[order],
+            weights[order],
+        )
     from scipy.sparse import csr_array
 
     return from_matrix(csr_array((weights, columns, starts), shape))
@@ -87,13 +96,19 @@ def from_matrix(matrix: Any) -> Wiring:
     return Wiring(sources, by_source.indices.astype(np.int32, copy=False), by_source.data)
 
 
-def draw_pools(symbols: int, units: int, pool_size: int, policy: str, rng: np.random.Generator) -> Indices:
+def draw_pools(
+    symbols: int, units: int, pool_size: int, policy: str, rng: np.random.Generator
+) -> Indices:
     """Return the units that each symbol drives: symbols × pool_size, each row sorted."""
     if pool_size > units:
-        raise InputError(f"parameter 'pool_size' must be at most the {units} units, not {pool_size}")
+        raise InputError(
+            f"parameter 'pool_size' must be at most the {units} units, not {pool_size}"
+        )
     fits = symbols * pool_size <= units
     if policy == "disjoint" and not fits:
-        raise InputError(f"{symbols} disjoint pools of {pool_size} do not fit in {units} units; set pools='auto'")
+        raise InputError(
+            f"{symbols} disjoint pools of {pool_size} do not fit in {units} units; set pools='auto'"
+        )
     if fits and policy != "overlapping":
         pools = rng.permutation(units)[: symbols * pool_size]
     else:
@@ -102,10 +117,14 @@ def draw_pools(symbols: int, units: int, pool_size: int, policy: str, rng: np.ra
     return np.sort(pools.reshape(symbols, pool_size), axis=1).astype(np.int32)
 
 
-def _degrees(projection: Projection, targets: int, candidates: int, rng: np.random.Generator) -> NDArray[np.int64]:
+def _degrees(
+    projection: Projection, targets: int, candidates: int, rng: np.random.Generator
+) -> NDArray[np.int64]:
     if projection.probability is not None:
         return np.clip(
-            rng.binomial(candidates, projection.probability, targets), int(projection.probability > 0), candidates
+            rng.binomial(candidates, projection.probability, targets),
+            int(projection.probability > 0),
+            candidates,
         )
     if (projection.in_degree or 0) > candidates:
         raise InputError(

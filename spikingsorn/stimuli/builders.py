@@ -32,7 +32,9 @@ def as_alphabet(symbols: Iterable[Any]) -> tuple[str, ...]:
     """Return the different symbols in the order of their first appearance."""
     alphabet = tuple(dict.fromkeys(as_symbols(symbols)))
     if len(alphabet) > MAX_ALPHABET:
-        raise InputError(f"an alphabet of {len(alphabet):,} symbols is past the limit of {MAX_ALPHABET:,}")
+        raise InputError(
+            f"an alphabet of {len(alphabet):,} symbols is past the limit of {MAX_ALPHABET:,}"
+        )
     return alphabet
 
 
@@ -64,10 +66,14 @@ def words(
 
         return Timed(make)
     if not isinstance(probabilities, Mapping):
-        probabilities = dict.fromkeys([probabilities] if isinstance(probabilities, str) else probabilities, 1.0)
+        probabilities = dict.fromkeys(
+            [probabilities] if isinstance(probabilities, str) else probabilities, 1.0
+        )
     weights = finite_array(list(probabilities.values()), "the words' probabilities")
     if not weights.size or weights.min() < 0 or not weights.sum():
-        raise InputError("the words' probabilities must not be negative, and at least one must be positive")
+        raise InputError(
+            "the words' probabilities must not be negative, and at least one must be positive"
+        )
     spelled = [as_symbols(word) for word in probabilities]
     if not all(spelled):
         raise InputError("a word must have at least one symbol")
@@ -90,7 +96,9 @@ def random_symbols(alphabet: Iterable[Any], steps: Duration, seed: int | None = 
 
 def text(content: str) -> Stimulus:
     """Return a string, one character per step. Its alphabet is its sorted characters."""
-    points = np.frombuffer(unicodedata.normalize("NFC", content).encode("utf-32-le", "replace"), "<u4")
+    points = np.frombuffer(
+        unicodedata.normalize("NFC", content).encode("utf-32-le", "replace"), "<u4"
+    )
     present = np.zeros(points.max(initial=0) + 1, bool)
     present[points] = True
     codes = (np.cumsum(present, dtype=np.int32) - 1)[points]
@@ -102,7 +110,12 @@ def tokens(items: Iterable[Any]) -> Stimulus:
     symbols = as_symbols(items)
     alphabet = as_alphabet(sorted(set(symbols)))
     code = {symbol: k for k, symbol in enumerate(alphabet)}
-    return Stimulus("symbols", len(symbols), alphabet, np.fromiter(map(code.get, symbols), np.int32, len(symbols)))
+    return Stimulus(
+        "symbols",
+        len(symbols),
+        alphabet,
+        np.fromiter(map(code.get, symbols), np.int32, len(symbols)),
+    )
 
 
 def sequence(codes: ArrayLike, alphabet: Iterable[Any]) -> Stimulus:
@@ -111,9 +124,12 @@ def sequence(codes: ArrayLike, alphabet: Iterable[Any]) -> Stimulus:
     if len(as_alphabet(symbols)) < len(symbols):
         raise InputError("the alphabet lists a symbol twice")
     if array.ndim != 1 or (
-        array.size and (array.dtype.kind not in "iu" or array.min() < -1 or array.max() >= len(symbols))
+        array.size
+        and (array.dtype.kind not in "iu" or array.min() < -1 or array.max() >= len(symbols))
     ):
-        raise InputError(f"codes must be a flat array of whole numbers from -1 to {len(symbols) - 1}")
+        raise InputError(
+            f"codes must be a flat array of whole numbers from -1 to {len(symbols) - 1}"
+        )
     return Stimulus("symbols", len(array), tuple(symbols), array.astype(np.int32))
 
 
@@ -140,7 +156,9 @@ def series(values: ArrayLike, channels: Iterable[Any] | None = None) -> Stimulus
         raise InputError(f"a series must have the shape steps × channels, not {table.shape}")
     names = as_alphabet(range(table.shape[1]) if channels is None else channels)
     if len(names) != table.shape[1]:
-        raise InputError(f"the series has {table.shape[1]} channels, but {len(names)} different names")
+        raise InputError(
+            f"the series has {table.shape[1]} channels, but {len(names)} different names"
+        )
     return Stimulus("channels", len(table), names, table)
 
 
@@ -153,19 +171,37 @@ def spike_trains(times: Any, units: ArrayLike, duration: Duration | None = None)
     Example:
         >>> stimulus = spike_trains([0.010, 0.012, 0.030], [0, 3, 0], duration="50 ms")
     """
-    seconds, firing = finite_array(in_si_units(times, "second", "a spike's time"), "the spike times"), np.asarray(units)
+    seconds, firing = (
+        finite_array(in_si_units(times, "second", "a spike's time"), "the spike times"),
+        np.asarray(units),
+    )
     if seconds.ndim != 1 or firing.shape != seconds.shape:
-        raise InputError(f"give one unit for each spike time, not the shapes {seconds.shape} and {firing.shape}")
-    if seconds.size and (seconds.min() < 0 or firing.dtype.kind not in "iuf" or (firing % 1).any() or firing.min() < 0):
+        raise InputError(
+            f"give one unit for each spike time, not the shapes {seconds.shape} and {firing.shape}"
+        )
+    if seconds.size and (
+        seconds.min() < 0
+        or firing.dtype.kind not in "iuf"
+        or (firing % 1).any()
+        or firing.min() < 0
+    ):
         raise InputError("spike times must not be negative, and units must be whole numbers from 0")
 
     def make(dt: float, held: int) -> Stimulus:
         steps = (seconds / dt + 1e-3).astype(np.int64)  # as Brian2 finds a time's step
-        spikes, counts = np.unique(np.column_stack([steps, firing.astype(np.int64)]), axis=0, return_counts=True)
+        spikes, counts = np.unique(
+            np.column_stack([steps, firing.astype(np.int64)]), axis=0, return_counts=True
+        )
         for step, unit in spikes[counts > 1][:1]:
-            raise InputError(f"unit {unit} has two spikes in the step at {step * dt:g} s; use a shorter step")
+            raise InputError(
+                f"unit {unit} has two spikes in the step at {step * dt:g} s; use a shorter step"
+            )
         needed = int(steps.max(initial=-1)) + 1
-        length = needed if duration is None else whole_steps(duration, dt, "the duration of these spikes", needed)
+        length = (
+            needed
+            if duration is None
+            else whole_steps(duration, dt, "the duration of these spikes", needed)
+        )
         return Stimulus("spikes", length, (), spikes).hold(held)
 
     return Timed(make)
@@ -174,7 +210,11 @@ def spike_trains(times: Any, units: ArrayLike, duration: Duration | None = None)
 def signals(steps: Duration | None = None, **values: Any) -> Any:
     """Return named signals and no other input. It lasts `steps`, or as long as the longest signal."""
     if is_time(steps):
-        return Timed(lambda dt, held: signals(whole_steps(steps, held * dt, "steps"), **values).hold(held))
+        return Timed(
+            lambda dt, held: signals(whole_steps(steps, held * dt, "steps"), **values).hold(held)
+        )
     stimulus = Stimulus().with_signals(**values)
     longest = max(map(len, stimulus.signals.values()), default=0)
-    return dataclasses.replace(stimulus, steps=longest if steps is None else whole_number(steps, "steps"))
+    return dataclasses.replace(
+        stimulus, steps=longest if steps is None else whole_number(steps, "steps")
+    )

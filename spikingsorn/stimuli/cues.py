@@ -36,7 +36,9 @@ def cue_mixtures(words: int, pool_size: int) -> np.ndarray:
     words = whole_number(words, "the number of words", 2)
     places = whole_number(pool_size, "the pool size", 1) + words - 1
     number = comb(places, words - 1)
-    require_memory(64 * min(number, 10**18) * words, f"{number:,} mixtures", "List those that you need")
+    require_memory(
+        64 * min(number, 10**18) * words, f"{number:,} mixtures", "List those that you need"
+    )
     # Each choice of dividers in a row of units is one mixture.
     dividers = np.array(list(combinations(range(places), words - 1)))
     return np.diff(dividers, axis=1, prepend=-1, append=places) - 1
@@ -98,7 +100,9 @@ def spell_cued_words(words: Sequence[Any]) -> list[list[str]]:
     if len(spelled) < 2 or not all(spelled):
         raise InputError(f"give a list of two or more words, none of them empty, not {words!r}")
     if len({word[0] for word in spelled}) < len(spelled):
-        raise InputError(f"each word must begin with a letter of its own, its cue, unlike {words!r}")
+        raise InputError(
+            f"each word must begin with a letter of its own, its cue, unlike {words!r}"
+        )
     return spelled
 
 
@@ -114,9 +118,15 @@ def gap_range(gap: int | Sequence[int]) -> tuple[int, int]:
 def _as_counts(mixtures: ArrayLike, words: int, pool_size: int) -> np.ndarray:
     counts = np.asarray(mixtures)
     if counts.ndim != 2 or counts.shape[1] != words or not len(counts):
-        raise InputError(f"the mixtures must be trials × {words} words, not of shape {counts.shape}")
+        raise InputError(
+            f"the mixtures must be trials × {words} words, not of shape {counts.shape}"
+        )
     if not np.isin(counts, np.arange(pool_size + 1)).all():
-        raise InputError(f"a mixture counts driven units: whole numbers from 0 to the pool size, {pool_size}")
+        raise InputError(
+            f"a mixture counts driven units: whole numbers from 0 to the pool size, {pool_size}"
+        )
     if not counts.any(axis=1).all():
-        raise InputError(f"mixture {counts.any(axis=1).argmin()} drives no unit, so no word can follow it")
+        raise InputError(
+            f"mixture {counts.any(axis=1).argmin()} drives no unit, so no word can follow it"
+        )
     return counts.astype(int)

@@ -48,12 +48,15 @@ class Stimulus:
 
     def __getitem__(self, steps: slice) -> Any:
         if not isinstance(steps, slice) or steps.step not in (None, 1):
-            raise InputError("take a stretch of a stimulus with stimulus[a:b]; its codes are in stimulus.symbols")
+            raise InputError(
+                "take a stretch of a stimulus with stimulus[a:b]; its codes are in stimulus.symbols"
+            )
         if any(map(is_time, (steps.start, steps.stop))):
 
             def stretch(dt: float, held: int) -> Stimulus:
                 start, stop = (
-                    whole_steps(end, dt, "a time") if is_time(end) else end for end in (steps.start, steps.stop)
+                    whole_steps(end, dt, "a time") if is_time(end) else end
+                    for end in (steps.start, steps.stop)
                 )
                 return self[start:stop].hold(held)
 
@@ -69,8 +72,12 @@ class Stimulus:
         if self.kind == "spikes" and steps > 1:
             raise InputError("spike trains have their own times, and cannot be held")
         if self.signals and steps > 1:
-            raise InputError("call hold() before with_signals(), since signals have one value for each step")
-        return dataclasses.replace(self, held=self.held * steps, steps=self.steps * steps, start=self.start * steps)
+            raise InputError(
+                "call hold() before with_signals(), since signals have one value for each step"
+            )
+        return dataclasses.replace(
+            self, held=self.held * steps, steps=self.steps * steps, start=self.start * steps
+        )
 
     def with_signals(self, **values: Any) -> "Stimulus":
         """Return the stimulus with named signals that rules read: a value, or one per step, in SI or given units."""
@@ -78,12 +85,18 @@ class Stimulus:
         for name, given in values.items():
             first = given[0] if isinstance(given, list | tuple) and given else given
             units[name] = quantity(first).unit if isinstance(first, str) else unit_of(first) or "1"
-            array = finite_array(in_si_units(given, units[name], f"the signal {name!r}"), f"the signal {name!r}")
+            array = finite_array(
+                in_si_units(given, units[name], f"the signal {name!r}"), f"the signal {name!r}"
+            )
             if array.ndim > 1 or not array.size:
-                raise InputError(f"the signal {name!r} must be a number or one value per step, not shape {array.shape}")
+                raise InputError(
+                    f"the signal {name!r} must be a number or one value per step, not shape {array.shape}"
+                )
             if self.kind != "none" and self.repeats and array.size > self.steps:
                 remedy = "Repeat the stimulus to that length first"
-                raise InputError(f"the signal {name!r} has {array.size:,} values for {self.steps:,} steps. {remedy}")
+                raise InputError(
+                    f"the signal {name!r} has {array.size:,} values for {self.steps:,} steps. {remedy}"
+                )
             signals[name] = np.roll(np.atleast_1d(array), self.start)
         return dataclasses.replace(self, signals=signals, signal_units=units)
 
@@ -112,9 +125,15 @@ class Stimulus:
     @property
     def repeats(self) -> bool:
         """Whether a longer run shows it again and again."""
-        return not self.endless and self.kind != "spikes" and (self.kind != "none" or bool(self.signals))
+        return (
+            not self.endless
+            and self.kind != "spikes"
+            and (self.kind != "none" or bool(self.signals))
+        )
 
-    def seeded(self, seed_for: Callable[["Stimulus", str], int], population: str = "") -> "Stimulus":
+    def seeded(
+        self, seed_for: Callable[["Stimulus", str], int], population: str = ""
+    ) -> "Stimulus":
         """Return the stimulus with a seed from `seed_for` wherever it is random and has none of its own."""
         if self.parts:
             return dataclasses.replace(
@@ -122,7 +141,9 @@ class Stimulus:
             )
         if not self.endless or self.source.seed is not None:
             return self
-        return dataclasses.replace(self, source=dataclasses.replace(self.source, seed=seed_for(self, population)))
+        return dataclasses.replace(
+            self, source=dataclasses.replace(self.source, seed=seed_for(self, population))
+        )
 
     def rows(self, start: int, stop: int) -> NDArray[Any]:
         """Return the codes, the rows of the table or the spikes, for steps `start` to `stop` of a run."""
@@ -140,14 +161,22 @@ class Stimulus:
     def signal(self, name: str, start: int, stop: int) -> NDArray[np.float64]:
         """Return a signal's values for steps `start` to `stop` of a run."""
         steps, values = self._steps(start, stop), self.signals[name]
-        return values[(np.arange(steps.start, steps.stop) if isinstance(steps, slice) else steps) % len(values)]
+        return values[
+            (np.arange(steps.start, steps.stop) if isinstance(steps, slice) else steps)
+            % len(values)
+        ]
 
     def to_data(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         """Return the stimulus as a dictionary that JSON can hold, and arrays by name."""
-        spec = {name: getattr(self, name) for name in ("kind", "steps", "alphabet", "start", "held")}
+        spec = {
+            name: getattr(self, name) for name in ("kind", "steps", "alphabet", "start", "held")
+        }
         arrays = {f"signal_{name}": values for name, values in self.signals.items()}
         if self.endless:
-            spec["words"] = {name: getattr(self.source, name) for name in ("words", "probabilities", "gap", "seed")}
+            spec["words"] = {
+                name: getattr(self.source, name)
+                for name in ("words", "probabilities", "gap", "seed")
+            }
         elif hasattr(self.source, "toarray"):
             spec["sparse"] = self.source.shape
             arrays |= {name: getattr(self.source, name) for name in ("data", "indices", "indptr")}
@@ -168,7 +197,8 @@ class Stimulus:
             from scipy.sparse import csr_array
 
             source = csr_array(
-                tuple(arrays[name][...] for name in ("data", "indices", "indptr")), tuple(spec["sparse"])
+                tuple(arrays[name][...] for name in ("data", "indices", "indptr")),
+                tuple(spec["sparse"]),
             )
         signals = {
             name.removeprefix("signal_"): arrays[name][...]
@@ -177,21 +207,40 @@ class Stimulus:
         }
         parts = {}
         for population, part in spec.get("parts", {}).items():
-            own = {name.partition(".")[2]: arrays[name] for name in arrays if name.startswith(f"{population}.")}
+            own = {
+                name.partition(".")[2]: arrays[name]
+                for name in arrays
+                if name.startswith(f"{population}.")
+            }
             parts[population] = cls.from_data(part, own)
         alphabet = tuple(spec["alphabet"])
-        return cls(spec["kind"], spec["steps"], alphabet, source, signals, spec["start"], spec["held"], parts=parts)
+        return cls(
+            spec["kind"],
+            spec["steps"],
+            alphabet,
+            source,
+            signals,
+            spec["start"],
+            spec["held"],
+            parts=parts,
+        )
 
     @cached_property
     def _places(self) -> NDArray[np.int64]:
         if not self.endless:
-            raise InputError("only a stimulus made by words() or random_symbols() has words and positions")
+            raise InputError(
+                "only a stimulus made by words() or random_symbols() has words and positions"
+            )
         return self._drawn(self.source.places, 0, self.steps)
 
     def _drawn(self, draw: Any, start: int, stop: int) -> NDArray[Any]:
         start, stop = self.start + start, self.start + stop
         drawn = draw(start // self.held, -(-stop // self.held))
-        return drawn if self.held == 1 else drawn[..., np.arange(start, stop) // self.held - start // self.held]
+        return (
+            drawn
+            if self.held == 1
+            else drawn[..., np.arange(start, stop) // self.held - start // self.held]
+        )
 
     def _steps(self, start: int, stop: int) -> slice | NDArray[np.int64]:
         if not self.repeats or stop <= self.steps:

@@ -24,9 +24,13 @@ def read_text(path: str | PathLike[str], encoding: str | None = None) -> str:
     except LookupError:
         raise InputError(f"unknown encoding {encoding!r}") from None
     except UnicodeError as error:
-        raise InputError(f"{path} cannot be decoded as {encoding or 'UTF-8'}: {error}. {remedy}") from None
+        raise InputError(
+            f"{path} cannot be decoded as {encoding or 'UTF-8'}: {error}. {remedy}"
+        ) from None
     if "\0" in content:
-        raise InputError(f"{path} holds zero bytes, so it is not {encoding or 'UTF-8'} text. {remedy}")
+        raise InputError(
+            f"{path} holds zero bytes, so it is not {encoding or 'UTF-8'} text. {remedy}"
+        )
     content = unicodedata.normalize("NFC", content.removeprefix("\ufeff")).rstrip("\n")
     if not content:
         raise InputError(f"{path} is empty")

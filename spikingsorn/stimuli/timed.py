@@ -27,7 +27,9 @@ class Timed:
 
     def hold(self, steps: Duration) -> "Timed":
         """As `Stimulus.hold`."""
-        return Timed(lambda dt, held: self.make(dt, held * whole_steps(steps, dt, "the time to hold", 1)))
+        return Timed(
+            lambda dt, held: self.make(dt, held * whole_steps(steps, dt, "the time to hold", 1))
+        )
 
     def with_signals(self, **values: Any) -> "Timed":
         """As `Stimulus.with_signals`."""
@@ -37,7 +39,9 @@ class Timed:
         return Timed(lambda dt, held: _in_steps(self.make(dt, 1)[steps], dt).hold(held))
 
     def __len__(self) -> int:
-        raise InputError("this stimulus is given in time, so its steps depend on the network; take .at(net.dt) first")
+        raise InputError(
+            "this stimulus is given in time, so its steps depend on the network; take .at(net.dt) first"
+        )
 
     def __bool__(self) -> bool:
         return True

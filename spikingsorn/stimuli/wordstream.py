@@ -29,7 +29,10 @@ class WordStream:
         """Return the symbol codes of some steps; a blank is -1."""
         if len(set(self._lengths)) == 1 and not self.gap[1]:
             table = np.array(self.words, np.int32)
-            pieces = [table.take(word, axis=0).ravel()[span] for word, _, span in self._blocks(start, stop)]
+            pieces = [
+                table.take(word, axis=0).ravel()[span]
+                for word, _, span in self._blocks(start, stop)
+            ]
             return np.concatenate([np.empty(0, np.int32), *pieces])
         word, position = self.places(start, stop)
         codes = np.concatenate([[*word, -1] for word in self.words]).astype(np.int32)
@@ -76,9 +79,16 @@ class WordStream:
         draws = np.random.PCG64([self.seed or 0, block]).random_raw(count).view(np.uint32)
         bounds = np.minimum(np.cumsum(self.probabilities[:-1]) * 2**32, 2**32 - 1).astype(np.uint32)
         if len(bounds) < 16:  # a few passes are faster than a search that mispredicts
-            word = (draws[:count] >= bounds[:, None]).view(np.uint8).sum(axis=0, dtype=np.uint8).astype(np.intp)
+            word = (
+                (draws[:count] >= bounds[:, None])
+                .view(np.uint8)
+                .sum(axis=0, dtype=np.uint8)
+                .astype(np.intp)
+            )
         else:
             word = np.searchsorted(bounds, draws[:count], side="right")
         low, high = self.gap
-        gaps = low + (draws[count:].astype(np.int64) * (high - low + 1) >> 32) if high > low else low
+        gaps = (
+            low + (draws[count:].astype(np.int64) * (high - low + 1) >> 32) if high > low else low
+        )
         return word, self._lengths.take(word) + gaps

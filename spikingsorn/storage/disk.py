@@ -27,7 +27,9 @@ def sync(path: Path) -> None:
                 return
         os.fsync(descriptor)
     except OSError as error:
-        if error.errno not in _CANNOT_SYNC:  # many network file systems offer nothing to wait for on a folder
+        if (
+            error.errno not in _CANNOT_SYNC
+        ):  # many network file systems offer nothing to wait for on a folder
             raise
     finally:
         os.close(descriptor)

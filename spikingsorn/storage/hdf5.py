@@ -30,7 +30,10 @@ _TAP_FIELDS = ("kind", "array", "dtype", "size", "every", "divisor", "divisor_in
 
 def create(path: Path, plan: RunPlan, run_id: int, state: State, journalled: bool = False) -> None:
     """Write the file of a run that has taken no step yet. `journalled` marks it as incomplete without its journal."""
-    versions = {name: importlib.metadata.version(name) for name in ("spikingsorn", "brian2", "numpy", "h5py")}
+    versions = {
+        name: importlib.metadata.version(name)
+        for name in ("spikingsorn", "brian2", "numpy", "h5py")
+    }
     with writing(path, new=True) as (file, _):
         file.attrs.update(
             format=FORMAT,
@@ -97,7 +100,9 @@ def open_file(path: Path) -> h5py.File:
     if str(file.attrs.get("format")) != FORMAT:
         raise InputError(f"{path} is an HDF5 file, but not a spikingsorn run")
     if (version := file.attrs.get("format_version", 0)) > FORMAT_VERSION:
-        raise InputError(f"{path} has format version {version}, newer than {FORMAT_VERSION}; upgrade spikingsorn")
+        raise InputError(
+            f"{path} has format version {version}, newer than {FORMAT_VERSION}; upgrade spikingsorn"
+        )
     return file
 
 
@@ -108,10 +113,15 @@ def read_plan(file: h5py.File) -> RunPlan:
         attributes = file["recordings"][name].attrs
         fields = {key: np.asarray(attributes[key]).item() for key in _TAP_FIELDS}
         units = file["units"][name][...] if name in file["units"] else None
-        newer = {"si_unit": attributes.get("si_unit", ""), "of_living": bool(attributes.get("of_living"))}
+        newer = {
+            "si_unit": attributes.get("si_unit", ""),
+            "of_living": bool(attributes.get("of_living")),
+        }
         taps[name] = Tap(**fields, **newer, units=units)
     declared = json.loads(file["model"][()])
-    model = Model(**(model_from_version_1(declared) if file.attrs["format_version"] == 1 else declared))
+    model = Model(
+        **(model_from_version_1(declared) if file.attrs["format_version"] == 1 else declared)
+    )
     return RunPlan(
         model,
         int(file.attrs["seed"]),
@@ -128,16 +138,22 @@ def read_plan(file: h5py.File) -> RunPlan:
 
 def read_position(file: h5py.File) -> Position:
     """Return which run a file holds, its step count and its planned length."""
-    return Position(int(file.attrs["run_id"]), int(file["checkpoint/step"][0]), int(file.attrs["steps_planned"]))
+    return Position(
+        int(file.attrs["run_id"]), int(file["checkpoint/step"][0]), int(file.attrs["steps_planned"])
+    )
 
 
 def _write_model(file: h5py.File, plan: RunPlan) -> None:
     """Write all that a format version may describe differently, except for the state."""
-    file.attrs.update(format_version=FORMAT_VERSION, parameters=json.dumps(dict(plan.model.parameters)))
+    file.attrs.update(
+        format_version=FORMAT_VERSION, parameters=json.dumps(dict(plan.model.parameters))
+    )
     file["model"] = plan.model.model_dump_json(exclude_defaults=True, indent=1)
     for name, tap in plan.taps.items():
         fields = {key: getattr(tap, key) for key in _TAP_FIELDS}
-        file["recordings"][name].attrs.update(fields, width=tap.width, si_unit=tap.si_unit, of_living=tap.of_living)
+        file["recordings"][name].attrs.update(
+            fields, width=tap.width, si_unit=tap.si_unit, of_living=tap.of_living
+        )
 
 
 def _write_checkpoint(file: h5py.File, plan: RunPlan, state: State, journalled: bool) -> None:
@@ -149,11 +165,15 @@ def _write_checkpoint(file: h5py.File, plan: RunPlan, state: State, journalled: 
             group.pop(name, None)
             group.create_dataset(name, data=array, fletcher32=array.size > 0)
     done = int(state["step"][0]) - plan.first_step
-    file.attrs.update(steps_planned=plan.steps, steps_done=done, complete=done == plan.steps, journal=journalled)
+    file.attrs.update(
+        steps_planned=plan.steps, steps_done=done, complete=done == plan.steps, journal=journalled
+    )
 
 
 def _create_recording(group: h5py.Group, name: str, tap: Tap, symbols: int, steps: int) -> None:
-    row = tap.empty(1).astype(np.min_scalar_type(-symbols - 1) if name == "symbol" else tap.empty(0).dtype)
+    row = tap.empty(1).astype(
+        np.min_scalar_type(-symbols - 1) if name == "symbol" else tap.empty(0).dtype
+    )
     compressed = row.dtype.kind != "f"  # floats hardly shrink
     rows = max(1, _CHUNK_BYTES // row.nbytes)
     group.create_dataset(
@@ -167,7 +187,9 @@ def _create_recording(group: h5py.Group, name: str, tap: Tap, symbols: int, step
     )
 
 
-def _append(dataset: h5py.Dataset, further: Any, pool: ThreadPoolExecutor, check: Callable[[], None]) -> None:
+def _append(
+    dataset: h5py.Dataset, further: Any, pool: ThreadPoolExecutor, check: Callable[[], None]
+) -> None:
     """Append rows a chunk at a time. ISA-L writes the same deflate format as HDF5's own filter, ten times as fast."""
     old, count = len(dataset), len(further)
     height, dtype = dataset.chunks[0], dataset.dtype

@@ -82,7 +82,9 @@ def summarize(folder: Path) -> Summary | None:
         if entries is None:
             return None
         position = Position(*_integers(entries["@run"]))
-        return Summary(position, _integers(entries["step"])[0] if "step" in entries else position.base_step)
+        return Summary(
+            position, _integers(entries["step"])[0] if "step" in entries else position.base_step
+        )
 
 
 def clear(folder: Path) -> None:
@@ -131,22 +133,33 @@ class Journal:
             entries = _read_archive(self.folder / CHECKPOINT)
             if entries is None:
                 return None
-            position, rows = Position(*_integers(entries.pop("@run"))), _integers(entries.pop("@rows"))
+            position, rows = (
+                Position(*_integers(entries.pop("@run"))),
+                _integers(entries.pop("@rows")),
+            )
             if not position.continues(file):
                 return None
-            state = {name: np.frombuffer(entries[name], array.dtype) for name, array in like.items() if entries}
+            state = {
+                name: np.frombuffer(entries[name], array.dtype)
+                for name, array in like.items()
+                if entries
+            }
         return Checkpoint(position, rows, state)
 
     def open_rows(self, checkpoint: Checkpoint) -> list[JournalRows]:
         """Return the rows of each recording that lead up to a checkpoint."""
         with _damage_reported(self.folder):
             counted = zip(self.taps, checkpoint.rows, strict=True)
-            return [JournalRows(self._stream(k), tap, rows) for k, (tap, rows) in enumerate(counted)]
+            return [
+                JournalRows(self._stream(k), tap, rows) for k, (tap, rows) in enumerate(counted)
+            ]
 
     def start(self, position: Position) -> None:
         """Begin without rows, and with a checkpoint that only says whose the journal is."""
         self._rows = [0] * len(self.taps)
-        write_archive(self.folder / CHECKPOINT, checkpoint_arrays(Checkpoint(position, self._rows, {})))
+        write_archive(
+            self.folder / CHECKPOINT, checkpoint_arrays(Checkpoint(position, self._rows, {}))
+        )
         for path in list(self.folder.glob("recording-*.bin")):
             path.unlink()
         for k in range(len(self.taps)):

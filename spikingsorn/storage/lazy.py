@@ -24,7 +24,9 @@ class Stacked:
     def __getitem__(self, rows: slice) -> NDArray[Any]:
         start, stop, _ = rows.indices(len(self))
         split = len(self._first)
-        return np.concatenate([self._first[start:stop], self._second[max(start - split, 0) : max(stop - split, 0)]])
+        return np.concatenate(
+            [self._first[start:stop], self._second[max(start - split, 0) : max(stop - split, 0)]]
+        )
 
 
 class LazyArray(np.lib.mixins.NDArrayOperatorsMixin):
@@ -32,7 +34,13 @@ class LazyArray(np.lib.mixins.NDArrayOperatorsMixin):
 
     ndim = 2
 
-    def __init__(self, name: str, shape: tuple[int, int], dtype: Any, read: Callable[[int, int], NDArray[Any]]) -> None:
+    def __init__(
+        self,
+        name: str,
+        shape: tuple[int, int],
+        dtype: Any,
+        read: Callable[[int, int], NDArray[Any]],
+    ) -> None:
         self._name, self._read = name, read
         self.shape, self.dtype, self.size = shape, np.dtype(dtype), shape[0] * shape[1]
         self.itemsize, self.nbytes = self.dtype.itemsize, self.size * self.dtype.itemsize
@@ -44,23 +52,42 @@ class LazyArray(np.lib.mixins.NDArrayOperatorsMixin):
         return f"<LazyArray {self._name}: {self.shape[0]:,} × {self.shape[1]:,} {self.dtype}>"
 
     def __getitem__(self, key: Any) -> Any:
-        rows, *rest = key if isinstance(key, tuple) and key else (slice(None) if isinstance(key, tuple) else key,)
+        rows, *rest = (
+            key
+            if isinstance(key, tuple) and key
+            else (slice(None) if isinstance(key, tuple) else key,)
+        )
         columns = rest[0] if len(rest) == 1 else slice(None)
         if isinstance(rows, int | np.integer):
             row = range(len(self))[rows]
             return self._read(row, row + 1)[(0, *rest)]
         paired = not isinstance(rows, slice) and not isinstance(columns, slice | int | np.integer)
-        if rows is None or rows is Ellipsis or columns is None or len(rest) > 1 or paired or np.ndim(rows) > 1:
+        if (
+            rows is None
+            or rows is Ellipsis
+            or columns is None
+            or len(rest) > 1
+            or paired
+            or np.ndim(rows) > 1
+        ):
             return self[:][key]
         if isinstance(rows, slice):
             span = range(len(self))[rows]
-            return self._gather(span, columns) if span.step > 0 else self._gather(span[::-1], columns)[::-1]
+            return (
+                self._gather(span, columns)
+                if span.step > 0
+                else self._gather(span[::-1], columns)[::-1]
+            )
         wanted = np.asarray(rows)
         if wanted.dtype == bool and len(wanted) == len(self):
             wanted = np.flatnonzero(wanted)
-        elif wanted.size and (wanted.dtype.kind not in "iu" or wanted.min() < -len(self) or wanted.max() >= len(self)):
+        elif wanted.size and (
+            wanted.dtype.kind not in "iu" or wanted.min() < -len(self) or wanted.max() >= len(self)
+        ):
             raise IndexError(f"{self._name} has {len(self):,} rows, which this index does not fit")
-        distinct, order = np.unique(wanted.astype(np.int64) % max(len(self), 1), return_inverse=True)
+        distinct, order = np.unique(
+            wanted.astype(np.int64) % max(len(self), 1), return_inverse=True
+        )
         return self._gather(distinct, columns)[order]
 
     def __iter__(self) -> Any:
@@ -74,7 +101,9 @@ class LazyArray(np.lib.mixins.NDArrayOperatorsMixin):
         return bool(self[:])
 
     def __contains__(self, value: Any) -> bool:
-        return any(value in self[start : start + self._block] for start in range(0, len(self), self._block))
+        return any(
+            value in self[start : start + self._block] for start in range(0, len(self), self._block)
+        )
 
     def __copy__(self) -> NDArray[Any]:
         return self[:]
@@ -96,11 +125,15 @@ class LazyArray(np.lib.mixins.NDArrayOperatorsMixin):
         if name.startswith("_") or not hasattr(np.ndarray, name):
             raise AttributeError(name)
         whole = self[:]
-        whole.flags.writeable = False  # or `fill` and `sort` would change a copy, and seem to have worked
+        whole.flags.writeable = (
+            False  # or `fill` and `sort` would change a copy, and seem to have worked
+        )
         return getattr(whole, name)
 
     def _read_only(self) -> ValueError:
-        return ValueError(f"the recording of {self._name} is read-only; change a copy, such as array.copy()")
+        return ValueError(
+            f"the recording of {self._name} is read-only; change a copy, such as array.copy()"
+        )
 
     @property
     def _block(self) -> int:
@@ -109,7 +142,11 @@ class LazyArray(np.lib.mixins.NDArrayOperatorsMixin):
     def _gather(self, rows: Any, columns: Any) -> NDArray[Any]:
         """Read ascending rows in blocks, keeping only some columns of each."""
         shape = len(rows), *np.empty((0, self.shape[1]))[:, columns].shape[1:]
-        require_memory(np.prod(shape, dtype=float) * self.dtype.itemsize, f"{self._name}", "Read it a slice at a time")
+        require_memory(
+            np.prod(shape, dtype=float) * self.dtype.itemsize,
+            f"{self._name}",
+            "Read it a slice at a time",
+        )
         out, done = np.empty(shape, self.dtype), 0
         while done < len(rows):
             first = int(rows[done])

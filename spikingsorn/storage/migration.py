@@ -10,7 +10,10 @@ _WIRINGS = ("fraction", "probability", "in_degree")  # of several, the first cou
 def model_from_version_1(fields: dict[str, Any]) -> dict[str, Any]:
     """Return the fields of a model that runs as the stored one did."""
     values = fields.setdefault("values", {})
-    for overriding, overridden in (("ee_probability", "in_degree"), ("ei_in_degree", "ie_probability")):
+    for overriding, overridden in (
+        ("ee_probability", "in_degree"),
+        ("ei_in_degree", "ie_probability"),
+    ):
         if fields.get("family") == "binary" and values.get(overriding) is not None:
             values.pop(overridden, None)
     fields["presets"] = dict(values)
@@ -35,7 +38,11 @@ def _rule(rule: dict[str, Any]) -> dict[str, Any]:
     for part in parts:
         part.pop("running_total", None)
         if part.pop("all_pairs", False):  # statements now say so by reading `vacant`
-            part |= {key: f"{part[key]}\nvisited = vacant" for key in ("each_step", "on_pre", "on_post") if key in part}
+            part |= {
+                key: f"{part[key]}\nvisited = vacant"
+                for key in ("each_step", "on_pre", "on_post")
+                if key in part
+            }
     own_noise = any("xi" in part.get("equations", "") for part in parts)
     _name_white_noise(rule, f"xi_{rule['name']}" if own_noise else "xi_population")
     return rule

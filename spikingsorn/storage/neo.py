@@ -22,7 +22,9 @@ def to_neo(recording: "Recording") -> Any:
     start, stop = recording.first_step * step, (recording.first_step + len(recording)) * step
     about = {"name": recording.model.name, "seed": recording.seed, "frozen": list(recording.frozen)}
     segment = neo.Segment(**about)
-    activity = {recording.activity_name(population): population for population in recording.model.circuit[0]}
+    activity = {
+        recording.activity_name(population): population for population in recording.model.circuit[0]
+    }
     for name in recording.names:
         units = recording.units(name)
         if name in activity:
@@ -56,7 +58,9 @@ def to_neo(recording: "Recording") -> Any:
     shown: Any = np.flatnonzero(recording.symbols >= 0) if recording.names else []
     if len(shown):
         labels = np.array(recording.alphabet)[recording.symbols[shown]]
-        segment.events.append(neo.Event((recording.first_step + shown) * step, labels=labels, name="stimulus"))
+        segment.events.append(
+            neo.Event((recording.first_step + shown) * step, labels=labels, name="stimulus")
+        )
     block = neo.Block(**about)
     block.segments.append(segment)
     return block
@@ -67,7 +71,10 @@ def _unit(recording: "Recording", name: str) -> str:
     unit = recording.si_unit(name)
     if not unit:
         remedy = "`spikingsorn resume` adds them, also to a finished run"
-        warnings.warn(f"the file has no units, so {name} is in SI units but not labelled. {remedy}", stacklevel=4)
+        warnings.warn(
+            f"the file has no units, so {name} is in SI units but not labelled. {remedy}",
+            stacklevel=4,
+        )
     if unit in ("", "1"):
         return "dimensionless"
     unit = re.sub(r"\b([a-z]+)([23])\b", r"(\1**\2)", unit)  # Brian2 writes a square as volt2

@@ -46,12 +46,25 @@ class Recording:
     """
 
     def __init__(
-        self, plan: RunPlan, streams: Mapping[str, Any], state: Mapping[str, Any], run: "StoredRun | None" = None
+        self,
+        plan: RunPlan,
+        streams: Mapping[str, Any],
+        state: Mapping[str, Any],
+        run: "StoredRun | None" = None,
     ) -> None:
         self._plan, self._streams, self._state, self._run = plan, streams, state, run
         self.path = run.path if run else None
-        self.model, self.seed, self.alphabet, self.frozen = plan.model, plan.seed, plan.alphabet, plan.frozen
-        self.first_step, self.steps_planned, self.versions = plan.first_step, plan.steps, plan.versions
+        self.model, self.seed, self.alphabet, self.frozen = (
+            plan.model,
+            plan.seed,
+            plan.alphabet,
+            plan.frozen,
+        )
+        self.first_step, self.steps_planned, self.versions = (
+            plan.first_step,
+            plan.steps,
+            plan.versions,
+        )
         self._steps = int(state["step"][0]) - plan.first_step
         self._unpacked: dict[str, NDArray[Any]] = {}
 
@@ -136,13 +149,17 @@ class Recording:
         if "symbol" in self._plan.taps:
             return np.asarray(self["symbol"])[:, 0]
         if self._plan.stimulus[0].get("kind") == "symbols":
-            raise InputError("a run that records nothing does not keep its symbols; record 'symbol' for them alone")
+            raise InputError(
+                "a run that records nothing does not keep its symbols; record 'symbol' for them alone"
+            )
         return np.broadcast_to(np.int32(-1), len(self))
 
     def steps(self, name: str) -> NDArray[np.int64]:
         """Return the step, counted from 0 over the network's life, after which each row of a variable was taken."""
         every = self._tap(name).every
-        return np.arange((self.first_step // every + 1) * every - 1, self.first_step + len(self), every)
+        return np.arange(
+            (self.first_step // every + 1) * every - 1, self.first_step + len(self), every
+        )
 
     def units(self, name: str) -> NDArray[np.int32]:
         """Return the unit, or synapse, of each column of a variable."""
@@ -169,7 +186,10 @@ class Recording:
             steps, columns = self._rows(name, slice(None)).T
         else:
             starts = range(0, max(1, tap.rows(self.first_step, len(self))), _BLOCK)
-            found = [np.flatnonzero(self._read(name, start, start + _BLOCK)) + start * tap.width for start in starts]
+            found = [
+                np.flatnonzero(self._read(name, start, start + _BLOCK)) + start * tap.width
+                for start in starts
+            ]
             rows, columns = np.divmod(np.concatenate(found), tap.width)
             steps = (self.first_step // tap.every + 1 + rows) * tap.every - 1
         return steps * self.dt, self.units(name)[columns]
@@ -194,7 +214,10 @@ class Recording:
         populations, projections = self.model.circuit
         if projection not in projections:
             raise unknown("projection", projection, projections)
-        shape = populations[projections[projection].target].size, populations[projections[projection].source].size
+        shape = (
+            populations[projections[projection].target].size,
+            populations[projections[projection].source].size,
+        )
         if snapshot is None:
             with self._reading():
                 return weight_matrix(self._state, projection, shape)
@@ -236,7 +259,9 @@ class Recording:
             return stream[row : row + 1][0, 0] - self.first_step
 
         with self._reading():
-            first, last = (bisect.bisect_left(range(len(stream)), step, key=step_of) for step in (start, stop))
+            first, last = (
+                bisect.bisect_left(range(len(stream)), step, key=step_of) for step in (start, stop)
+            )
             steps, columns = stream[first:last].T
         raster = np.zeros((stop - start, tap.width), bool)
         raster[steps - self.first_step - start, columns] = True
@@ -257,7 +282,11 @@ def load_recording(path: str | PathLike[str]) -> Recording:
 def _load_again(path: Path, run_id: int, steps: int) -> Recording:
     recording = load_recording(path)
     if not recording._run or recording._run.position.run_id != run_id:
-        raise InputError(f"{path} has been replaced by another run since this recording was pickled")
+        raise InputError(
+            f"{path} has been replaced by another run since this recording was pickled"
+        )
     if len(recording) != steps:
-        raise InputError(f"{path} had {steps:,} steps when this recording was pickled, and has {len(recording):,} now")
+        raise InputError(
+            f"{path} had {steps:,} steps when this recording was pickled, and has {len(recording):,} now"
+        )
     return recording

@@ -40,7 +40,9 @@ class RunWriter:
 
     def __enter__(self) -> "RunWriter":
         if self.path.is_dir():
-            raise InputError(f"{self.path} is a folder, not a run's file; an exported run continues with ./sorn")
+            raise InputError(
+                f"{self.path} is a folder, not a run's file; an exported run continues with ./sorn"
+            )
         with ExitStack() as stack:
             stack.enter_context(self._holding(self._folder))
             self._held = stack.pop_all()
@@ -53,8 +55,12 @@ class RunWriter:
         """Write the file of a new run."""
         if not force:
             if self.path.exists():
-                raise InputError(f"{self.path} exists. Choose another name, or replace it with --force (force=True)")
-            self._protect_journal(None, "choose another name, or delete it with --force (force=True)")
+                raise InputError(
+                    f"{self.path} exists. Choose another name, or replace it with --force (force=True)"
+                )
+            self._protect_journal(
+                None, "choose another name, or delete it with --force (force=True)"
+            )
         self._adopt(plan, Position(secrets.randbits(62), int(state["step"][0]), plan.steps))
         self._journalled = plan.steps > 0
         with self._draft() as draft:
@@ -68,8 +74,12 @@ class RunWriter:
         A file of an older version, or with other arrays than `state`, is brought up to date first.
         """
         self._adopt(run.plan, run.position._replace(steps=run.plan.steps))
-        if [_row_layout(tap) for tap in self._journal.taps] != [_row_layout(tap) for tap in run.journal.taps]:
-            raise InputError(f"the recordings in {self.path} do not fit its network, so they cannot be continued")
+        if [_row_layout(tap) for tap in self._journal.taps] != [
+            _row_layout(tap) for tap in run.journal.taps
+        ]:
+            raise InputError(
+                f"the recordings in {self.path} do not fit its network, so they cannot be continued"
+            )
         renamed = run.journal.folder != self._folder
         if renamed:
             self._held.enter_context(self._holding(run.journal.folder))
@@ -88,8 +98,15 @@ class RunWriter:
         # cannot read, and then gets a new journal.
         if run.checkpoint and run.ahead:
             self._rewrite(state, run.journal.open_rows(run.checkpoint))
-        elif run.journalled or run.checkpoint or not current or self._position.steps < run.position.steps:
-            run.journal.start(self._position)  # a state left in it would still seem to fit the new file
+        elif (
+            run.journalled
+            or run.checkpoint
+            or not current
+            or self._position.steps < run.position.steps
+        ):
+            run.journal.start(
+                self._position
+            )  # a state left in it would still seem to fit the new file
             self._rewrite(state, [])
         journal.clear(run.journal.folder)
         if self._position.base_step < run.plan.first_step + run.plan.steps:
@@ -110,14 +127,18 @@ class RunWriter:
         if self._journalled:
             checkpoint = self._journal.commit(self._position, state)
             self._rewrite(state, self._journal.open_rows(checkpoint))
-            journal.clear(self._folder)  # were it left by a crash here, it would add nothing to the file
+            journal.clear(
+                self._folder
+            )  # were it left by a crash here, it would add nothing to the file
 
     def unmark(self) -> None:
         """Part the file from its journal, and move aside whatever lies under the journal's name."""
         with self._draft() as draft:
             shutil.copy(self._file, draft)
             hdf5.unmark(draft)
-        if (self._folder / journal.CHECKPOINT).exists():  # it may be another run's, or worth a closer look
+        if (
+            self._folder / journal.CHECKPOINT
+        ).exists():  # it may be another run's, or worth a closer look
             self._folder.rename(self._folder.with_suffix(f".{secrets.token_hex(4)}.journal"))
 
     def _adopt(self, plan: RunPlan, position: Position) -> None:
@@ -146,7 +167,9 @@ class RunWriter:
             shutil.copy(self._file, draft)
             with hdf5.open_file(draft) as copied:
                 if not self._position.continues(hdf5.read_position(copied)):
-                    raise OSError(f"another file has taken its place, so the run stays in {self._folder}")
+                    raise OSError(
+                        f"another file has taken its place, so the run stays in {self._folder}"
+                    )
             hdf5.update(draft, self._plan, state, rows, journalled)
         self._position = self._position._replace(base_step=int(state["step"][0]))
 
@@ -157,7 +180,9 @@ class RunWriter:
             yield draft
             publish(draft, self._file)
         except OSError as error:
-            raise OSError(error.errno, error.strerror, str(self.path)) if error.errno else error from None
+            raise (
+                OSError(error.errno, error.strerror, str(self.path)) if error.errno else error
+            ) from None
         finally:
             draft.unlink(missing_ok=True)
 

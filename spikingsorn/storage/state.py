@@ -20,7 +20,10 @@ def stored_values(state: Mapping[str, Any], name: str) -> NDArray[Any]:
         return np.array(state[name])
     owner = name.rpartition(".")[0]
     scale = next(key for key in state if key.endswith(f".{owner}_scale"))
-    return np.asarray(state[f"{owner}.raw"]) / np.asarray(state[scale])[np.asarray(state[f"{owner}.j"])]
+    return (
+        np.asarray(state[f"{owner}.raw"])
+        / np.asarray(state[scale])[np.asarray(state[f"{owner}.j"])]
+    )
 
 
 def living(state: Mapping[str, Any], name: str) -> Any:
@@ -44,13 +47,19 @@ def weight_matrix(state: Mapping[str, Any], name: str, shape: tuple[int, int]) -
     from scipy.sparse import csr_array
 
     keep = living(state, f"{name}.i")
-    weighted = f"{name}.w" in state or f"{name}.raw" in state  # a Brian2 script's synapses need not have a weight each
-    weights = np.broadcast_to(stored_values(state, f"{name}.w") if weighted else 1.0, len(state[f"{name}.i"]))
+    weighted = (
+        f"{name}.w" in state or f"{name}.raw" in state
+    )  # a Brian2 script's synapses need not have a weight each
+    weights = np.broadcast_to(
+        stored_values(state, f"{name}.w") if weighted else 1.0, len(state[f"{name}.i"])
+    )
     sources, targets = (np.asarray(state[f"{name}.{end}"])[keep] for end in "ij")
     return csr_array((weights[keep], (targets, sources)), shape)
 
 
-def recorded_matrix(state: Mapping[str, Any], tap: Tap, shape: tuple[int, int], weights: NDArray[Any]) -> "csr_array":
+def recorded_matrix(
+    state: Mapping[str, Any], tap: Tap, shape: tuple[int, int], weights: NDArray[Any]
+) -> "csr_array":
     """Return one row of a projection's recorded weights as a target × source matrix."""
     from scipy.sparse import csr_array
 

@@ -56,7 +56,9 @@ class StoredRun:
         self.path = Path(path).expanduser()
         self.location, self._exported = self.path.resolve(), self.path.is_dir()
         if self._exported and not (self.path / EXPORTED_FILE).exists():
-            raise InputError(f"{self.path} is a folder, but not one that `spikingsorn export` wrote")
+            raise InputError(
+                f"{self.path} is a folder, but not one that `spikingsorn export` wrote"
+            )
         self._name = self.location / EXPORTED_FILE if self._exported else self.location
         # A writer may pack the journal and replace the file between our looks at the two. Then we look again.
         while True:
@@ -85,7 +87,9 @@ class StoredRun:
         finally:
             then, now = self._status, self._look()
             if then and now and os.path.samestat(then, now) and _stamp(then) != _stamp(now):
-                raise InputError(f"{self.path} was written over after it was opened; load it again") from None
+                raise InputError(
+                    f"{self.path} was written over after it was opened; load it again"
+                ) from None
 
     def _look(self) -> os.stat_result | None:
         with suppress(OSError):
@@ -102,7 +106,9 @@ class StoredRun:
             self.version = int(self.file.attrs["format_version"])
             self.plan, self.position = hdf5.read_plan(self.file), hdf5.read_position(self.file)
             self.state: dict[str, Any] = dict(self.file["checkpoint"])
-            self.streams: dict[str, Any] = {name: self.file["recordings"][name] for name in self.plan.taps}
+            self.streams: dict[str, Any] = {
+                name: self.file["recordings"][name] for name in self.plan.taps
+            }
             self.journalled = bool(self.file.attrs.get("journal", False))
 
     def _read_journal(self) -> None:
@@ -111,7 +117,9 @@ class StoredRun:
             self.checkpoint = self.journal.read_checkpoint(self.state, self.position)
             rows = self.journal.open_rows(self.checkpoint) if self.checkpoint else []
         except InputError as error:
-            raise JournalError(str(error) if self._exported else f"{error}. {self._last_resort}") from None
+            raise JournalError(
+                str(error) if self._exported else f"{error}. {self._last_resort}"
+            ) from None
         self.ahead = False
         if self.checkpoint:
             self.plan.steps = self.checkpoint.position.steps
@@ -134,9 +142,15 @@ class StoredRun:
             return self.path / EXPORTED_JOURNAL
         own = journal_folder(self.path)
         if self.file.attrs.get("journal", True):  # a file of version 1 does not say
-            orphans = (folder for folder in own.parent.glob("*.journal") if not folder.with_suffix("").exists())
+            orphans = (
+                folder
+                for folder in own.parent.glob("*.journal")
+                if not folder.with_suffix("").exists()
+            )
             for folder in (own, *sorted(orphans)):
-                with suppress(InputError, OSError):  # a stranger's broken journal is no concern of this file
+                with suppress(
+                    InputError, OSError
+                ):  # a stranger's broken journal is no concern of this file
                     if (found := summarize(folder)) and found.position.continues(self.position):
                         return folder
         return own

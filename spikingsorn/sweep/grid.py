@@ -67,7 +67,9 @@ def run_sweep(
         >>> table = run_sweep("lazar2009", {"eta_stdp": [0.001, 0.01]}, seeds=5, out="results/stdp")
     """
     if resume and (force or out is None):
-        raise InputError("resume goes on from the points in `out`, so it needs `out` and excludes force")
+        raise InputError(
+            "resume goes on from the points in `out`, so it needs `out` and excludes force"
+        )
     inputs = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
     measure = as_target(target, Input(tuple(map(Path, inputs)), encoding, symbols, direct, hold))
     axes, constants = check_parameters(measure, grid or {}, fixed or {})
@@ -75,34 +77,59 @@ def run_sweep(
         raise InputError(f"the function needs a value for {name!r}: put it in the grid, or set it")
     axes["seed"] = check_seeds(seeds)
     if (size := math.prod(map(len, axes.values()))) > MAX_POINTS:
-        raise InputError(f"the sweep has {size:,} points, and the limit is {MAX_POINTS:,}: split it into several")
+        raise InputError(
+            f"the sweep has {size:,} points, and the limit is {MAX_POINTS:,}: split it into several"
+        )
     points = [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
 
-    how: dict[str, Any] = {"workers": workers, "scheduler": scheduler, "progress": progress, "label": "sweep"}
+    how: dict[str, Any] = {
+        "workers": workers,
+        "scheduler": scheduler,
+        "progress": progress,
+        "label": "sweep",
+    }
     with ExitStack() as stack:
         store = None
         if out is not None:
             store = stack.enter_context(opened(Path(out) / "points", measure, constants, resume))
-        records = {k: found for k, point in enumerate(points) if store and not force and (found := store.load(point))}
+        records = {
+            k: found
+            for k, point in enumerate(points)
+            if store and not force and (found := store.load(point))
+        }
         # Seed by seed, so that a sweep that stops early covers the grid, and workers compile different structures.
-        missing = sorted(set(range(size)) - records.keys(), key=lambda k: (k % len(axes["seed"]), k))
-        records |= _compute(partial(_measure_point, measure, constants), {k: points[k] for k in missing}, store, how)
+        missing = sorted(
+            set(range(size)) - records.keys(), key=lambda k: (k % len(axes["seed"]), k)
+        )
+        records |= _compute(
+            partial(_measure_point, measure, constants), {k: points[k] for k in missing}, store, how
+        )
 
     rows = [point | row for k, point in enumerate(points) for row in records[k].rows]
     failures = [records[k].failure for k in range(size) for _ in records[k].rows]
     table = pd.DataFrame(rows).assign(failure=failures)
     failed = [(_describe(points[k]), records[k]) for k in range(size) if records[k].failure]
-    table.attrs = {"computed": len(missing) - len(failed), "reused": size - len(missing), "failed": len(failed)}
+    table.attrs = {
+        "computed": len(missing) - len(failed),
+        "reused": size - len(missing),
+        "failed": len(failed),
+    }
     if out is not None:
         _write(Path(out), table, list(axes)[:-1], failed)
     if failed:
         where, record = failed[0]
-        warnings.warn(f"{len(failed)} of {size} points failed, the first at {where}: {record.failure}", stacklevel=2)
+        warnings.warn(
+            f"{len(failed)} of {size} points failed, the first at {where}: {record.failure}",
+            stacklevel=2,
+        )
     return table
 
 
 def _compute(
-    task: Callable[[Any], Record], points: dict[int, dict[str, Any]], store: Store | None, how: dict[str, Any]
+    task: Callable[[Any], Record],
+    points: dict[int, dict[str, Any]],
+    store: Store | None,
+    how: dict[str, Any],
 ) -> dict[int, Record]:
     """Measure the points, saving each as it finishes."""
     places, records = list(points), {}
@@ -115,7 +142,9 @@ def _compute(
                     store.save(points[k], records[k])
     except KeyboardInterrupt as interrupt:
         if store:
-            interrupt.add_note("Finished points are kept: repeat the sweep with resume=True to go on.")
+            interrupt.add_note(
+                "Finished points are kept: repeat the sweep with resume=True to go on."
+            )
         raise
     return records
 
@@ -125,7 +154,11 @@ def check_parameters(
 ) -> tuple[dict[str, list], dict[str, Any]]:
     """Return the grid and the fixed parameters as `target` takes them, so that a mistake shows before any run."""
     for name in {*grid, *fixed} & {"seed", "seeds", "failure"}:
-        remedy = "it is a column of the table" if name == "failure" else "give `seeds`, apart from the parameters"
+        remedy = (
+            "it is a column of the table"
+            if name == "failure"
+            else "give `seeds`, apart from the parameters"
+        )
         raise InputError(f"{name!r} cannot be a parameter: {remedy}")
     for name in grid.keys() & fixed.keys():
         raise InputError(f"{name!r} is both varied and fixed: remove one")
@@ -134,7 +167,10 @@ def check_parameters(
         if isinstance(values, Mapping):
             raise InputError(f"list the values of {name!r}, such as [1, 2]")
         several = isinstance(values, Iterable) and not isinstance(values, str)
-        axes[name] = [target.adapt(name, _plain(value)) for value in _listed(name, values if several else [values])]
+        axes[name] = [
+            target.adapt(name, _plain(value))
+            for value in _listed(name, values if several else [values])
+        ]
     return axes, {name: target.adapt(name, _plain(value)) for name, value in fixed.items()}
 
 
@@ -142,12 +178,21 @@ def check_seeds(seeds: Any) -> list[int]:
     """Return the seeds that a count or a list stands for."""
 
     def whole(value: Any, least: int) -> int:
-        if isinstance(value, bool) or not isinstance(value, int | float | np.integer) or value % 1 or value < least:
-            raise InputError(f"seeds must be a count, such as 5, or whole numbers, such as [0, 1, 2]; not {value!r}")
+        if (
+            isinstance(value, bool)
+            or not isinstance(value, int | float | np.integer)
+            or value % 1
+            or value < least
+        ):
+            raise InputError(
+                f"seeds must be a count, such as 5, or whole numbers, such as [0, 1, 2]; not {value!r}"
+            )
         return int(value)
 
     listed = isinstance(seeds, Iterable) and not isinstance(seeds, str)
-    found = [whole(seed, 0) for seed in _listed("seeds", seeds if listed else range(whole(seeds, 1)))]
+    found = [
+        whole(seed, 0) for seed in _listed("seeds", seeds if listed else range(whole(seeds, 1)))
+    ]
     if len(set(found)) < len(found):
         raise InputError("a seed is listed twice, so one network would count as two")
     return found
@@ -173,7 +218,9 @@ def _failure(error: BaseException) -> Record:
     return Record([{}], failure=summary, traceback="".join(traceback.format_exception(error)))
 
 
-def _measure_point(target: Callable[..., Any], constants: dict[str, Any], point: dict[str, Any]) -> Record:
+def _measure_point(
+    target: Callable[..., Any], constants: dict[str, Any], point: dict[str, Any]
+) -> Record:
     """Run in a worker. A failure comes back as text, since not every exception survives the trip."""
     try:
         return Record(_as_rows(target(**constants, **point), point))
@@ -189,18 +236,26 @@ def _as_rows(result: Any, point: dict[str, Any]) -> list[dict[str, Any]]:
     elif not (isinstance(result, list) and all(isinstance(row, Mapping) for row in result)):
         result = [] if result is None else [{"value": result}]
     if not any(map(len, result)):
-        raise InputError("the function returned nothing: return a number, a dict of numbers or a table")
+        raise InputError(
+            "the function returned nothing: return a number, a dict of numbers or a table"
+        )
 
     rows = [{str(name): _plain(value) for name, value in row.items()} for row in result]
     for name, value in itertools.chain.from_iterable(row.items() for row in rows):
         if not isinstance(value, int | float | str | None):
-            raise InputError(f"{name!r} is of type {type(value).__name__}: return single numbers or text, or a table")
+            raise InputError(
+                f"{name!r} is of type {type(value).__name__}: return single numbers or text, or a table"
+            )
         if name == "failure" or point.get(name, value) not in (value,):
-            raise InputError(f"the table already has a column {name!r}: give the measure another name")
+            raise InputError(
+                f"the table already has a column {name!r}: give the measure another name"
+            )
     return [{name: value for name, value in row.items() if name not in point} for row in rows]
 
 
-def _write(folder: Path, table: pd.DataFrame, parameters: list[str], failed: list[tuple[str, Record]]) -> None:
+def _write(
+    folder: Path, table: pd.DataFrame, parameters: list[str], failed: list[tuple[str, Record]]
+) -> None:
     write_csv(table, folder / "sweep.csv")
     for earlier in ("failures.txt", "sweep.png", "sweep.pdf"):
         (folder / earlier).unlink(missing_ok=True)

@@ -14,7 +14,16 @@ from spikingsorn.errors import InputError
 from spikingsorn.model.files import load_model, shipped_models
 
 _PACKAGE = Path(__file__).parents[1]
-_LIBRARIES = ("brian2", "sympy", "numpy", "scipy", "pandas", "scikit-learn", "scikit-image", "pillow")
+_LIBRARIES = (
+    "brian2",
+    "sympy",
+    "numpy",
+    "scipy",
+    "pandas",
+    "scikit-learn",
+    "scikit-image",
+    "pillow",
+)
 
 
 class _Describer(cloudpickle.Pickler):
@@ -26,13 +35,19 @@ class _Describer(cloudpickle.Pickler):
 
     def persistent_id(self, value: Any) -> Any:
         if type(value) is str:
-            return value.encode(errors="surrogatepass")  # pickle tells an interned string from an equal one
+            return value.encode(
+                errors="surrogatepass"
+            )  # pickle tells an interned string from an equal one
         if isinstance(value, CodeType):
             return value.replace(co_filename="", co_firstlineno=1, co_linetable=b"")
         if type(value) in (set, frozenset):
             return type(value).__name__, sorted(map(digest, value))
         if isinstance(value, type) and value.__module__ == "__main__":
-            members = [item for item in vars(value).items() if item[0] not in ("__slotnames__", "__firstlineno__")]
+            members = [
+                item
+                for item in vars(value).items()
+                if item[0] not in ("__slotnames__", "__firstlineno__")
+            ]
             first = id(value) not in self.classes
             self.classes.add(id(value))
             return (value.__qualname__, value.__bases__, members) if first else value.__qualname__
@@ -45,7 +60,9 @@ def digest(value: Any) -> str:
     try:
         _Describer(stream).dump(value)
     except Exception as error:
-        raise InputError(f"the function or a parameter cannot be sent to a worker: {error}") from error
+        raise InputError(
+            f"the function or a parameter cannot be sent to a worker: {error}"
+        ) from error
     return hashlib.sha256(stream.getbuffer()).hexdigest()
 
 
@@ -63,7 +80,9 @@ def contents(paths: Iterable[Path]) -> list[str]:
 
 def software() -> list[Any]:
     """Return all that a model's or an experiment's result takes from this installation."""
-    sources = sorted(path for path in _PACKAGE.rglob("*.*") if path.is_file() and "__pycache__" not in path.parts)
+    sources = sorted(
+        path for path in _PACKAGE.rglob("*.*") if path.is_file() and "__pycache__" not in path.parts
+    )
     models = [load_model(name).model_dump_json(exclude={"origin"}) for name in shipped_models()]
     versions = [[found.version for found in distributions(name=name)] for name in _LIBRARIES]
     return [contents(sources), models, versions]

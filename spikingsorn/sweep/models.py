@@ -40,12 +40,22 @@ class ModelTarget:
         return cls(model, given.read(), _duration("hold", given.hold), network)
 
     def __call__(self, *, seed: int, **parameters: Any) -> dict[str, float]:
-        settings = {name: parameters.pop(name) for name in (*_DURATIONS, _POPULATION) if name in parameters}
+        settings = {
+            name: parameters.pop(name) for name in (*_DURATIONS, _POPULATION) if name in parameters
+        }
         model = self.model.with_parameters(**parameters)
         population = model.circuit[0][settings.get(_POPULATION, model.input_population.name)]
-        durations = {name: whole_steps(settings[name], model.dt, name) for name in _DURATIONS if name in settings}
+        durations = {
+            name: whole_steps(settings[name], model.dt, name)
+            for name in _DURATIONS
+            if name in settings
+        }
 
-        shown = default_stimulus(model, durations.get("steps")) if self.stimulus is None else self.stimulus
+        shown = (
+            default_stimulus(model, durations.get("steps"))
+            if self.stimulus is None
+            else self.stimulus
+        )
         shown = shown.hold(whole_steps(self.hold, model.dt, "hold"))
         steps = durations.get("steps", len(shown))
         if not steps:
@@ -56,7 +66,9 @@ class ModelTarget:
         for name, value in parameters.items() if self.network else ():
             net[name] = value
         net.run(shown, steps=start, record=[], progress=False)
-        raster = _raster(net, shown, start, steps, f"{population.name}.{'x' if population.binary else 'spikes'}")
+        raster = _raster(
+            net, shown, start, steps, f"{population.name}.{'x' if population.binary else 'spikes'}"
+        )
         rates = analysis.firing_rates(raster) / (1 if population.binary else net.dt)
         return {
             "rate": rates.mean(),
@@ -94,10 +106,14 @@ def _duration(name: str, value: Any) -> Any:
     return value
 
 
-def _raster(net: "ss.Network", shown: Stimulus, start: int, stop: int, activity: str) -> NDArray[np.bool_]:
+def _raster(
+    net: "ss.Network", shown: Stimulus, start: int, stop: int, activity: str
+) -> NDArray[np.bool_]:
     """Go on from step `start` to step `stop` of a stimulus that repeats, and return the activity."""
     offset = start % len(shown)
     rest = min(len(shown) - offset, stop - start)
     stretches = [(shown[offset:], rest), (shown, stop - start - rest)]
-    recordings = [net.run(part, steps, record=activity, progress=False) for part, steps in stretches if steps]
+    recordings = [
+        net.run(part, steps, record=activity, progress=False) for part, steps in stretches if steps
+    ]
     return np.concatenate([recording[activity][:] for recording in recordings])

@@ -53,7 +53,9 @@ class Store:
 
 
 @contextmanager
-def opened(folder: Path, target: Target, constants: dict[str, Any], resume: bool) -> Iterator[Store]:
+def opened(
+    folder: Path, target: Target, constants: dict[str, Any], resume: bool
+) -> Iterator[Store]:
     """Yield the store of a sweep, holding only points that the sweep may use."""
     key = digest((target.identity(), sorted(constants.items()), software()))[:24]
     folder.mkdir(parents=True, exist_ok=True)
@@ -69,8 +71,12 @@ def opened(folder: Path, target: Target, constants: dict[str, Any], resume: bool
             try:
                 stack.enter_context(locked(marker))
             except BusyError as busy:
-                raise InputError(f"another process is running this sweep into {folder.parent}{busy}") from None
-            if not resume:  # left in place, they would be mixed with the new ones if this sweep were resumed
+                raise InputError(
+                    f"another process is running this sweep into {folder.parent}{busy}"
+                ) from None
+            if (
+                not resume
+            ):  # left in place, they would be mixed with the new ones if this sweep were resumed
                 _set_aside(list(folder.glob(f"{key}-*.json")))
         yield Store(folder, key)
 

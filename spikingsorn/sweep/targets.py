@@ -52,7 +52,9 @@ def as_target(target: Any, given: Input) -> Target:
 
 def _only_files(given: Input, reader: str) -> tuple[Path, ...]:
     if given.symbols or given.direct or given.hold != 1:
-        raise InputError(f"symbols, direct and hold say how a model is shown its input; {reader} reads its own")
+        raise InputError(
+            f"symbols, direct and hold say how a model is shown its input; {reader} reads its own"
+        )
     return tuple(path.resolve() for path in given.paths)
 
 
@@ -67,7 +69,9 @@ class FunctionTarget:
     inputs: tuple[Path, ...] = ()
 
     @classmethod
-    def of(cls, function: Callable[..., Any], stand_in: Callable[..., Any] | None = None) -> "FunctionTarget":
+    def of(
+        cls, function: Callable[..., Any], stand_in: Callable[..., Any] | None = None
+    ) -> "FunctionTarget":
         """Read the keywords from the signature of `function`. Workers call its `stand_in`, if it has one."""
         declared = inspect.signature(function).parameters.values()
         kinds = {
@@ -80,7 +84,11 @@ class FunctionTarget:
         takes_any = any(p.kind is p.VAR_KEYWORD for p in declared)
         if "seed" not in kinds and not takes_any:
             raise InputError("the function must take a parameter named `seed`")
-        required = tuple(p.name for p in declared if p.name in kinds and p.default is p.empty and p.name != "seed")
+        required = tuple(
+            p.name
+            for p in declared
+            if p.name in kinds and p.default is p.empty and p.name != "seed"
+        )
         return cls(stand_in or function, kinds, takes_any, required)
 
     @classmethod
@@ -96,7 +104,11 @@ class FunctionTarget:
         try:
             functions = {key: value for key, value in script.run().items() if callable(value)}
         except (Exception, SystemExit) as error:
-            lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
+            lines = [
+                frame.lineno
+                for frame in traceback.extract_tb(error.__traceback__)
+                if frame.filename == str(path)
+            ]
             where = f", line {lines[-1]}" if lines else ""
             raise InputError(f"{file}{where}: {type(error).__name__}: {error}") from error
         if name not in functions:
@@ -120,9 +132,17 @@ class FunctionTarget:
 
     def adapt(self, name: str, value: Any) -> Any:
         if name not in self.kinds and not self.takes_any:
-            raise unknown("parameter", name, [keyword for keyword in self.kinds if keyword != "seed"])
-        if self.kinds.get(name) in ("int", "float") and isinstance(value, str) and any(map(str.isdigit, value[:2])):
-            raise InputError(f"{name!r} takes a number, not the text {value!r}: write 0.5 or [1, 2], without quotes")
+            raise unknown(
+                "parameter", name, [keyword for keyword in self.kinds if keyword != "seed"]
+            )
+        if (
+            self.kinds.get(name) in ("int", "float")
+            and isinstance(value, str)
+            and any(map(str.isdigit, value[:2]))
+        ):
+            raise InputError(
+                f"{name!r} takes a number, not the text {value!r}: write 0.5 or [1, 2], without quotes"
+            )
         if self.kinds.get(name) == "int" and isinstance(value, float) and value.is_integer():
             return int(value)
         return float(value) if self.kinds.get(name) == "float" and type(value) is int else value
@@ -168,17 +188,28 @@ class ExperimentTarget:
         return self.name, [path.name for path in self.inputs], contents(self.inputs), self.encoding
 
     def __call__(self, *, seed: int, **parameters: Any) -> dict[str, float]:
-        options = experiments.Options(parameters=parameters, inputs=self.inputs, encoding=self.encoding)
-        return {claim.name: claim.value for claim in experiments.measure(self.name, seed, options).claims}
+        options = experiments.Options(
+            parameters=parameters, inputs=self.inputs, encoding=self.encoding
+        )
+        return {
+            claim.name: claim.value
+            for claim in experiments.measure(self.name, seed, options).claims
+        }
 
     def adapt(self, name: str, value: Any) -> Any:
         if name == "networks":
             raise InputError("each point is one network: give `seeds` in place of `networks`")
-        settings = experiments.Options(parameters={name: value}).applied_to(experiments.load(self.name)).settings
+        settings = (
+            experiments.Options(parameters={name: value})
+            .applied_to(experiments.load(self.name))
+            .settings
+        )
         if name in settings:
             return value if isinstance(settings[name], list) else settings[name]
         # Which model an experiment loads shows only when it runs, but a slip of the keys can be caught now.
-        known = dict.fromkeys(parameter for model in shipped_models() for parameter in ss.load_model(model).declared)
+        known = dict.fromkeys(
+            parameter for model in shipped_models() for parameter in ss.load_model(model).declared
+        )
         if name not in known:
             raise unknown("setting or parameter", name, [*settings, *known], self.name)
         return value

@@ -24,7 +24,9 @@ def test_correlations_equal_numpys_and_leave_out_constant_units(units):
     raster = bernoulli(500, units) | bernoulli(500, 1, seed=1)
     expected = np.corrcoef(raster.T)
     padded = np.c_[raster, np.zeros(500), np.ones(500)]
-    assert analysis.mean_correlation(padded) == pytest.approx(expected[np.triu_indices(units, 1)].mean())
+    assert analysis.mean_correlation(padded) == pytest.approx(
+        expected[np.triu_indices(units, 1)].mean()
+    )
     np.testing.assert_allclose(analysis.correlations(padded), np.pad(expected, (0, 2)), atol=1e-12)
 
 
@@ -56,7 +58,9 @@ def test_cv_drops_long_pauses_and_sparse_units():
     times, units = np.r_[0:40:2, 500:540:2, 3, 90, 91], np.r_[[0] * 40, 1, 1, 1]
     order = np.random.default_rng(0).permutation(len(times))
     intervals = np.diff(times[:40])
-    assert analysis.spike_time_cv(times[order], units[order]) == pytest.approx(intervals.std() / intervals.mean())
+    assert analysis.spike_time_cv(times[order], units[order]) == pytest.approx(
+        intervals.std() / intervals.mean()
+    )
     assert analysis.spike_time_cv(times, units, below=100) == 0
 
 
@@ -65,18 +69,27 @@ def test_fano_factor_of_poisson_and_binomial_counts(units):
     rng = np.random.default_rng(units)
     poisson = rng.poisson(rng.uniform(0.5, 5, units), (5000, units))
     assert analysis.fano_factor(np.c_[poisson, np.zeros(5000)]) == pytest.approx(1, abs=0.03)
-    counts = analysis.trial_counts(bernoulli(25_000, units, rate=0.4), np.arange(2, 25_000, 5), -2, 3)
+    counts = analysis.trial_counts(
+        bernoulli(25_000, units, rate=0.4), np.arange(2, 25_000, 5), -2, 3
+    )
     assert analysis.fano_factor(counts) == pytest.approx(0.6, abs=0.02)
 
 
 def test_trial_counts_include_the_start_and_not_the_stop():
-    assert analysis.trial_counts(np.eye(6), [1, 4], -1, 1).tolist() == [[1, 1, 0, 0, 0, 0], [0, 0, 0, 1, 1, 0]]
+    assert analysis.trial_counts(np.eye(6), [1, 4], -1, 1).tolist() == [
+        [1, 1, 0, 0, 0, 0],
+        [0, 0, 0, 1, 1, 0],
+    ]
 
 
 def test_files_lists_and_data_frames_are_rasters(tmp_path):
     raster = bernoulli(3000, 9)
     with h5py.File(tmp_path / "raster.h5", "w") as file:
-        for form in (file.create_dataset("x", data=raster), raster.astype(int).tolist(), pd.DataFrame(raster)):
+        for form in (
+            file.create_dataset("x", data=raster),
+            raster.astype(int).tolist(),
+            pd.DataFrame(raster),
+        ):
             assert analysis.mean_correlation(form) == analysis.mean_correlation(raster)
 
 
@@ -84,7 +97,9 @@ def test_files_lists_and_data_frames_are_rasters(tmp_path):
 def test_binning_spike_times_returns_the_raster(width):
     raster = np.pad(bernoulli(1000, 5), ((0, 3), (0, 2)))
     steps, units = np.nonzero(raster)
-    binned = analysis.bin_spikes(12 + steps * width, units, width, size=7, start=12, stop=12 + 1003 * width)
+    binned = analysis.bin_spikes(
+        12 + steps * width, units, width, size=7, start=12, stop=12 + 1003 * width
+    )
     np.testing.assert_array_equal(binned, raster)
 
 
@@ -92,18 +107,25 @@ def test_binned_counts_equal_a_histogram():
     rng = np.random.default_rng(0)
     times, units = rng.uniform(-1, 11, 500), rng.integers(4, size=500)
     expected = np.histogram2d(times, units, [np.arange(0, 10.5, 0.5), np.arange(5)])[0]
-    np.testing.assert_array_equal(analysis.bin_spikes(times, units, 0.5, stop=10, counts=True), expected)
+    np.testing.assert_array_equal(
+        analysis.bin_spikes(times, units, 0.5, stop=10, counts=True), expected
+    )
     np.testing.assert_array_equal(analysis.bin_spikes(times, units, 0.5, stop=10), expected > 0)
 
 
 def test_each_shuffle_keeps_one_margin_and_destroys_the_other():
     raster = np.tri(50, dtype=bool)
-    for shuffled, kept in [(analysis.shuffle_in_time(raster), 0), (analysis.shuffle_units(raster), 1)]:
+    for shuffled, kept in [
+        (analysis.shuffle_in_time(raster), 0),
+        (analysis.shuffle_units(raster), 1),
+    ]:
         assert (shuffled.sum(kept) == raster.sum(kept)).all()
         assert shuffled.sum(1 - kept).std() < 0.4 * raster.sum(1 - kept).std()
 
 
-@pytest.mark.parametrize("name", ["mean_correlation", "spike_source_entropy", "interval_cv", "fano_factor"])
+@pytest.mark.parametrize(
+    "name", ["mean_correlation", "spike_source_entropy", "interval_cv", "fano_factor"]
+)
 def test_silence_is_an_error_and_nan_only_on_request(name):
     with pytest.raises(UndefinedError):
         getattr(analysis, name)(np.zeros((50, 4)))

@@ -31,14 +31,18 @@ def unstructured(seed, memory, steps=1_000, units=20):
 
 def p_values(make, seeds, **options):
     """With 19 surrogates, p ≤ 0.05 has a chance of exactly one in twenty."""
-    return pd.DataFrame([analysis.compare_activity(*make(seed), 19, seed, **options).p for seed in seeds])
+    return pd.DataFrame(
+        [analysis.compare_activity(*make(seed), 19, seed, **options).p for seed in seeds]
+    )
 
 
 def assert_one_in_twenty(p):
     """Each count must lie in the central 99.9% of its binomial distribution, and p must average about a half."""
     found, tried = (p <= 0.05).sum(), p.notna().sum()
     assert (found <= binom.ppf(0.9995, tried, 0.05)).all(), found / tried
-    assert (found[RASTER_MEASURES] >= binom.ppf(0.0005, tried[RASTER_MEASURES], 0.05)).all(), found / tried
+    assert (found[RASTER_MEASURES] >= binom.ppf(0.0005, tried[RASTER_MEASURES], 0.05)).all(), (
+        found / tried
+    )
     assert p[RASTER_MEASURES].mean().between(0.35, 0.7).all(), p.mean()
 
 
@@ -55,7 +59,9 @@ def test_the_time_shuffle_takes_shared_gain_for_resemblance():
 
 def test_plain_marginals_take_saturation_for_resemblance_and_the_default_does_not():
     data = unstructured(0, 0.1, steps=15_000, units=40)
-    plain, default = (analysis.compare_activity(*data, 19, null=null) for null in ("marginals", "coupling"))
+    plain, default = (
+        analysis.compare_activity(*data, 19, null=null) for null in ("marginals", "coupling")
+    )
     excess = [(table.value - table.null) / (table.high - table.low) for table in (plain, default)]
     assert excess[0].correlations > 1.5
     assert abs(excess[1].correlations) < 1
@@ -75,20 +81,27 @@ def test_units_that_drift_apart_are_no_resemblance():
 def with_assemblies(rng, members, codes):
     """Shared gain, and in each step with a code from 0 most members of that assembly."""
     background = rng.random((len(codes), members.shape[1])) < 0.05 * gain(rng, len(codes), 20)
-    return background | (members[codes] & (codes >= 0)[:, None] & (rng.random(background.shape) < 0.7))
+    return background | (
+        members[codes] & (codes >= 0)[:, None] & (rng.random(background.shape) < 0.7)
+    )
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_planted_assemblies_are_found_and_other_ones_are_not(seed):
     rng = np.random.default_rng(seed)
-    members, labels = np.arange(48) // 6 == np.arange(4)[:, None], rng.integers(4, size=300).repeat(5)
+    members, labels = (
+        np.arange(48) // 6 == np.arange(4)[:, None],
+        rng.integers(4, size=300).repeat(5),
+    )
     evoked = with_assemblies(rng, members, labels)
     rare = np.where(rng.random(3_000) < 0.1, rng.integers(4, size=3_000), -1)
     table = analysis.compare_activity(with_assemblies(rng, members, rare), evoked, labels, 19)
     assert analysis.resembles(table)
     assert table.p["reactivation"] == 0.05
     others = np.arange(48) % 6 == np.arange(4)[:, None]
-    assert not analysis.resembles(analysis.compare_activity(with_assemblies(rng, others, rare), evoked, labels, 19))
+    assert not analysis.resembles(
+        analysis.compare_activity(with_assemblies(rng, others, rare), evoked, labels, 19)
+    )
 
 
 @pytest.mark.parametrize("states", [3, 5])
@@ -110,16 +123,24 @@ def sequences(seed, order_at_rest, background=4_000):
     """Twelve of 30 units fire in turn over trials of 0.5 s, and over bursts of 24 ms in 100 s of rest."""
     rng = np.random.default_rng(seed)
     onsets, bursts = 101.0 + np.arange(40), np.arange(1.0, 100)
-    timed = [onsets[:, None] + np.arange(12) / 25 + 0.02, bursts[:, None] + 0.002 * order_at_rest(rng)]
+    timed = [
+        onsets[:, None] + np.arange(12) / 25 + 0.02,
+        bursts[:, None] + 0.002 * order_at_rest(rng),
+    ]
     times = np.concatenate([*map(np.ravel, timed), rng.uniform(0, 141, background)])
     units = np.r_[np.tile(np.arange(12), 139), rng.integers(30, size=background)]
     data = analysis.SpikeData.from_spikes(times, units)
     trials = pd.DataFrame({"start": onsets, "stop": onsets + 0.5, "label": "run"})
-    return analysis.compare_activity(data, data, trials, 19, seed, rest_epochs=[0, 100], bin_width=0.05)
+    return analysis.compare_activity(
+        data, data, trials, 19, seed, rest_epochs=[0, 100], bin_width=0.05
+    )
 
 
 def test_replay_compressed_into_one_bin_is_found_with_its_direction():
-    forward, reverse = sequences(0, lambda rng: np.arange(12)), sequences(0, lambda rng: np.arange(12)[::-1])
+    forward, reverse = (
+        sequences(0, lambda rng: np.arange(12)),
+        sequences(0, lambda rng: np.arange(12)[::-1]),
+    )
     assert (forward.p["forward"], reverse.p["reverse"]) == (0.05, 0.05)
     assert max(forward.value["reverse"], reverse.value["forward"]) < 0.05
     # A stray spike moves its unit's median, and spoils some events. With few of them, nearly all are found.
@@ -129,7 +150,9 @@ def test_replay_compressed_into_one_bin_is_found_with_its_direction():
 @pytest.mark.parametrize("sets", [10, pytest.param(100, marks=pytest.mark.slow)])
 def test_bursts_with_a_fixed_order_of_their_own_are_no_replay(sets):
     p = pd.DataFrame([sequences(seed, lambda rng: rng.permutation(12)).p for seed in range(sets)])
-    assert ((p[["forward", "reverse", "fano"]] <= 0.05).sum() <= binom.ppf(0.9995, sets, 0.05)).all()
+    assert (
+        (p[["forward", "reverse", "fano"]] <= 0.05).sum() <= binom.ppf(0.9995, sets, 0.05)
+    ).all()
 
 
 @pytest.mark.slow
@@ -140,17 +163,25 @@ def test_the_readmes_network_resembles_its_input_only_with_stdp(frozen):
     net.run(words, record=[], freeze=frozen)
     evoked = net.run(words[:2_500], freeze=["stdp", "scaling"])
     rest = net.run(steps=20_000, freeze=["stdp", "scaling"])
-    assert analysis.resembles(analysis.compare_activity(rest, evoked, surrogates=39)) == (not frozen)
+    assert analysis.resembles(analysis.compare_activity(rest, evoked, surrogates=39)) == (
+        not frozen
+    )
 
 
 def fano_p(seed, evoked_gain):
     """Sixty trials of 20 units whose counts share a gain, and whose rates a stimulus scales unit by unit."""
     rng = np.random.default_rng(seed)
     rates = rng.lognormal(1, 0.6, (2, 1, 20))
-    counts = rng.poisson(rates * rng.gamma(10, 0.1, (2, 60, 1)) ** np.array([1, evoked_gain])[:, None, None])
-    return against_null(*fano_change(OnsetCounts(counts, np.arange(60) % 2, 1.0), 19, rng), sign=-1).p
+    counts = rng.poisson(
+        rates * rng.gamma(10, 0.1, (2, 60, 1)) ** np.array([1, evoked_gain])[:, None, None]
+    )
+    return against_null(
+        *fano_change(OnsetCounts(counts, np.arange(60) % 2, 1.0), 19, rng), sign=-1
+    ).p
 
 
 def test_chance_differences_in_shared_gain_are_no_quenching():
-    assert sum(fano_p(seed, evoked_gain=1) <= 0.05 for seed in range(100)) <= binom.ppf(0.9995, 100, 0.05)
+    assert sum(fano_p(seed, evoked_gain=1) <= 0.05 for seed in range(100)) <= binom.ppf(
+        0.9995, 100, 0.05
+    )
     assert sum(fano_p(seed, evoked_gain=0) <= 0.05 for seed in range(200)) >= 0.75 * 200

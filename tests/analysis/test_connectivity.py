@@ -16,8 +16,12 @@ def test_a_small_graph(form):
     weights = form(np.array([[9, 1, 0, 0], [2, 0, 0, 0], [4, 0, 0, 0], [0, 0, 0, 0.0]]))
     assert analysis.connection_fraction(weights) == 3 / 12
     assert analysis.bidirectional_ratio(weights) == pytest.approx((2 / 12) / (3 / 12) ** 2)
-    np.testing.assert_allclose(analysis.group_weights(weights, [[1, 0, 0, 0], [0, 1, 1, 0]]), [[9, 0.5], [3, 0]])
-    np.testing.assert_allclose(analysis.group_weights(weights, {"a": [0], "b": range(1, 3)}), [[9, 0.5], [3, 0]])
+    np.testing.assert_allclose(
+        analysis.group_weights(weights, [[1, 0, 0, 0], [0, 1, 1, 0]]), [[9, 0.5], [3, 0]]
+    )
+    np.testing.assert_allclose(
+        analysis.group_weights(weights, {"a": [0], "b": range(1, 3)}), [[9, 0.5], [3, 0]]
+    )
 
 
 def test_a_stored_zero_is_a_synapse():
@@ -25,19 +29,27 @@ def test_a_stored_zero_is_a_synapse():
 
 
 def test_independent_wiring_has_a_bidirectional_ratio_of_one():
-    assert analysis.bidirectional_ratio(np.random.default_rng(0).random((800, 800)) < 0.1) == pytest.approx(1, abs=0.06)
+    assert analysis.bidirectional_ratio(
+        np.random.default_rng(0).random((800, 800)) < 0.1
+    ) == pytest.approx(1, abs=0.06)
 
 
 def test_log_normal_weights():
     weights = np.exp(norm.ppf((np.arange(20_000) + 0.5) / 20_000, -2.5, 0.8))
     found = analysis.log_weights([*weights, 0, 1e-9], floor=1e-6)
-    assert (found.mean, found.sd, found.skew, found.ks) == pytest.approx((-2.5, 0.8, 0, 0), abs=1e-3)
-    assert analysis.strongest_share(weights, 0.2) == pytest.approx(norm.cdf(0.8 - norm.ppf(0.8)), abs=1e-3)
+    assert (found.mean, found.sd, found.skew, found.ks) == pytest.approx(
+        (-2.5, 0.8, 0, 0), abs=1e-3
+    )
+    assert analysis.strongest_share(weights, 0.2) == pytest.approx(
+        norm.cdf(0.8 - norm.ppf(0.8)), abs=1e-3
+    )
 
 
 def test_uniform_weights_have_the_logarithms_of_an_exponential():
     found = analysis.log_weights((np.arange(200_000) + 0.5) / 200_000, floor=0)
-    assert (found.mean, found.sd, found.skew, found.ks) == pytest.approx((-1, 1, -2, norm.cdf(-1)), abs=0.01)
+    assert (found.mean, found.sd, found.skew, found.ks) == pytest.approx(
+        (-1, 1, -2, norm.cdf(-1)), abs=0.01
+    )
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -49,7 +61,9 @@ def test_lifetimes_are_the_complete_runs_however_the_table_is_cut(seed, packed):
         runs = [list(rows) for _, rows in groupby(range(len(column)), column.__getitem__)]
         expected += [(rows[0], len(rows)) for rows in runs[1:-1] if column[rows[0]]]
     table = np.packbits(alive, axis=1, bitorder="little") if packed else alive
-    found = analysis.synapse_lifetimes(np.split(table, np.unique(rng.integers(1, 90, 3 * seed))), packed)
+    found = analysis.synapse_lifetimes(
+        np.split(table, np.unique(rng.integers(1, 90, 3 * seed))), packed
+    )
     assert sorted(zip(*found, strict=True)) == sorted(expected)
 
 
@@ -90,6 +104,6 @@ def test_rewiring_keeps_the_fall_over_distance_and_loses_the_rest():
     assert (rewired.sum(), rewired.diagonal().any()) == (one_way.sum(), False)
     assert distance[rewired].mean() == pytest.approx(distance[one_way].mean(), rel=0.01)
     assert (rewired & rewired.T).sum() == pytest.approx((chance**2).sum(), rel=0.1)
-    assert analysis.bidirectional_ratio(analysis.rewire_by_distance(one_way, positions, 1)) == pytest.approx(
-        1, abs=0.15
-    )
+    assert analysis.bidirectional_ratio(
+        analysis.rewire_by_distance(one_way, positions, 1)
+    ) == pytest.approx(1, abs=0.15)

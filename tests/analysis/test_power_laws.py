@@ -17,15 +17,26 @@ def test_exact_frequencies_give_their_exponent_whatever_lies_outside(exponent):
     fit = analysis.fit_power_law(values, 10, 1_500, counts)
     assert fit.exponent == pytest.approx(exponent, abs=1e-6)
     assert fit.ks < 1e-6 < fit.llr
-    np.testing.assert_allclose(fit.probability(values[9:1_500]), counts[9:1_500] / counts[9:1_500].sum(), rtol=1e-4)
+    np.testing.assert_allclose(
+        fit.probability(values[9:1_500]), counts[9:1_500] / counts[9:1_500].sum(), rtol=1e-4
+    )
 
 
 def test_the_fit_agrees_with_scipys_distributions():
     values = np.random.default_rng(0).zipf(1.6, 5_000)
     fit, kept = analysis.fit_power_law(values, 1, 50), values[values <= 50]
-    power_law = [scipy.stats.zipfian.logpmf(kept, fit.exponent + nudge, 50).mean() for nudge in (0, -1e-3, 1e-3)]
-    exponential = scipy.stats.boltzmann.logpmf(kept[:, None] - 1, np.linspace(0.1, 0.5, 400), 50).mean(axis=0).max()
-    gaps = scipy.stats.ecdf(kept).cdf.evaluate(range(51)) - scipy.stats.zipfian.cdf(range(51), fit.exponent, 50)
+    power_law = [
+        scipy.stats.zipfian.logpmf(kept, fit.exponent + nudge, 50).mean()
+        for nudge in (0, -1e-3, 1e-3)
+    ]
+    exponential = (
+        scipy.stats.boltzmann.logpmf(kept[:, None] - 1, np.linspace(0.1, 0.5, 400), 50)
+        .mean(axis=0)
+        .max()
+    )
+    gaps = scipy.stats.ecdf(kept).cdf.evaluate(range(51)) - scipy.stats.zipfian.cdf(
+        range(51), fit.exponent, 50
+    )
     assert np.argmax(power_law) == 0
     assert (fit.llr, fit.ks, fit.samples) == pytest.approx(
         (power_law[0] - exponential, max(abs(gaps)), len(kept)), 1e-4
@@ -33,15 +44,22 @@ def test_the_fit_agrees_with_scipys_distributions():
 
 
 def test_an_exponential_is_told_from_a_power_law():
-    assert analysis.fit_power_law(np.random.default_rng(0).geometric(0.02, 5_000), 10, 1_500).llr < -0.1
+    assert (
+        analysis.fit_power_law(np.random.default_rng(0).geometric(0.02, 5_000), 10, 1_500).llr
+        < -0.1
+    )
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_avalanches_are_the_complete_runs_above_the_threshold(seed):
     activity = np.random.default_rng(seed).poisson(4, 300).astype(np.uint8)
-    runs = [(above, [int(a) - 3 for a in run]) for above, run in groupby(activity, lambda a: a > 3)][1:-1]
+    runs = [
+        (above, [int(a) - 3 for a in run]) for above, run in groupby(activity, lambda a: a > 3)
+    ][1:-1]
     durations, sizes = analysis.find_avalanches(activity, 3)
-    assert list(zip(durations, sizes, strict=True)) == [(len(run), sum(run)) for above, run in runs if above]
+    assert list(zip(durations, sizes, strict=True)) == [
+        (len(run), sum(run)) for above, run in runs if above
+    ]
 
 
 @pytest.mark.parametrize("activity", [[], [0, 0], [5, 5], [5, 0, 5]])
@@ -52,7 +70,9 @@ def test_there_may_be_no_avalanche(activity):
 def test_gamma_is_the_slope_of_the_mean_size():
     durations = np.repeat(np.arange(1, 100), 2)
     sizes = durations.clip(6, 60) ** 1.3 + np.tile([-3, 9], 99)
-    assert analysis.size_exponent(durations, sizes, 6, 60, counts=np.tile([3, 1], 99)) == pytest.approx(1.3)
+    assert analysis.size_exponent(
+        durations, sizes, 6, 60, counts=np.tile([3, 1], 99)
+    ) == pytest.approx(1.3)
 
 
 @pytest.mark.parametrize(

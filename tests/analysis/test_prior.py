@@ -8,7 +8,9 @@ PRIORS = [0.1, 0.25, 0.5, 0.75, 0.9]
 
 
 def test_the_observer_gives_an_independent_implementations_values():
-    assert analysis.ideal_observer(0.75, 0.3, 0.05)[[0, 5, 10]] == pytest.approx([0.1376, 0.6136, 0.9541], abs=5e-5)
+    assert analysis.ideal_observer(0.75, 0.3, 0.05)[[0, 5, 10]] == pytest.approx(
+        [0.1376, 0.6136, 0.9541], abs=5e-5
+    )
 
 
 @pytest.mark.parametrize("n", [1, 4, 15])
@@ -17,7 +19,9 @@ def test_the_observer_equals_bayes_rule_on_sampled_units(n):
     levels = np.arange(60_000) % (n + 1)
     driven = np.arange(n) < levels[:, None]
     seen = rng.random((len(levels), 2 * n)) < np.where(np.c_[driven, ~driven], a, b)
-    given_a, given_b = (np.where(seen, p, 1 - p).prod(axis=1) for p in (np.repeat([a, b], n), np.repeat([b, a], n)))
+    given_a, given_b = (
+        np.where(seen, p, 1 - p).prod(axis=1) for p in (np.repeat([a, b], n), np.repeat([b, a], n))
+    )
     chose_a = rng.random(len(levels)) < prior * given_a / (prior * given_a + (1 - prior) * given_b)
     curve = analysis.psychometric_curve(levels, chose_a, n)
     np.testing.assert_allclose(analysis.ideal_observer(prior, a, b, n), curve, atol=0.025)
@@ -30,15 +34,23 @@ def test_the_fit_recovers_the_observer_or_its_mirror_image(a, b, found):
 
 
 def test_a_blind_observer_follows_only_the_prior_and_a_sharp_one_only_the_cue():
-    blind, sharp = analysis.ideal_observer(PRIORS, 0.3, 0.3), analysis.ideal_observer(PRIORS, 1 - 1e-9, 1e-9, n=9)
+    blind, sharp = (
+        analysis.ideal_observer(PRIORS, 0.3, 0.3),
+        analysis.ideal_observer(PRIORS, 1 - 1e-9, 1e-9, n=9),
+    )
     assert (analysis.prior_slope(PRIORS, blind), analysis.cue_range(blind)) == pytest.approx((1, 0))
-    assert (analysis.prior_slope(PRIORS, sharp), analysis.cue_range(sharp)) == pytest.approx((0, 1), abs=1e-6)
+    assert (analysis.prior_slope(PRIORS, sharp), analysis.cue_range(sharp)) == pytest.approx(
+        (0, 1), abs=1e-6
+    )
 
 
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: analysis.psychometric_curve([0, 2], [True, False], 2), "no trial has the cue level 1"),
+        (
+            lambda: analysis.psychometric_curve([0, 2], [True, False], 2),
+            "no trial has the cue level 1",
+        ),
         (lambda: analysis.psychometric_curve([0, 3], [True, False], 2), "from 0 to 2"),
         (lambda: analysis.psychometric_curve([0, 1], [True], 1), "1 choices for 2"),
         (lambda: analysis.prior_slope([0.5], [[0, 1]]), "two different priors"),

@@ -26,7 +26,11 @@ def test_exact_replay_is_read_back_and_noise_resembles_nothing(units):
     patterns = np.r_[rng.random((4, units)) < 0.3, np.zeros((1, units), bool)]
     evoked, labels = patterns[np.arange(80) % 4], "ABCD" * 20
     match = analysis.match_states(patterns[[3, 4, 0, 1, 4, 2]], evoked, labels)
-    assert ("".join(match.labels), list(match.steps), match.distance_ratio) == ("DABC", [0, 2, 3, 5], 0)
+    assert ("".join(match.labels), list(match.steps), match.distance_ratio) == (
+        "DABC",
+        [0, 2, 3, 5],
+        0,
+    )
     noise = rng.random((2000, units)) < 0.3
     assert analysis.match_states(noise, evoked, labels).distance_ratio == pytest.approx(1, abs=0.02)
 
@@ -39,9 +43,19 @@ def test_a_frequent_label_is_not_favoured():
 
 def test_words_and_transitions_by_hand():
     labels = "ABCABACC"
-    assert [analysis.count_word(labels, word) for word in ["AB", "ABC", "CBA", labels + "A"]] == [2, 1, 0, 0]
+    assert [analysis.count_word(labels, word) for word in ["AB", "ABC", "CBA", labels + "A"]] == [
+        2,
+        1,
+        0,
+        0,
+    ]
     assert analysis.count_word([1, 1, 1], [1, 1]) == 2
-    assert analysis.transition_counts(labels, "CABZ").tolist() == [[1, 1, 0, 0], [1, 0, 2, 0], [1, 1, 0, 0], [0] * 4]
+    assert analysis.transition_counts(labels, "CABZ").tolist() == [
+        [1, 1, 0, 0],
+        [1, 0, 2, 0],
+        [1, 1, 0, 0],
+        [0] * 4,
+    ]
     assert analysis.transition_probability(labels, ["ABC"]) == 3 / 5
     assert analysis.transition_probability(labels, ["CBA"]) == 1 / 4
 

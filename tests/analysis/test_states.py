@@ -27,7 +27,9 @@ def test_the_readout_is_ridge_regression(steps, units, bias, binary):
     states[:, 0] = 0
     states = states > 0.7 if binary else states
     expected = Ridge(0.5, fit_intercept=bias).fit(states.astype(float), targets).predict(states)
-    np.testing.assert_allclose(analysis.fit_readout(states, targets, ridge=0.5, bias=bias)(states), expected, atol=1e-8)
+    np.testing.assert_allclose(
+        analysis.fit_readout(states, targets, ridge=0.5, bias=bias)(states), expected, atol=1e-8
+    )
 
 
 def test_classify_returns_the_labels_it_was_given():

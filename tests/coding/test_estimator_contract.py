@@ -37,7 +37,9 @@ pytestmark = pytest.mark.filterwarnings(
 
 
 def seeded(learner, seed=0):
-    return clone(learner).set_params(**({"random_state": seed} if hasattr(learner, "random_state") else {}))
+    return clone(learner).set_params(
+        **({"random_state": seed} if hasattr(learner, "random_state") else {})
+    )
 
 
 @pytest.mark.parametrize("learner", BRIEF, ids=repr)
@@ -49,7 +51,9 @@ def test_passes_scikit_learns_checks(learner):
 
 @pytest.mark.parametrize("learner", BRIEF, ids=repr)
 def test_works_in_a_pipeline_with_named_outputs_and_pickles(learner):
-    pipeline = make_pipeline(coding.Whitening(), seeded(learner)).set_output(transform="pandas").fit(X)
+    pipeline = (
+        make_pipeline(coding.Whitening(), seeded(learner)).set_output(transform="pandas").fit(X)
+    )
     by_hand = seeded(learner).fit_transform(coding.Whitening().fit_transform(X))
     table = pickle.loads(pickle.dumps(pipeline)).transform(X)
     np.testing.assert_allclose(table, by_hand, atol=1e-9)
@@ -57,7 +61,9 @@ def test_works_in_a_pipeline_with_named_outputs_and_pickles(learner):
 
 
 @pytest.mark.parametrize("learner", BRIEF, ids=repr)
-@pytest.mark.parametrize("data", [np.column_stack([X, np.full(60, 0.1)]), X[:, [0, 1, 1, 0]], np.ones((9, 4)), X[:4]])
+@pytest.mark.parametrize(
+    "data", [np.column_stack([X, np.full(60, 0.1)]), X[:, [0, 1, 1, 0]], np.ones((9, 4)), X[:4]]
+)
 def test_degenerate_data_give_finite_outputs(learner, data):
     assert np.isfinite(seeded(learner).fit_transform(data)).all()
 

@@ -25,26 +25,35 @@ def assert_is_gradient(function, arrays, gradients):
         def varied(flat, k=k, shape=array.shape):
             return function(*arrays[:k], flat.reshape(shape), *arrays[k + 1 :])
 
-        np.testing.assert_allclose(gradient.ravel(), approx_fprime(array.ravel(), varied, 1e-7), atol=1e-5)
+        np.testing.assert_allclose(
+            gradient.ravel(), approx_fprime(array.ravel(), varied, 1e-7), atol=1e-5
+        )
 
 
 def test_backpropagation_descends_the_error():
     random = np.random.default_rng(0)
-    x, weights = random.uniform(size=(6, 5)), [random.normal(size=shape) for shape in [(3, 5), 3, (5, 3), 5]]
+    x, weights = (
+        random.uniform(size=(6, 5)),
+        [random.normal(size=shape) for shape in [(3, 5), 3, (5, 3), 5]],
+    )
     assert_is_gradient(lambda *w: -backpropagate(x, *w)[0], weights, backpropagate(x, *weights)[1])
 
 
 def test_the_autoencoder_answers_in_the_units_of_the_data():
     X = np.eye(8) * np.arange(1, 9) * 100 - 30
     learner = coding.Autoencoder(random_state=0)
-    assert (np.abs(learner.inverse_transform(learner.fit_transform(X)) - X) < 0.2 * np.ptp(X, axis=0)).all()
+    assert (
+        np.abs(learner.inverse_transform(learner.fit_transform(X)) - X) < 0.2 * np.ptp(X, axis=0)
+    ).all()
 
 
 def test_hebbian_modes_grow_exponentially():
     X = gaussian(0, 500)
     hebb = coding.LinearHebb(time_step=1e-4, n_steps=2000, random_state=0).fit(X)
     variances = np.linalg.eigvalsh(np.cov(X.T, bias=True))[::-1]
-    np.testing.assert_allclose(hebb.modes_, hebb.modes_[0] * np.exp(np.outer(hebb.times_, variances)), rtol=2e-3)
+    np.testing.assert_allclose(
+        hebb.modes_, hebb.modes_[0] * np.exp(np.outer(hebb.times_, variances)), rtol=2e-3
+    )
 
 
 def test_one_step_of_sangers_rule_is_its_equation():
@@ -52,13 +61,19 @@ def test_one_step_of_sangers_rule_is_its_equation():
     sanger = coding.Sanger(3, learning_rate=0.02, decay_steps=5, random_state=0).partial_fit(X[:10])
     w, x, eta = sanger.components_.copy(), X[10] - X.mean(axis=0), 0.02 / (1 + 10 / 5)
     y = w @ x
-    change = [[eta * y[i] * (x[j] - sum(y[k] * w[k, j] for k in range(i + 1))) for j in range(4)] for i in range(3)]
+    change = [
+        [eta * y[i] * (x[j] - sum(y[k] * w[k, j] for k in range(i + 1))) for j in range(4)]
+        for i in range(3)
+    ]
     np.testing.assert_allclose(sanger.partial_fit(X[10:]).components_ - w, change, atol=1e-14)
 
 
 def test_sangers_first_unit_obeys_ojas_rule():
     X = gaussian(2, 500)
-    oja, sanger = (learner.partial_fit(X) for learner in (coding.Oja(random_state=3), coding.Sanger(3, random_state=3)))
+    oja, sanger = (
+        learner.partial_fit(X)
+        for learner in (coding.Oja(random_state=3), coding.Sanger(3, random_state=3))
+    )
     np.testing.assert_allclose(oja.components_[0], sanger.components_[0], atol=1e-12)
 
 
@@ -81,14 +96,18 @@ def test_the_nonlinear_rule_finds_a_source_that_fastica_finds(nonlinearity, sour
     mixed = getattr(np.random.default_rng(0), sources)(size=(20_000, 2)) @ [[1, 0.2], [0.6, 1]]
     white = coding.Whitening().fit_transform(mixed)
     rate = 0.002 if nonlinearity == "cube" else 0.03
-    found = coding.NonlinearHebb(nonlinearity, learning_rate=rate, random_state=0).fit_transform(white)
+    found = coding.NonlinearHebb(nonlinearity, learning_rate=rate, random_state=0).fit_transform(
+        white
+    )
     independent = FastICA(fun="cube", random_state=0).fit_transform(mixed)
     assert np.abs(np.corrcoef(found.T, independent.T)[0, 1:]).max() > np.cos(np.radians(15))
 
 
 @pytest.mark.parametrize(("winner", "unit"), [("dot", 1), ("nearest", 0)])
 def test_only_the_winner_moves(winner, unit):
-    units = coding.WinnerTakeAll(2, winner=winner, learning_rate=0.5, decay_steps=None).partial_fit(np.eye(2))
+    units = coding.WinnerTakeAll(2, winner=winner, learning_rate=0.5, decay_steps=None).partial_fit(
+        np.eye(2)
+    )
     units.components_ = np.array([[1.0, 0], [3, 0]])
     expected = units.components_.copy()
     expected[unit] = (expected[unit] + [1, 1]) / 2
@@ -108,7 +127,12 @@ def test_one_step_of_foldiaks_network_is_its_equations():
     net = coding.Foldiak(8, p=0.25, random_state=0).partial_fit(X[:330])
     fired = 0
     for x in X[330:]:
-        q, w, t, settled = net.components_.copy(), net.lateral_.copy(), net.thresholds_.copy(), np.zeros(8)
+        q, w, t, settled = (
+            net.components_.copy(),
+            net.lateral_.copy(),
+            net.thresholds_.copy(),
+            np.zeros(8),
+        )
         for _ in range(100):
             u = np.array([q[i] @ x + w[i] @ settled - t[i] for i in range(8)])
             settled += 0.1 * (1 / (1 + np.exp(-10 * u)) - settled)
@@ -118,7 +142,9 @@ def test_one_step_of_foldiaks_network_is_its_equations():
         np.testing.assert_array_equal(net.transform([x])[0], y)
         net.partial_fit([x])
         np.testing.assert_allclose(net.lateral_, w, atol=1e-14)
-        np.testing.assert_allclose(net.components_, [q[i] + 0.02 * y[i] * (x - q[i]) for i in range(8)])
+        np.testing.assert_allclose(
+            net.components_, [q[i] + 0.02 * y[i] * (x - q[i]) for i in range(8)]
+        )
         np.testing.assert_allclose(net.thresholds_, t + 0.02 * (y - 0.25))
         fired += y.sum()
     assert fired > 5
@@ -127,7 +153,13 @@ def test_one_step_of_foldiaks_network_is_its_equations():
 def test_bars_are_found_only_where_they_are():
     bars = coding.bar_patterns(4)
     np.testing.assert_array_equal(bars[5].reshape(4, 4), [[0, 1, 0, 0]] * 4)
-    assert list(coding.find_bars([bars[2] + 0.1, bars[0] + bars[1], np.ones(16), bars[7]])) == [-1, -1, 0, *[-1] * 4, 3]
+    assert list(coding.find_bars([bars[2] + 0.1, bars[0] + bars[1], np.ones(16), bars[7]])) == [
+        -1,
+        -1,
+        0,
+        *[-1] * 4,
+        3,
+    ]
     with pytest.raises(InputError, match="square"):
         coding.find_bars(np.ones((2, 15)))
 
@@ -153,17 +185,29 @@ def posterior_information(retina, x, W, a, b):
     for g in rectify(x @ W.T, a, b)[1]:
         GW = g[:, None] * W
         noise = retina.input_noise**2 * GW @ GW.T + retina.output_noise**2 * np.eye(len(W))
-        nats.append(np.log(np.linalg.det(C) * np.linalg.det(np.linalg.inv(C) + GW.T @ np.linalg.solve(noise, GW))) / 2)
+        nats.append(
+            np.log(
+                np.linalg.det(C)
+                * np.linalg.det(np.linalg.inv(C) + GW.T @ np.linalg.solve(noise, GW))
+            )
+            / 2
+        )
     return np.mean(nats)
 
 
 def test_the_retinas_gradient_is_that_of_its_objective():
     random, X = np.random.default_rng(0), gaussian(0, 200)
     retina = coding.Retina(3, n_steps=0).fit(X)
-    x, arrays, price = X[:7], [random.normal(size=shape) for shape in [(3, 4), 3, 3]], random.uniform(size=3)
+    x, arrays, price = (
+        X[:7],
+        [random.normal(size=shape) for shape in [(3, 4), 3, 3]],
+        random.uniform(size=3),
+    )
 
     def objective(W, a, b):
-        return posterior_information(retina, x, W, a, b) - price @ rectify(x @ W.T, a, b)[0].mean(axis=0)
+        return posterior_information(retina, x, W, a, b) - price @ rectify(x @ W.T, a, b)[0].mean(
+            axis=0
+        )
 
     assert_is_gradient(objective, arrays, retina._gradient(x, *arrays, price)[1])
 
@@ -172,7 +216,9 @@ def test_the_retinas_score_is_the_information_in_bits():
     X = gaussian(0, 200)
     retina = coding.Retina(3, n_steps=100, random_state=5).fit(X)
     noisy = X - X.mean(axis=0) + np.random.RandomState(5).normal(0, 0.4, X.shape)
-    nats = posterior_information(retina, noisy, retina.components_, retina.log_gains_, retina.thresholds_)
+    nats = posterior_information(
+        retina, noisy, retina.components_, retina.log_gains_, retina.thresholds_
+    )
     assert retina.score(X) == pytest.approx(nats / np.log(2), rel=1e-9)
 
 
@@ -181,7 +227,9 @@ def test_a_known_receptive_field_is_recovered():
         squared = np.sum((np.indices((11, 11)).T - [row, column]).T ** 2, axis=0).ravel()
         return np.exp(-squared / (2 * 1.2**2)) - 0.3 * np.exp(-squared / (2 * 2.4**2))
 
-    cells = coding.fit_receptive_fields([field(3, 6), field(7, 3), -field(4, 6), np.cos(np.arange(121) * 2.0)])
+    cells = coding.fit_receptive_fields(
+        [field(3, 6), field(7, 3), -field(4, 6), np.cos(np.arange(121) * 2.0)]
+    )
     assert list(cells.type[:3]) == ["ON", "ON", "OFF"]
     assert list(cells.centre_surround) == [True, True, True, False]
     np.testing.assert_allclose(

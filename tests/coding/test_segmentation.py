@@ -45,18 +45,27 @@ def least_cost(text, counts):
 @pytest.mark.parametrize("seed", range(2))
 def test_the_first_fusions_are_those_that_shorten_the_code_most(seed, stage):
     text = "".join(babble(seed, n=100 * stage))
-    savings = {pair: code_length(text) - code_length(fuse(text, {pair})) for pair in set(itertools.pairwise(text))}
+    savings = {
+        pair: code_length(text) - code_length(fuse(text, {pair}))
+        for pair in set(itertools.pairwise(text))
+    }
     fusions = coding.Segmenter(n_stages=1).fit(text).fusions_[0]
-    assert [bits for *_, bits in fusions] == pytest.approx(sorted(savings.values(), reverse=True)[:5])
+    assert [bits for *_, bits in fusions] == pytest.approx(
+        sorted(savings.values(), reverse=True)[:5]
+    )
     assert [bits for *_, bits in fusions] == pytest.approx([savings[a, b] for a, b, _ in fusions])
 
 
-@pytest.mark.parametrize(("tokens", "a", "b"), [("a b ab a b c a", "a", "b"), ("a a a aa b a a", "a", "a")])
+@pytest.mark.parametrize(
+    ("tokens", "a", "b"), [("a b ab a b c a", "a", "b"), ("a a a aa b a a", "a", "a")]
+)
 def test_the_saving_counts_a_token_that_already_exists(tokens, a, b):
     tokens = tokens.split()
     fused, counts = fuse(tokens, {(a, b)}), Counter(tokens)
     n = len(tokens) - len(fused)
-    saving = coding.segmentation.fusion_saving(len(tokens), n, counts[a], counts[b], counts[a + b], a == b)
+    saving = coding.segmentation.fusion_saving(
+        len(tokens), n, counts[a], counts[b], counts[a + b], a == b
+    )
     assert saving == pytest.approx(code_length(tokens) - code_length(fused))
 
 
@@ -85,7 +94,9 @@ def test_degenerate_texts_are_parsed_whole(text):
     assert max(map(len, tokens)) <= 16
 
 
-@pytest.mark.parametrize(("text", "message"), [("", "the text is empty"), (["a", "b"], "one string, not list")])
+@pytest.mark.parametrize(
+    ("text", "message"), [("", "the text is empty"), (["a", "b"], "one string, not list")]
+)
 def test_a_bad_text_is_named(text, message):
     with pytest.raises(InputError, match=message):
         coding.Segmenter().fit(text)
@@ -97,7 +108,11 @@ def test_words_are_runs_of_letters_in_any_script():
 
 
 def test_scores_count_cuts_and_whole_words():
-    scores = coding.score_segmentation(["onthe", "ba", "n", "k", "now"], ["on", "the", "bank", "now"])
-    assert scores == pytest.approx({"precision": 2 / 4, "recall": 2 / 3, "f1": 4 / 7, "word_f1": 2 / 9})
+    scores = coding.score_segmentation(
+        ["onthe", "ba", "n", "k", "now"], ["on", "the", "bank", "now"]
+    )
+    assert scores == pytest.approx(
+        {"precision": 2 / 4, "recall": 2 / 3, "f1": 4 / 7, "word_f1": 2 / 9}
+    )
     with pytest.raises(InputError, match="hold 2 letters, but the words hold 3"):
         coding.score_segmentation(["ab"], ["abc"])

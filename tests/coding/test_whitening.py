@@ -16,12 +16,17 @@ PIXELS = RANDOM.integers(256, size=(20, 30), dtype=np.uint8)
 
 @pytest.mark.parametrize("kept", [None, 3])
 def test_pca_agrees_with_scikit_learn(kept):
-    for ours, whiten in [(coding.PrincipalComponents(kept), False), (coding.Whitening("pca", n_components=kept), True)]:
+    for ours, whiten in [
+        (coding.PrincipalComponents(kept), False),
+        (coding.Whitening("pca", n_components=kept), True),
+    ]:
         library = PCA(kept, whiten=whiten, svd_solver="full")
         theirs = library.fit_transform(X)
         scale = np.sqrt(2500 / 2499) if whiten else 1
         np.testing.assert_allclose(ours.fit_transform(X), theirs * scale, atol=1e-8)
-        np.testing.assert_allclose(ours.inverse_transform(ours.transform(X)), library.inverse_transform(theirs))
+        np.testing.assert_allclose(
+            ours.inverse_transform(ours.transform(X)), library.inverse_transform(theirs)
+        )
 
 
 @pytest.mark.parametrize("regularization", [0, 0.5])
@@ -32,7 +37,9 @@ def test_zca_is_the_inverse_square_root_of_the_covariance(regularization):
 
 
 def test_a_large_mean_costs_no_accuracy():
-    np.testing.assert_allclose(np.cov(coding.Whitening().fit_transform(X + 1e8).T, bias=True), np.eye(9), atol=1e-6)
+    np.testing.assert_allclose(
+        np.cov(coding.Whitening().fit_transform(X + 1e8).T, bias=True), np.eye(9), atol=1e-6
+    )
 
 
 @pytest.mark.parametrize(
@@ -55,7 +62,9 @@ def test_a_singular_covariance_is_whitened_where_it_varies(data, rank, cause):
 def test_filtering_an_image_whitens_the_centre_of_each_patch(side):
     zca = coding.Whitening().fit(coding.sample_patches([PIXELS], 500, side, random_state=0))
     patch = zca.transform(PIXELS[5 : 5 + side, 9 : 9 + side].reshape(1, -1)).reshape(side, side)
-    assert zca.filter_image(PIXELS)[5 + side // 2, 9 + side // 2] == pytest.approx(patch[side // 2, side // 2])
+    assert zca.filter_image(PIXELS)[5 + side // 2, 9 + side // 2] == pytest.approx(
+        patch[side // 2, side // 2]
+    )
     with pytest.raises(InputError, match="zca"):
         coding.Whitening("pca").fit(X).filter_image(PIXELS)
 
@@ -74,7 +83,9 @@ def test_pixel_correlation_is_pearsons():
     assert coding.pixel_correlation([image], 3) == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("form", ["L", "RGB", "RGBA", "LA", "P", "CMYK", "16-bit", "float", "turned"])
+@pytest.mark.parametrize(
+    "form", ["L", "RGB", "RGBA", "LA", "P", "CMYK", "16-bit", "float", "turned"]
+)
 def test_every_form_of_a_picture_reads_the_same(tmp_path, form):
     path = tmp_path / ("café 1.tif" if form in ("CMYK", "float") else "café 1.png")
     if form == "16-bit":
@@ -91,7 +102,9 @@ def test_every_form_of_a_picture_reads_the_same(tmp_path, form):
 
 
 def test_colour_becomes_luminance_and_transparency_white(tmp_path):
-    Image.fromarray(np.uint8([[[255, 0, 0, 255], [0, 255, 0, 255], [0, 0, 0, 0]]])).save(tmp_path / "a.png")
+    Image.fromarray(np.uint8([[[255, 0, 0, 255], [0, 255, 0, 255], [0, 0, 0, 0]]])).save(
+        tmp_path / "a.png"
+    )
     np.testing.assert_allclose(coding.read_image(tmp_path / "a.png"), [[0.2125, 0.7154, 1]])
 
 
@@ -99,7 +112,11 @@ def test_an_unusable_image_is_named(tmp_path):
     Image.fromarray(PIXELS).save(tmp_path / "whole.png")
     (tmp_path / "cut.png").write_bytes((tmp_path / "whole.png").read_bytes()[:300])
     (tmp_path / "text.png").write_text("not a picture")
-    for name, cause in {"cut.png": "truncated", "text.png": "identify", "absent.png": "No such file"}.items():
+    for name, cause in {
+        "cut.png": "truncated",
+        "text.png": "identify",
+        "absent.png": "No such file",
+    }.items():
         with pytest.raises(InputError, match=f"{name}: cannot read this as an image: .*{cause}"):
             coding.read_image(tmp_path / name)
     with pytest.raises(InputError, match="flat colour"):

@@ -34,7 +34,12 @@ def assert_same_spikes(recording, monitors, dt):
 
 # Each kind of neuron has the variable that spikes change, with the size of one, and the methods that suit it.
 NEURONS = [
-    ("dv/dt = (push - v + current) / tau : volt (unless refractory)", "v", "1.5 * mV", ["euler", "exact", "rk4"]),
+    (
+        "dv/dt = (push - v + current) / tau : volt (unless refractory)",
+        "v",
+        "1.5 * mV",
+        ["euler", "exact", "rk4"],
+    ),
     (
         "dv/dt = (push - v + (2 * current + g * (70*mV - v)) / (10*nS)) / tau : volt\ndg/dt = -g / (4*ms) : siemens",
         "g",
@@ -53,7 +58,12 @@ NEURONS = [
 # Our statements, and the same for Brian2, whose weights need another name beside an adaptive neuron's.
 RULES = [
     {"on_pre": ("dw = -0.02 * w * z_post", "s = clip(s - 0.02 * s * z_post, low, high)")},
-    {"on_post": ("dw = 0.1 * (high - w) * z_pre", "s = clip(s + 0.1 * (high - s) * z_pre, low, high)")},
+    {
+        "on_post": (
+            "dw = 0.1 * (high - w) * z_pre",
+            "s = clip(s + 0.1 * (high - s) * z_pre, low, high)",
+        )
+    },
     {"on_pre": ("w *= 1 + 0.3 * (i % 3 - 1)", "s = clip(s * (1 + 0.3 * (i % 3 - 1)), low, high)")},
     {
         "on_post": (
@@ -95,17 +105,32 @@ def generated(seed):
         count = int(rng.integers(15, 50))
         populations.append(
             ss.Population(
-                name=name, size=count, equations=equations, initial=initial, parameters=constants, **options, **own
+                name=name,
+                size=count,
+                equations=equations,
+                initial=initial,
+                parameters=constants,
+                **options,
+                **own,
             )
         )
-        neurons[name] = count, b2.Equations(equations.replace("current", f"({current})")), options, into, size
+        neurons[name] = (
+            count,
+            b2.Equations(equations.replace("current", f"({current})")),
+            options,
+            into,
+            size,
+        )
 
     projections, rules, described = [], [], []
     for k in range(3):
         source, target = map(str, rng.choice(["A", "B"], 2))
         into, size = neurons[target][3:]
         delay = [0, "0.7 ms", "(0.2 + 3 * rand()) * ms", "abs(i - j) * 0.1 * ms"][rng.integers(4)]
-        sign, rule = int(rng.choice([1, -1])) if into == "v" else 1, RULES[(3 * seed + k) % len(RULES)]
+        sign, rule = (
+            int(rng.choice([1, -1])) if into == "v" else 1,
+            RULES[(3 * seed + k) % len(RULES)],
+        )
         low, high = f"{rng.choice([0, -0.5]) if into == 'v' else 0} * {size}", f"1.2 * {size}"
         projections.append(
             ss.Projection(
@@ -121,21 +146,36 @@ def generated(seed):
                 w_max=high,
             )
         )
-        ours = {key: text if key == "equations" else text[0].replace("high", f"({high})") for key, text in rule.items()}
+        ours = {
+            key: text if key == "equations" else text[0].replace("high", f"({high})")
+            for key, text in rule.items()
+        }
         rules.append(ss.Rule(name=f"r{k}", on=f"p{k}", **ours))
         described.append(
-            (source, target, f"{into}_post += {sign} * s", rule, eval(low, vars(b2)), eval(high, vars(b2)))
+            (
+                source,
+                target,
+                f"{into}_post += {sign} * s",
+                rule,
+                eval(low, vars(b2)),
+                eval(high, vars(b2)),
+            )
         )
 
     def directly(net):
         groups = {}
         for name, (count, equations, options, _, _) in neurons.items():
             groups[name] = b2.NeuronGroup(count, equations, namespace=constants, order=1, **options)
-            groups[name].v_, groups[name].push_ = np.array(net[f"{name}.v"]), np.array(net[f"{name}.push"])
+            groups[name].v_, groups[name].push_ = (
+                np.array(net[f"{name}.v"]),
+                np.array(net[f"{name}.push"]),
+            )
         links = []
         for k, (source, target, delivery, rule, low, high) in enumerate(described):
             unit = b2.get_unit(high.dim)
-            on_pre = {"delivery": delivery} | ({"learning": rule["on_pre"][1]} if "on_pre" in rule else {})
+            on_pre = {"delivery": delivery} | (
+                {"learning": rule["on_pre"][1]} if "on_pre" in rule else {}
+            )
             synapses = b2.Synapses(
                 groups[source], groups[target], f"s : {unit!r}\n{rule.get('equations', '')}", on_pre=on_pre,
                 on_post=rule.get("on_post", (None, None))[1], namespace={"low": low, "high": high}, method="euler",
@@ -148,10 +188,14 @@ def generated(seed):
             links.append(synapses)
         return groups, links
 
-    return ss.Model(values={"dt": 0.1 * ms}, populations=populations, projections=projections, rules=rules), directly
+    return ss.Model(
+        values={"dt": 0.1 * ms}, populations=populations, projections=projections, rules=rules
+    ), directly
 
 
-@pytest.mark.parametrize("seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, 14))])
+@pytest.mark.parametrize(
+    "seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, 14))]
+)
 def test_generated_models_give_brian2s_spikes_and_weights(seed):
     model, directly = generated(seed)
     nets = [ss.Network(model, seed, backend=backend) for backend in ("cpp", "numpy")]
@@ -159,12 +203,16 @@ def test_generated_models_give_brian2s_spikes_and_weights(seed):
     monitors = {name: b2.SpikeMonitor(group) for name, group in groups.items()}
     b2.Network(*groups.values(), *links, *monitors.values()).run(150 * ms, namespace={})
     for net in nets:
-        assert_same_spikes(net.run(steps=150 * ms, record=["A.spikes", "B.spikes"]), monitors, net.dt)
+        assert_same_spikes(
+            net.run(steps=150 * ms, record=["A.spikes", "B.spikes"]), monitors, net.dt
+        )
         for k, synapses in enumerate(links):
             np.testing.assert_allclose(net[f"p{k}.w"], synapses.s_[:], rtol=1e-9, atol=1e-22)
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 6))])
+@pytest.mark.parametrize(
+    "seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 6))]
+)
 def test_generated_noise_has_brian2s_statistics(seed):
     rng = np.random.default_rng(seed)
     noise, method = [
@@ -177,11 +225,17 @@ def test_generated_noise_has_brian2s_statistics(seed):
         du/dt = -u / tau + sigma * {rng.choice(["xi_1", "xi_2"])} / sqrt(tau) : volt
     """
     constants = {"tau": rng.integers(3, 9) * ms, "sigma": rng.integers(1, 4) * mV}
-    options = {"method": method, "threshold": "rand() < 90*Hz * dt", "reset": "v -= sigma * poisson(0.7)"}
+    options = {
+        "method": method,
+        "threshold": "rand() < 90*Hz * dt",
+        "reset": "v -= sigma * poisson(0.7)",
+    }
     group = b2.NeuronGroup(4000, equations, namespace=constants, **options)
     b2.seed(seed)
     b2.Network(group).run(30 * ms, namespace={})
-    population = ss.Population(name="E", size=4000, equations=equations, parameters=constants, **options)
+    population = ss.Population(
+        name="E", size=4000, equations=equations, parameters=constants, **options
+    )
     net = ss.Network(ss.Model(populations=[population], values={"dt": "0.1 ms"}), seed)
     net.run(steps="30 ms", record=[])
     v, u = net["E.v"], net["E.u"]
@@ -192,7 +246,9 @@ def test_generated_noise_has_brian2s_statistics(seed):
 def test_vogels2011_gives_the_spikes_of_a_brian2_script():
     model = ss.load_model("vogels2011", w_excitatory=1.5, w_inhibitory=12)
     smaller = [population.replace(size=population.size // 8) for population in model.populations]
-    net = ss.Network(model.with_populations(*smaller).with_parameters(w_excitatory=1.5, w_inhibitory=12), seed=1)
+    net = ss.Network(
+        model.with_populations(*smaller).with_parameters(w_excitatory=1.5, w_inhibitory=12), seed=1
+    )
 
     equations = """
         dv/dt = (-60*mV - v - g_e*v + g_i*(-80*mV - v) + 20*mV) / (20*ms) : volt (unless refractory)
@@ -200,14 +256,27 @@ def test_vogels2011_gives_the_spikes_of_a_brian2_script():
         dg_i/dt = -g_i / (10*ms) : 1
         dz/dt = -z / (20*ms) : 1
     """
-    options = {"threshold": "v > -50*mV", "reset": "v = -60*mV; z += 1", "refractory": 5 * ms, "method": "euler"}
+    options = {
+        "threshold": "v > -50*mV",
+        "reset": "v = -60*mV; z += 1",
+        "refractory": 5 * ms,
+        "method": "euler",
+    }
     e, i = b2.NeuronGroup(1000, equations, **options), b2.NeuronGroup(250, equations, **options)
     e.v_, i.v_ = np.array(net["E.V"]), np.array(net["I.V"])
-    fixed = {"E_to_E": (e, e, "g_e += w"), "E_to_I": (e, i, "g_e += w"), "I_to_I": (i, i, "g_i += w")}
+    fixed = {
+        "E_to_E": (e, e, "g_e += w"),
+        "E_to_I": (e, i, "g_e += w"),
+        "I_to_I": (i, i, "g_i += w"),
+    }
     links = [
-        connected(net, name, b2.Synapses(pre, post, "w : 1", on_pre=code)) for name, (pre, post, code) in fixed.items()
+        connected(net, name, b2.Synapses(pre, post, "w : 1", on_pre=code))
+        for name, (pre, post, code) in fixed.items()
     ]
-    on_pre, on_post = "g_i += w; w = clip(w + 0.01 * (z_post - 0.12), 0, 120)", "w = clip(w + 0.01 * z_pre, 0, 120)"
+    on_pre, on_post = (
+        "g_i += w; w = clip(w + 0.01 * (z_post - 0.12), 0, 120)",
+        "w = clip(w + 0.01 * z_pre, 0, 120)",
+    )
     plastic = connected(net, "I_to_E", b2.Synapses(i, e, "w : 1", on_pre=on_pre, on_post=on_post))
     monitors = {"E": b2.SpikeMonitor(e), "I": b2.SpikeMonitor(i)}
     b2.Network(e, i, plastic, *links, *monitors.values()).run(200 * ms, namespace={})
@@ -226,7 +295,9 @@ def test_izhikevich2006_gives_the_spikes_of_a_brian2_script():
 
     clock, groups = b2.Clock(0.5 * ms), {}
     for name, size, a, d in (("E", 800, 0.02, 8), ("I", 200, 0.1, 2)):
-        equations = f"dv/dt = (0.04*v**2 + 5*v + 140 - u) / ms : 1\ndu/dt = {a} * (0.2*v - u) / ms : 1"
+        equations = (
+            f"dv/dt = (0.04*v**2 + 5*v + 140 - u) / ms : 1\ndu/dt = {a} * (0.2*v - u) / ms : 1"
+        )
         kicks = {"kicks": b2.TimedArray(recording[f"{name}.kicks"], clock.dt)}
         group = groups[name] = b2.NeuronGroup(
             size,
@@ -240,7 +311,9 @@ def test_izhikevich2006_gives_the_spikes_of_a_brian2_script():
         group.v, group.u = -65, 0.2 * -65
         group.run_regularly("v += 20 * kicks(t, i)", when="after_synapses")
     inhibition = connected(
-        first, "I_to_E", b2.Synapses(groups["I"], groups["E"], "w : 1", on_pre="v -= w", clock=clock)
+        first,
+        "I_to_E",
+        b2.Synapses(groups["I"], groups["E"], "w : 1", on_pre="v -= w", clock=clock),
     )
     inhibition.pre.order, plastic = 0, {}
     traces = """
@@ -259,7 +332,10 @@ def test_izhikevich2006_gives_the_spikes_of_a_brian2_script():
     network = b2.Network(*groups.values(), inhibition, *plastic.values(), *monitors.values())
     network.run(1 * second, namespace={})
     for synapses in plastic.values():
-        synapses.w, synapses.sd = np.clip(synapses.w[:] + 0.01 + synapses.sd[:], 0, 10), 0.9 * synapses.sd[:]
+        synapses.w, synapses.sd = (
+            np.clip(synapses.w[:] + 0.01 + synapses.sd[:], 0, 10),
+            0.9 * synapses.sd[:],
+        )
     network.run(0.2 * second, namespace={})
 
     assert_same_spikes(recording, monitors, net.dt)

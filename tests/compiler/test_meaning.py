@@ -25,11 +25,19 @@ def test_an_absent_current_is_zero_in_any_expression():
 
 @both_backends
 def test_a_frozen_rule_has_no_effect_even_where_it_is_undefined(backend):
-    gain = ss.Rule(name="gain", on="E", equations="z : 1", each_step="z += 0.1 * (x - z)", current="x_old / z + log(z)")
+    gain = ss.Rule(
+        name="gain",
+        on="E",
+        equations="z : 1",
+        each_step="z += 0.1 * (x - z)",
+        current="x_old / z + log(z)",
+    )
     net = ss.Network(sorn(gain), seed=1, backend=backend)
     with pytest.raises(SimulationError, match="the input of E is not finite"):
         net.run(TEXT)
-    np.testing.assert_array_equal(net.run(TEXT, freeze="gain")["E.x"], ss.Network(sorn(), seed=1).run(TEXT)["E.x"])
+    np.testing.assert_array_equal(
+        net.run(TEXT, freeze="gain")["E.x"], ss.Network(sorn(), seed=1).run(TEXT)["E.x"]
+    )
 
 
 def test_an_undefined_threshold_is_an_error_unless_it_is_guarded():
@@ -40,7 +48,12 @@ def test_an_undefined_threshold_is_an_error_unless_it_is_guarded():
 
 
 def test_multiplicative_noise_is_stratonovichs_or_refused():
-    group = cells(size=20_000, equations="dv/dt = v * xi / sqrt(second) : 1", threshold="False", initial={"v": "1"})
+    group = cells(
+        size=20_000,
+        equations="dv/dt = v * xi / sqrt(second) : 1",
+        threshold="False",
+        initial={"v": "1"},
+    )
     with pytest.raises(InputError, match="multiplicative"):
         ss.Network(own_model(group, dt="1 ms"))
     net = ss.Network(own_model(group.replace(method="heun"), dt="1 ms"))
@@ -49,14 +62,19 @@ def test_multiplicative_noise_is_stratonovichs_or_refused():
 
 
 def test_noise_of_one_name_is_shared_with_rules():
-    group = cells(equations="dv/dt = xi_a / sqrt(second) : 1\ndu/dt = xi_b / sqrt(second) : 1", threshold="False")
+    group = cells(
+        equations="dv/dt = xi_a / sqrt(second) : 1\ndu/dt = xi_b / sqrt(second) : 1",
+        threshold="False",
+    )
     twin = ss.Rule(name="twin", on="E", equations="dz/dt = 2 * xi_a / sqrt(second) : 1")
     net = ss.Network(own_model(group, rules=[twin]), backend="numpy")
     net.run(steps=50)
     np.testing.assert_allclose(net["E.z"], 2 * net["E.v"], rtol=1e-12)
     assert (net["E.u"] != net["E.v"]).all()
     with pytest.raises(InputError, match="xi"):
-        ss.Network(own_model(group.replace(equations="dv/dt = xi/sqrt(ms) : 1\ndu/dt = xi/sqrt(ms) : 1")))
+        ss.Network(
+            own_model(group.replace(equations="dv/dt = xi/sqrt(ms) : 1\ndu/dt = xi/sqrt(ms) : 1"))
+        )
 
 
 def test_a_random_refractory_period_follows_the_seed():
@@ -114,8 +132,14 @@ def test_absent_synapses_are_neither_shown_nor_evaluated(probability, backend):
     )
     net = ss.Network(sorn(rule, ie_probability=probability), seed=1, backend=backend)
     matrix = net.weights("I_to_E")
-    np.testing.assert_array_equal(net["I_to_E.w"], matrix.toarray()[net["I_to_E.j"], net["I_to_E.i"]])
-    assert len(net["I_to_E.w"]) == matrix.nnz and "I_to_E.alive" not in list(net) and "E_to_E.raw" not in list(net)
+    np.testing.assert_array_equal(
+        net["I_to_E.w"], matrix.toarray()[net["I_to_E.j"], net["I_to_E.i"]]
+    )
+    assert (
+        len(net["I_to_E.w"]) == matrix.nnz
+        and "I_to_E.alive" not in list(net)
+        and "E_to_E.raw" not in list(net)
+    )
     net["I_to_E.w", 3] = 0.25
     assert net.weights("I_to_E")[net["I_to_E.j"][3], net["I_to_E.i"][3]] == 0.25
 
@@ -123,19 +147,29 @@ def test_absent_synapses_are_neither_shown_nor_evaluated(probability, backend):
     np.testing.assert_array_equal(recording["I_to_E.w"][-1], net["I_to_E.w"])
     np.testing.assert_array_equal(recording.final("I_to_E.w"), net["I_to_E.w"])
     np.testing.assert_array_equal(recording["I_to_E.level"][-1], net["I_to_E.level", [4, 1]])
-    np.testing.assert_array_equal(recording.weights("I_to_E", -1).toarray(), net.weights("I_to_E").toarray())
+    np.testing.assert_array_equal(
+        recording.weights("I_to_E", -1).toarray(), net.weights("I_to_E").toarray()
+    )
     assert recording.units("I_to_E.level").tolist() == [4, 1]
 
 
 @pytest.mark.parametrize("scaled", [False, True])
 @pytest.mark.parametrize(
     "statement",
-    ["w *= 1 + x_post - 0.5 * x_pre", "w = w * (1 + x_post - 0.5 * x_pre)", "w += w * (x_post - 0.5 * x_pre)"],
+    [
+        "w *= 1 + x_post - 0.5 * x_pre",
+        "w = w * (1 + x_post - 0.5 * x_pre)",
+        "w += w * (x_post - 0.5 * x_pre)",
+    ],
 )
 def test_any_change_of_a_weight_is_clipped_and_pruned(statement, scaled):
-    model = sorn(ss.Rule(name="gain", on="E_to_E", each_step=statement), ss.rules.pruning()).without_rules("stdp")
+    model = sorn(
+        ss.Rule(name="gain", on="E_to_E", each_step=statement), ss.rules.pruning()
+    ).without_rules("stdp")
     net = ss.Network(
-        (model if scaled else model.without_rules("scaling")).with_parameters(prune_below=0.01), 1, backend="numpy"
+        (model if scaled else model.without_rules("scaling")).with_parameters(prune_below=0.01),
+        1,
+        backend="numpy",
     )
     weights = net.weights("E_to_E").toarray()
     for x in 1.0 * net.run(TEXT[:40], freeze=["scaling"] * scaled)["E.x"]:
@@ -148,7 +182,11 @@ def test_any_change_of_a_weight_is_clipped_and_pruned(statement, scaled):
 
 def test_on_spike_sees_the_spikes_that_are_recorded():
     mark = ss.Rule(
-        name="mark", on="O", equations="fired : 1", each_step="fired = 0", parts=[ss.Part(on_spike="fired = 1")]
+        name="mark",
+        on="O",
+        equations="fired : 1",
+        each_step="fired = 0",
+        parts=[ss.Part(on_spike="fired = 1")],
     )
     model = ss.load_model("aswolinskiy2015").with_rules(mark)
     recording = ss.Network(model, backend="numpy").run(TEXT, record=["O.x", "O.fired"])
@@ -191,14 +229,21 @@ def test_a_summed_variable_is_taken_when_the_step_begins():
     )
     net = ss.Network(sorn(rule), seed=1, backend="numpy")
     recording = net.run(TEXT[:9], record=["E.x", "I.load"])
-    np.testing.assert_allclose(recording["I.load"][1:], recording["E.x"][:-1] @ net.weights("E_to_I").T)
+    np.testing.assert_allclose(
+        recording["I.load"][1:], recording["E.x"][:-1] @ net.weights("E_to_I").T
+    )
 
 
 def test_a_users_own_normalisation_needs_no_pass_over_the_weights():
     from spikingsorn.compiler import cpp
     from spikingsorn.compiler.build import build
 
-    own = ss.Rule(name="scaling", on="E_to_E", each_step="w *= goal / sum_incoming(w)", parameters={"goal": 0.7})
+    own = ss.Rule(
+        name="scaling",
+        on="E_to_E",
+        each_step="w *= goal / sum_incoming(w)",
+        parameters={"goal": 0.7},
+    )
     net = ss.Network(sorn(own), seed=1, backend="numpy")
     net.run(TEXT)
     np.testing.assert_allclose(net.weights("E_to_E").sum(axis=1), 0.7)
@@ -206,8 +251,16 @@ def test_a_users_own_normalisation_needs_no_pass_over_the_weights():
 
 
 def test_a_frozen_rule_stands_still_while_activity_decays():
-    equations = "dlevel/dt = -1 / second : 1\ndtrace/dt = -trace / (10*ms) : 1\ndg/dt = -g / (10*ms) : 1"
-    rule = ss.Rule(name="drift", on="E", equations=equations, initial={"trace": "1", "g": "1"}, transient=("trace",))
+    equations = (
+        "dlevel/dt = -1 / second : 1\ndtrace/dt = -trace / (10*ms) : 1\ndg/dt = -g / (10*ms) : 1"
+    )
+    rule = ss.Rule(
+        name="drift",
+        on="E",
+        equations=equations,
+        initial={"trace": "1", "g": "1"},
+        transient=("trace",),
+    )
     feeding = ss.Projection(source="E", target="E", into="g", weight="0")
     net = ss.Network(own_model(cells(), projections=[feeding], rules=[rule]))
     net.run(steps=100)

@@ -33,11 +33,18 @@ def brian_network(noisy):
     cells.push = "(19 + 12 * rand()) * mV"
     cells.run_regularly("push *= 0.999", dt=0.7 * ms if not noisy else 1e3 * ms)
     links = b2.Synapses(
-        cells[10:], cells, "w : volt", on_pre="v += w", on_post="w = 0.9 * w + 0.01 * abs(v_pre) / 2", name="links"
+        cells[10:],
+        cells,
+        "w : volt",
+        on_pre="v += w",
+        on_post="w = 0.9 * w + 0.01 * abs(v_pre) / 2",
+        name="links",
     )
     links.connect(p=0.2)
     links.w, links.delay = "0.3*mV * rand()", "5*ms * rand()"
-    network = b2.Network(cells, links, *[b2.PoissonInput(cells, "v", 50, 10 * Hz, 0.1 * mV)] * noisy)
+    network = b2.Network(
+        cells, links, *[b2.PoissonInput(cells, "v", 50, 10 * Hz, 0.1 * mV)] * noisy
+    )
     network.run(20.3 * ms, namespace={})
     return network
 
@@ -45,7 +52,11 @@ def brian_network(noisy):
 def test_it_goes_on_as_brian2_does_without_the_script(tmp_path):
     network = brian_network(noisy=False)
     net = ss.Network.from_brian2(network)
-    net.run(steps="10 ms", record=["cells.spikes", ss.Record("links.w", every="5 ms")], to=tmp_path / "run.h5")
+    net.run(
+        steps="10 ms",
+        record=["cells.spikes", ss.Record("links.w", every="5 ms")],
+        to=tmp_path / "run.h5",
+    )
     resumed = subprocess.run(
         [*specimens.COMMAND, "resume", tmp_path / "run.h5", "--steps", "50 ms"], capture_output=True
     )
@@ -60,7 +71,9 @@ def test_it_goes_on_as_brian2_does_without_the_script(tmp_path):
     np.testing.assert_allclose(times, spikes.t_[:])
     for name in ("cells.v", "cells.stimulus", "links.w"):
         owner, variable = name.split(".")
-        np.testing.assert_allclose(recording.final(name), network[owner].variables[variable].get_value(), rtol=1e-10)
+        np.testing.assert_allclose(
+            recording.final(name), network[owner].variables[variable].get_value(), rtol=1e-10
+        )
     assert len(times) > 100 and recording.weights("links").nnz == len(network["links"])
     ss.plots.write_report(tmp_path / "run.html", recording)
     with h5py.File(tmp_path / "run.h5") as file:
@@ -72,7 +85,9 @@ def test_constants_are_parameters_that_a_sweep_can_vary(tmp_path):
     assert net["tau"] == 0.01
     specimens.assert_same_recording(net.copy().run(steps=500), net.copy().run(steps=500))
     net.save(tmp_path / "net.h5")
-    table = ss.run_sweep(tmp_path / "net.h5", {"tau": ["5 ms", "20 ms"]}, seeds=2, fixed={"steps": 2000}, workers=1)
+    table = ss.run_sweep(
+        tmp_path / "net.h5", {"tau": ["5 ms", "20 ms"]}, seeds=2, fixed={"steps": 2000}, workers=1
+    )
     quick, slow = table.rate[:2], table.rate[2:]
     assert quick.min() > 2 * slow.max() and table.rate.nunique() == 4
 
@@ -97,17 +112,31 @@ def test_what_cannot_be_stored_is_refused_by_name():
 
 @pytest.mark.slow
 def test_twenty_kills_and_an_export_give_the_same_bits(tmp_path):
-    net, steps, rng = ss.Network.from_brian2(brian_network(noisy=True), seed=3), 6_000_000, np.random.default_rng(0)
+    net, steps, rng = (
+        ss.Network.from_brian2(brian_network(noisy=True), seed=3),
+        6_000_000,
+        np.random.default_rng(0),
+    )
     record, path = ["cells.spikes", ss.Record("links.w", every=99_999)], tmp_path / "run.h5"
     folder = net.export(tmp_path / "project", steps=steps, record=record)
     net.run(steps=0, record=record, to=path)
     expected = net.run(steps=steps, record=record)
 
-    command = [*specimens.COMMAND, "resume", path, "--steps", str(steps), "--checkpoint-every", "0.01"]
+    command = [
+        *specimens.COMMAND,
+        "resume",
+        path,
+        "--steps",
+        str(steps),
+        "--checkpoint-every",
+        "0.01",
+    ]
     checkpoint, reached = journal_folder(path) / "checkpoint.bin", 0
     for _ in range(20):
         with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
-            while process.poll() is None and not (checkpoint.exists() and len(ss.load_recording(path)) > reached):
+            while process.poll() is None and not (
+                checkpoint.exists() and len(ss.load_recording(path)) > reached
+            ):
                 time.sleep(0.005)
             time.sleep(rng.uniform(0, 0.02))
             process.kill()

@@ -60,7 +60,9 @@ def plastic_network(size=120, probability=0.4):
         on_post="w = clip(w + 1e-3 * (tag - 0.5), 0, 0.02)",
         name="excitation",
     )
-    inhibition = b2.Synapses(cells[split:], cells[:split], on_pre="v_post -= 0.3*mV", delay=0.8 * ms, name="inhibition")
+    inhibition = b2.Synapses(
+        cells[split:], cells[:split], on_pre="v_post -= 0.3*mV", delay=0.8 * ms, name="inhibition"
+    )
     excitation.connect(p=probability)
     inhibition.connect(p=probability, n=2)
     excitation.w, excitation.delay = "0.01 * rand()", "4*ms * rand()"
@@ -141,9 +143,13 @@ def test_inputs_events_links_and_clocks():
         )
         cells.run_on_event("up", "crossings += 1")
         cells.run_regularly("gain += 1.5", dt=0.7 * ms)
-        readers = b2.NeuronGroup(6, "seen : 1 (linked)\ndu/dt = (seen - u) / (3*ms) : 1", method="exact", dt=0.25 * ms)
+        readers = b2.NeuronGroup(
+            6, "seen : 1 (linked)\ndu/dt = (seen - u) / (3*ms) : 1", method="exact", dt=0.25 * ms
+        )
         readers.seen = b2.linked_var(cells, "v", index=[2, 2, 0, 1, 1, 0])
-        synapses = b2.Synapses(given, cells, on_pre={"now": "v += 1 + i", "later": "v -= 0.5"}, delay={"later": 1 * ms})
+        synapses = b2.Synapses(
+            given, cells, on_pre={"now": "v += 1 + i", "later": "v -= 0.5"}, delay={"later": 1 * ms}
+        )
         synapses.connect("i != j")
         events = b2.EventMonitor(cells, "up", "v")
         b2.Network(b2.collect()).run(30 * ms)
@@ -187,7 +193,9 @@ def test_what_is_not_compiled_runs_at_its_place():
 def test_threads_do_not_change_a_result():
     def script():
         objects = plastic_network(5000, 0.02)
-        backward = b2.Synapses(objects[0], objects[0], "w : 1", on_pre="g += w", on_post="w += 1e-4 * g_pre", name="z")
+        backward = b2.Synapses(
+            objects[0], objects[0], "w : 1", on_pre="g += w", on_post="w += 1e-4 * g_pre", name="z"
+        )
         backward.connect(p=0.01)
         spikes = b2.SpikeMonitor(objects[0])
         b2.Network(*objects, backward, spikes).run(15 * ms)
@@ -203,7 +211,12 @@ def test_vector_functions_are_right_to_the_last_places():
         {"exp": np.exp, "expm1": np.expm1, "tanh": np.tanh, "exprel": special.exprel},
     )
     x = np.concatenate(
-        [rng.uniform(-745, 709, 999), rng.normal(0, 3, 2000), rng.normal(0, 1e-9, 99), [0, 800, -800, np.nan]]
+        [
+            rng.uniform(-745, 709, 999),
+            rng.normal(0, 3, 2000),
+            rng.normal(0, 1e-9, 99),
+            [0, 800, -800, np.nan],
+        ]
     )
     group = b2.NeuronGroup(len(x), "x : 1\n" + "\n".join(f"of_{name} : 1" for name in functions))
     group.x = x
@@ -233,7 +246,9 @@ def test_random_numbers_follow_the_seed_and_their_distributions():
     def draws(seed, *durations):
         b2.seed(seed)
         group = b2.NeuronGroup(
-            3000, "u : 1\nz : 1\nfew : 1\nmost : 1\nmany : 1\nk : integer\ndw/dt = xi / sqrt(ms) : 1", method="euler"
+            3000,
+            "u : 1\nz : 1\nfew : 1\nmost : 1\nmany : 1\nk : integer\ndw/dt = xi / sqrt(ms) : 1",
+            method="euler",
         )
         group.run_regularly("u = rand(); z = randn(); k = poisson(3); few = 0; most = 0; many = 0")
         inputs = [
@@ -247,12 +262,25 @@ def test_random_numbers_follow_the_seed_and_their_distributions():
         return group.get_states(units=False)
 
     first = draws(1, 1)
-    for name, law in {"u": stats.uniform, "z": stats.norm, "w": stats.norm, "many": stats.norm(90, 89.1**0.5)}.items():
+    for name, law in {
+        "u": stats.uniform,
+        "z": stats.norm,
+        "w": stats.norm,
+        "many": stats.norm(90, 89.1**0.5),
+    }.items():
         assert stats.kstest(first[name], law.cdf).pvalue > 1e-3
-    for name, law in {"k": stats.poisson(3), "few": stats.binom(1000, 0.002), "most": stats.binom(9, 0.8)}.items():
-        assert max(abs((first[name] <= count).mean() - law.cdf(count)) for count in range(12)) < 0.03
+    for name, law in {
+        "k": stats.poisson(3),
+        "few": stats.binom(1000, 0.002),
+        "most": stats.binom(9, 0.8),
+    }.items():
+        assert (
+            max(abs((first[name] <= count).mean() - law.cdf(count)) for count in range(12)) < 0.03
+        )
     np.testing.assert_array_equal(first["w"], draws(1, 0.3, 0.7)["w"])
-    assert (first["w"] != draws(2, 1)["w"]).all() and (first["w"] != draws(1, 1, None, 1)["w"]).all()
+    assert (first["w"] != draws(2, 1)["w"]).all() and (
+        first["w"] != draws(1, 1, None, 1)["w"]
+    ).all()
 
 
 def test_a_longer_step_does_not_bring_earlier_noise_again():
@@ -286,7 +314,12 @@ print(round(spikes.t[0] / tau, 1))
 
 def test_a_second_start_and_new_constants_compile_nothing():
     assert specimens.python(AGAIN, 10, 2) == specimens.python(AGAIN, 7, 3, "warm") == "0.7\n"
-    assert specimens.python("import sys, spikingsorn; spikingsorn.Network; print('brian2' in sys.modules)") == "False\n"
+    assert (
+        specimens.python(
+            "import sys, spikingsorn; spikingsorn.Network; print('brian2' in sys.modules)"
+        )
+        == "False\n"
+    )
 
 
 def test_ctrl_c_stops_a_run_after_a_whole_step():
@@ -315,4 +348,6 @@ def test_a_part_of_brian2s_own_suite():
         "test_poissoninput.py",
     ]
     result = subprocess.run([sys.executable, script, *files], capture_output=True, text=True)
-    assert result.returncode == 0 and "passing tests ran wholly compiled" in result.stdout, result.stdout[-3000:]
+    assert result.returncode == 0 and "passing tests ran wholly compiled" in result.stdout, (
+        result.stdout[-3000:]
+    )

@@ -13,7 +13,11 @@ WITHOUT_LEARNING = {
     "representation": (5, NO_STDP, []),
     "occluder": (3, NO_STDP | {"plastic_steps": [0, 50_000]}, []),
     "spontaneous": (1, NO_STDP | {"probability": [0.5, 0.67]}, []),
-    "divergence": (1, NO_STDP | {"plastic_steps": [0, 50_000]}, ["After learning: same counts minus trained (bits)"]),
+    "divergence": (
+        1,
+        NO_STDP | {"plastic_steps": [0, 50_000]},
+        ["After learning: same counts minus trained (bits)"],
+    ),
     "prior": (2, NO_STDP | {"prior": [0.25, 0.75]}, []),
     "inference": (5, NO_STDP | {"prior": [0.1, 0.9]}, []),
     "decisions": (5, NO_STDP, ["Gain one step before the cue"]),
@@ -35,8 +39,14 @@ WITHOUT_LEARNING = {
 @pytest.mark.parametrize("name", WITHOUT_LEARNING)
 def test_the_findings_fail_without_learning(name):
     networks, parameters, exempt = WITHOUT_LEARNING[name]
-    claims = experiments.run(name, Options(networks=networks, parameters=parameters, workers=1)).claims
-    findings = [claim for claim in claims if claim.kind == "finding" and claim.expected and claim.name not in exempt]
+    claims = experiments.run(
+        name, Options(networks=networks, parameters=parameters, workers=1)
+    ).claims
+    findings = [
+        claim
+        for claim in claims
+        if claim.kind == "finding" and claim.expected and claim.name not in exempt
+    ]
     assert findings
     assert all(claim.control and claim.effect for claim in findings)
     assert [claim.name for claim in findings if claim.passed] == []

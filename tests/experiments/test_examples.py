@@ -13,7 +13,9 @@ NOTEBOOKS = sorted(ROOT.glob("notebooks/*.ipynb"))
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 def test_a_notebook_is_stored_without_outputs(path):
-    assert not any(cell.get("outputs") for cell in json.loads(path.read_text(encoding="utf-8"))["cells"])
+    assert not any(
+        cell.get("outputs") for cell in json.loads(path.read_text(encoding="utf-8"))["cells"]
+    )
 
 
 @pytest.mark.slow

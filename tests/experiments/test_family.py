@@ -14,19 +14,40 @@ from spikingsorn.experiments.registry import FAMILY
 
 SMALL = {
     "synapses": {"steps": 110_000, "size": 47},
-    "avalanches": {"settling_steps": 1_000, "recorded_steps": 20_000, "control_steps": 20_000, "onsets": 5},
+    "avalanches": {
+        "settling_steps": 1_000,
+        "recorded_steps": 20_000,
+        "control_steps": 20_000,
+        "onsets": 5,
+    },
     "memory": {"size": 200, "plastic_steps": 1_000, "training_steps": 1_000, "test_steps": 300},
     "grammar": {"size": 200, "plastic_steps": 2_000, "readout_steps": 500, "written_steps": 300},
     "reward": {"training_steps": 1_500, "test_steps": 300},
     "interactions": {"plastic_steps": 1_000, "readout_steps": 300},
     "wiring": {"seconds": 12, "analysed_seconds": 8},
-    "sequences": {"growth_seconds": 16, "test_seconds": 3, "rest_seconds": 1, "training_seconds": 2, "cue_seconds": 2},
-    "spiking-replay": {f"{phase}_seconds": 6 for phase in ("growth", "training", "evoked", "settling", "spontaneous")}
+    "sequences": {
+        "growth_seconds": 16,
+        "test_seconds": 3,
+        "rest_seconds": 1,
+        "training_seconds": 2,
+        "cue_seconds": 2,
+    },
+    "spiking-replay": {
+        f"{phase}_seconds": 6
+        for phase in ("growth", "training", "evoked", "settling", "spontaneous")
+    }
     | {"probability": 0.67, "rest_noise_mv": 0.5},
-    "spiking-prior": {f"{phase}_seconds": 8 for phase in ("growth", "training", "settling", "readout")}
+    "spiking-prior": {
+        f"{phase}_seconds": 8 for phase in ("growth", "training", "settling", "readout")
+    }
     | {"prior": [0.4, 0.6], "trials": 2, "probe_trials": 1},
 }
-QUICK = ("synapses", "grammar", "reward", "wiring")  # their compiled models are shared with other tests
+QUICK = (
+    "synapses",
+    "grammar",
+    "reward",
+    "wiring",
+)  # their compiled models are shared with other tests
 
 
 @pytest.fixture(autouse=True)
@@ -34,7 +55,9 @@ def _draw_without_saving(monkeypatch):
     monkeypatch.setattr(ss.plots, "save", lambda figure, *paths: figure.draw_without_rendering())
 
 
-@pytest.mark.parametrize("name", [pytest.param(n, marks=[pytest.mark.slow] * (n not in QUICK)) for n in FAMILY])
+@pytest.mark.parametrize(
+    "name", [pytest.param(n, marks=[pytest.mark.slow] * (n not in QUICK)) for n in FAMILY]
+)
 def test_a_small_run_gives_finite_claims_that_survive_saving(name, tmp_path):
     result = experiments.measure(name, 3, Options(parameters=SMALL[name]))
     result.save(tmp_path)
@@ -49,7 +72,9 @@ def test_a_small_run_gives_finite_claims_that_survive_saving(name, tmp_path):
 @pytest.mark.parametrize("name", FAMILY)
 def test_every_claim_of_the_short_form_holds(name):
     claims = experiments.run(name, Options(short=True)).claims
-    missed = ["RMS error of the ideal observer"] if name == "spiking-prior" else []  # as docs/results-family.md reports
+    missed = (
+        ["RMS error of the ideal observer"] if name == "spiking-prior" else []
+    )  # as docs/results-family.md reports
     assert [claim.name for claim in claims if claim.passed != claim.expected] == missed
 
 
@@ -61,26 +86,53 @@ def test_an_empty_phase_is_refused_by_name(name):
 
 
 def test_the_reward_claims_fail_without_learning():
-    result = experiments.measure("reward", 0, Options(parameters={"training_steps": 3_000, "eta_reward": 0}))
+    result = experiments.measure(
+        "reward", 0, Options(parameters={"training_steps": 3_000, "eta_reward": 0})
+    )
     assert [claim.value for claim in result.claims] == [0, 0]
     assert not result.passed
 
 
 def test_sentences_are_scored_between_the_first_and_last_full_stop():
-    written = "man eats meat. cat eats fish. cat eats tea. fox drinks milk. cat eats fish. boy drinks tea"
-    assert grammar.score_sentences(written, ["fox drinks milk"]) == {"valid": 0.75, "withheld": 0.25, "distinct": 2}
+    written = (
+        "man eats meat. cat eats fish. cat eats tea. fox drinks milk. cat eats fish. boy drinks tea"
+    )
+    assert grammar.score_sentences(written, ["fox drinks milk"]) == {
+        "valid": 0.75,
+        "withheld": 0.25,
+        "distinct": 2,
+    }
     assert grammar.score_sentences("no full stop", []) == {"valid": 0, "withheld": 0, "distinct": 0}
 
 
 def write_after(text, folder):
     path = folder / "my tëxt.txt"
     path.write_text(text, encoding="utf-8")
-    settings = ["text_size=200", "plastic_steps=5000", "text_readout_steps=1000", "written_steps=300"]
+    settings = [
+        "text_size=200",
+        "plastic_steps=5000",
+        "text_readout_steps=1000",
+        "written_steps=300",
+    ]
     flags = [flag for setting in settings for flag in ("--set", setting)]
-    return main(["reproduce", "grammar", "--input", str(path), "--out", str(folder), "--workers", "1", *flags])
+    return main(
+        [
+            "reproduce",
+            "grammar",
+            "--input",
+            str(path),
+            "--out",
+            str(folder),
+            "--workers",
+            "1",
+            *flags,
+        ]
+    )
 
 
-@pytest.mark.parametrize(("text", "expected"), [('Été "$1" <b>\n\n =ok;', 'été "$1" <b> =ok;'), ("AB", "abababab")])
+@pytest.mark.parametrize(
+    ("text", "expected"), [('Été "$1" <b>\n\n =ok;', 'été "$1" <b> =ok;'), ("AB", "abababab")]
+)
 def test_a_short_text_is_written_back(text, expected, tmp_path, capsys):
     assert write_after(text, tmp_path) == 0
     assert expected in capsys.readouterr().out.partition("IP only")[0]
@@ -119,7 +171,9 @@ def test_planted_replays_are_found_once_each_with_their_direction_and_speed():
         times.append(start + np.repeat(0.004 * np.arange(4), 25) + rng.normal(0, 3e-4, 100))
         letters.append(np.repeat(order, 25))
     in_order = np.argsort(np.concatenate(times))
-    events = spiking_replay.find_events(np.concatenate(times)[in_order], np.concatenate(letters)[in_order])
+    events = spiking_replay.find_events(
+        np.concatenate(times)[in_order], np.concatenate(letters)[in_order]
+    )
     events = events.sort_values("time")
     assert (list(events.word), list(events.direction)) == (["ABCD", "EFGH", "ABCD"], [1, -1, 0])
     assert events.delay.iloc[0] == pytest.approx(0.004, rel=0.1)

@@ -17,7 +17,11 @@ from spikingsorn.experiments import Arms, Claim, Options, Result
 
 def measure(seed, options, side):
     heads = np.random.default_rng(seed).random(options["tosses"]) < options["bias"]
-    return {"shares": pd.DataFrame([{"share": np.mean(heads == (side == "<b>$heads")), "code": "007", "word": "NA"}])}
+    return {
+        "shares": pd.DataFrame(
+            [{"share": np.mean(heads == (side == "<b>$heads")), "code": "007", "word": "NA"}]
+        )
+    }
 
 
 def figures(tables):
@@ -32,9 +36,13 @@ def coin(monkeypatch):
     module.SETTINGS, module.SHORT = {"tosses": 2000, "bias": 0.5}, {"networks": 2}
     module.conditions = lambda options: [{"side": "<b>$heads"}, {"side": "tails"}]
     module.measure, module.figures = measure, figures
-    module.claims = lambda tables: [Claim.between("fair", tables["shares"].share.iloc[0], 0.45, 0.55)]
+    module.claims = lambda tables: [
+        Claim.between("fair", tables["shares"].share.iloc[0], 0.45, 0.55)
+    ]
     for name in ("coin", "other-coin"):
-        monkeypatch.setitem(sys.modules, f"spikingsorn.experiments.{name.replace('-', '_')}", module)
+        monkeypatch.setitem(
+            sys.modules, f"spikingsorn.experiments.{name.replace('-', '_')}", module
+        )
         monkeypatch.setitem(experiments.EXPERIMENTS, name, "A coin is fair")
 
 
@@ -47,7 +55,9 @@ def test_tables_are_stacked_with_their_seed_and_condition():
     assert list(table.columns[:3]) == ["seed", "side", "share"]
     assert list(table.seed) == [5, 6, 7, 5, 6, 7]
     assert table.groupby("seed").share.sum().to_numpy() == pytest.approx(1)
-    assert list(experiments.measure("coin", 6).tables["shares"].share) == list(table.share[table.seed == 6])
+    assert list(experiments.measure("coin", 6).tables["shares"].share) == list(
+        table.share[table.seed == 6]
+    )
 
 
 def test_saved_tables_come_back_unchanged(tmp_path):
@@ -58,7 +68,9 @@ def test_saved_tables_come_back_unchanged(tmp_path):
     assert (loaded.claims, loaded.record) == (result.claims, result.record)
 
 
-@pytest.mark.parametrize("setting", ["tosses=0", "bias=-1", "bias=nan", "bias={a=1}", "tosses=2020-01-01"])
+@pytest.mark.parametrize(
+    "setting", ["tosses=0", "bias=-1", "bias=nan", "bias={a=1}", "tosses=2020-01-01"]
+)
 def test_an_impossible_setting_is_named(tmp_path, capsys, setting):
     assert reproduce(tmp_path, "coin", "--set", setting) == 1
     assert f"the setting {setting.partition('=')[0]} must" in capsys.readouterr().err
@@ -121,12 +133,17 @@ def claiming(monkeypatch, *claims):
     monkeypatch.setattr(experiments.load("coin"), "claims", lambda tables: list(claims))
 
 
-def test_a_result_that_is_known_not_to_reproduce_is_shown_and_keeps_the_status(tmp_path, monkeypatch, capsys):
+def test_a_result_that_is_known_not_to_reproduce_is_shown_and_keeps_the_status(
+    tmp_path, monkeypatch, capsys
+):
     known = Claim.above("edge", 0, 1).not_reproduced("Coins fall over.")
     claiming(monkeypatch, Claim.above("lands", 1, 0), known)
     assert reproduce(tmp_path, "coin", "other-coin") == 0
     output = capsys.readouterr().out
-    assert all(part in output for part in ("not reproduced  edge", "Coins fall over.", "Every other claim holds."))
+    assert all(
+        part in output
+        for part in ("not reproduced  edge", "Coins fall over.", "Every other claim holds.")
+    )
     assert "Every claim holds" not in output
     saved = json.loads((tmp_path / "coin/results.json").read_text())["claims"][1]
     assert (saved["passed"], saved["expected"]) == (False, False)
@@ -163,9 +180,16 @@ def test_one_network_is_judged_by_its_sign_and_saved_as_valid_json(tmp_path, mon
 
 
 def test_arms_are_paired_by_seed():
-    table = pd.DataFrame({"seed": [0, 1, 2, 2, 0, 1], "network": list("aaabbb"), "score": [1, 5, 9, 8, 0, 4]})
+    table = pd.DataFrame(
+        {"seed": [0, 1, 2, 2, 0, 1], "network": list("aaabbb"), "score": [1, 5, 9, 8, 0, 4]}
+    )
     claim = Arms(table, "a", "b").finding(Claim.above, "Score", "score", 4)
-    assert (claim.value, claim.passed, claim.control, claim.effect) == (5, True, "b", Effect(1, 1, 1, 3))
+    assert (claim.value, claim.passed, claim.control, claim.effect) == (
+        5,
+        True,
+        "b",
+        Effect(1, 1, 1, 3),
+    )
     assert not Arms(table, "b", "a").finding(Claim.above, "Score", "score", 0).passed
     assert Arms(table, "b", "a").finding(Claim.below, "Score", "score", 5).passed
 

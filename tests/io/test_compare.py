@@ -28,7 +28,9 @@ def files(tmp_path, monkeypatch):
     pd.Series(LABELS, name="stimulus").to_csv("labels.csv", index=False)
     np.save("labels.npy", LABELS)
     np.save("turned.npy", EVOKED.T)
-    shown = pd.DataFrame({"start": np.arange(0, 60, 2), "stop": np.arange(2, 62, 2), "label": LABELS[::2]})
+    shown = pd.DataFrame(
+        {"start": np.arange(0, 60, 2), "stop": np.arange(2, 62, 2), "label": LABELS[::2]}
+    )
     shown.to_csv("steps.csv", index=False, header=False)
     shown.assign(start=3600 + shown.start / 10, stop=3600 + shown.stop / 10).to_csv(
         "times.csv", sep=";", decimal=",", index=False
@@ -43,7 +45,9 @@ def compare(spontaneous, evoked, labels, *more):
 def read_recordings(spontaneous, evoked, labels, width=None):
     """Return the two rasters, and the evoked steps' labels."""
     resting = read_session(spontaneous, raster=width is None)
-    session = make_session(resting, read_session(evoked, labels=labels, raster=width is None), bin_width=width)
+    session = make_session(
+        resting, read_session(evoked, labels=labels, raster=width is None), bin_width=width
+    )
     return session.rest.raster, session.evoked.raster, np.array(session.alphabet)[session.codes]
 
 
@@ -72,7 +76,12 @@ def test_steps_between_presentations_are_left_out():
 
 @pytest.mark.parametrize(
     "table",
-    [pd.Series(LABELS), pd.DataFrame({"start": range(60), "stop": range(1, 61), "label": LABELS}, index=range(1, 61))],
+    [
+        pd.Series(LABELS),
+        pd.DataFrame(
+            {"start": range(60), "stop": range(1, 61), "label": LABELS}, index=range(1, 61)
+        ),
+    ],
 )
 def test_labels_may_have_the_index_of_pandas_or_r(table):
     table.to_csv("own.csv")
@@ -88,7 +97,11 @@ def test_labels_by_step_may_stand_beside_the_steps_numbers(name):
 def test_a_time_column_may_mention_its_unit():
     Path("own.csv").write_text("time (unit: ms),cell\n0,7\n2,9\n")
     Path("few.csv").write_text("0,3,a\n")
-    assert read_recordings("own.csv", "own.csv", "few.csv", 1)[0].tolist() == [[1, 0], [0, 0], [0, 1]]
+    assert read_recordings("own.csv", "own.csv", "few.csv", 1)[0].tolist() == [
+        [1, 0],
+        [0, 0],
+        [0, 1],
+    ]
 
 
 def test_exact_replay_scores_zero_and_the_page_says_so_first(capsys):
@@ -138,11 +151,26 @@ def test_the_pages_intervals_do_not_span_the_gaps_between_trials():
         ("--session seen-spikes.csv --labels times.csv --bin-width 0.1", "needs --rest"),
         ("--session seen-spikes.csv --evoked seen.npy", "either --session"),
         ("--session seen-spikes.csv --rest 0:9 --bin-width 0.1", "give --labels"),
-        ("--session seen-spikes.csv --rest 3500:3601 --labels times.csv --bin-width 0.1", "both in a rest epoch and"),
-        ("--session seen-spikes.csv --rest 0:9 --labels times.csv --bin-width 0.1", "same unit of time"),
-        ("--session seen-spikes.csv --rest 0:9 --labels times.csv --bin-width 20ms", "none on the spike times"),
-        ("--session seen-spikes.csv --rest sleep --labels times.csv --bin-width 0.1", "there is no file sleep"),
-        ("--session seen-spikes.csv --rest 0:9 --labels times.csv --bin-width 1 --transpose", "does not apply"),
+        (
+            "--session seen-spikes.csv --rest 3500:3601 --labels times.csv --bin-width 0.1",
+            "both in a rest epoch and",
+        ),
+        (
+            "--session seen-spikes.csv --rest 0:9 --labels times.csv --bin-width 0.1",
+            "same unit of time",
+        ),
+        (
+            "--session seen-spikes.csv --rest 0:9 --labels times.csv --bin-width 20ms",
+            "none on the spike times",
+        ),
+        (
+            "--session seen-spikes.csv --rest sleep --labels times.csv --bin-width 0.1",
+            "there is no file sleep",
+        ),
+        (
+            "--session seen-spikes.csv --rest 0:9 --labels times.csv --bin-width 1 --transpose",
+            "does not apply",
+        ),
     ],
 )
 def test_mistakes_with_a_session_are_named(capsys, words, message):
@@ -156,17 +184,33 @@ def test_mistakes_with_a_session_are_named(capsys, words, message):
         (["seen.npy", "rest.npy", "labels.csv"], "", "61 labels for 45 evoked steps"),
         (["rest-spikes.csv", "seen-spikes.csv", "times.csv"], "", "need a bin width"),
         (["rest.npy", "seen.npy", "times.csv", "--bin-width", "1"], "", "spike times need two"),
-        (["rest-spikes.csv", "seen-spikes.csv", "steps.csv", "--bin-width", "0.1"], "", "same unit of time"),
-        (["rest-spikes.csv", "seen-spikes.csv", "labels.csv", "--bin-width", "0.1"], "", "three columns"),
+        (
+            ["rest-spikes.csv", "seen-spikes.csv", "steps.csv", "--bin-width", "0.1"],
+            "",
+            "same unit of time",
+        ),
+        (
+            ["rest-spikes.csv", "seen-spikes.csv", "labels.csv", "--bin-width", "0.1"],
+            "",
+            "three columns",
+        ),
         (["rest.npy", "seen.npy", "own.csv"], "0,5,a\n4,8,b\n", "overlaps"),
         (["rest.npy", "seen.npy", "own.csv"], "0,5,a\n8,x,b\n", "line 2, column 2: 'x'"),
         (["rest.npy", "seen.npy", "own.csv"], "", "no labels"),
         (["rest.npy", "turned.npy", "labels.csv"], "", "seems transposed"),
         (["turned.npy", "turned.npy", "steps.csv"], "", "seems transposed"),
         (["turned.npy", "seen.npy", "steps.csv"], "", "one row per step"),
-        (["rest.npy", "seen.npy", "own.csv"], "start,stop,correct,angle\n0,5,1,45\n", "'correct', 'angle'; choose"),
+        (
+            ["rest.npy", "seen.npy", "own.csv"],
+            "start,stop,correct,angle\n0,5,1,45\n",
+            "'correct', 'angle'; choose",
+        ),
         (["rest.npy", "seen.npy", "own.csv"], "0,5,mint\n5,9,Mint.\n", "differ only in spelling"),
-        (["rest.npy", "seen.npy", "labels.csv", "--label-column", "odour"], "", "unknown column 'odour'"),
+        (
+            ["rest.npy", "seen.npy", "labels.csv", "--label-column", "odour"],
+            "",
+            "unknown column 'odour'",
+        ),
         (["rest.npy", "seen.npy", "labels.csv", "--surrogates", "0"], "", "number of surrogates"),
         (["rest.npy", "missing.npy", "labels.csv"], "", "missing.npy"),
         (["rest.npy", "seen.npy", "labels.csv", "--out", "seen.npy"], "", "must end in .html"),

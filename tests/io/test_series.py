@@ -51,10 +51,14 @@ def test_counting_numbers_are_data(read):
 
 def test_words_and_dates_are_left_out_with_a_warning(read):
     with pytest.warns(UserWarning, match="holds text"):
-        assert read("when,a,b,note\n2024-01-31,0.5,-2,ok\n2024-02-01,1234.25,1,\n").tolist() == VALUES
+        assert (
+            read("when,a,b,note\n2024-01-31,0.5,-2,ok\n2024-02-01,1234.25,1,\n").tolist() == VALUES
+        )
 
 
-@pytest.mark.parametrize("first", ["about 0.5", "about 5", "<3", "7 mV", "$5", "?", "value\n~0.5", "<1\t0.5 mV"])
+@pytest.mark.parametrize(
+    "first", ["about 0.5", "about 5", "<3", "7 mV", "$5", "?", "value\n~0.5", "<1\t0.5 mV"]
+)
 def test_a_header_that_could_be_values_is_mentioned(read, first):
     row = "1\t2\n" if "\t" in first else "1\n"
     with pytest.warns(UserWarning, match="line [12]: .* was taken for a header"):
@@ -75,9 +79,13 @@ def test_a_gap_in_a_single_column_is_mentioned(read):
 @pytest.mark.parametrize("seed", range(6))
 def test_what_pandas_writes_is_read_back(read, seed):
     rng = np.random.default_rng(seed)
-    table = pd.DataFrame(rng.normal(size=(40, rng.integers(2, 6))) * 10.0 ** rng.integers(-8, 8)).add_prefix("c")
+    table = pd.DataFrame(
+        rng.normal(size=(40, rng.integers(2, 6))) * 10.0 ** rng.integers(-8, 8)
+    ).add_prefix("c")
     separator, decimal = [(",", "."), (";", ","), ("\t", ",")][seed % 3]
-    np.testing.assert_array_equal(read(table.to_csv(sep=separator, decimal=decimal, index=seed > 2)), table)
+    np.testing.assert_array_equal(
+        read(table.to_csv(sep=separator, decimal=decimal, index=seed > 2)), table
+    )
 
 
 @pytest.mark.parametrize(
@@ -90,7 +98,10 @@ def test_what_pandas_writes_is_read_back(read, seed):
         ("a,b\n1,2\n3\n4,5\n", "line 3, column 2"),
         ("a,b\n1,\n3,\n", "line 2, column 2"),
         ("a,b\n#DIV/0!,2\n3,4\n", "line 2, column 1"),
-        ("when,a\n2024-01-31,1\n2024-02-01,2\nTotal,3\n", "line 4, column 1: the row 'Total' is no step"),
+        (
+            "when,a\n2024-01-31,1\n2024-02-01,2\nTotal,3\n",
+            "line 4, column 1: the row 'Total' is no step",
+        ),
         ("a,b\n1,inf\n", "line 2, column 2"),
         ("a,b\n1,5%\n2,6%\n", "'5%' is not a plain number"),
         ("a\tb\n1,234\t2\n", "thousands or decimals"),
@@ -106,7 +117,11 @@ def test_npy(tmp_path):
     path = tmp_path / "a.npy"
     np.save(path, [True, False])
     assert (read_table(path).tolist(), read_table(path).dtype) == ([[1], [0]], float)
-    for wrong, message in [([np.nan], "finite"), (np.zeros((2, 2, 2)), "shape"), (np.array([{}]), "not a plain")]:
+    for wrong, message in [
+        ([np.nan], "finite"),
+        (np.zeros((2, 2, 2)), "shape"),
+        (np.array([{}]), "not a plain"),
+    ]:
         np.save(path, wrong)
         with pytest.raises(InputError, match=message):
             read_table(path)
@@ -126,7 +141,11 @@ def test_npy(tmp_path):
 )
 def test_times_and_numbered_headers_are_no_channels(read, extra):
     values = np.random.default_rng(0).random((36, 3))
-    table = pd.DataFrame(extra | dict(zip("abc", values.T, strict=True))) if extra else pd.DataFrame(values)
+    table = (
+        pd.DataFrame(extra | dict(zip("abc", values.T, strict=True)))
+        if extra
+        else pd.DataFrame(values)
+    )
     with pytest.warns(UserWarning, match="left out|taken for a header"):
         np.testing.assert_array_equal(read(table.to_csv(index=False)), values)
 

@@ -24,7 +24,10 @@ def failing(number):
     ("membership", "limit"),
     [
         ("0::/job/step\n", "job/memory.max"),
-        ("9:memory:/slurm/job_1/step_0\n3:cpu,cpuacct:/other\n", "memory/slurm/job_1/memory.limit_in_bytes"),
+        (
+            "9:memory:/slurm/job_1/step_0\n3:cpu,cpuacct:/other\n",
+            "memory/slurm/job_1/memory.limit_in_bytes",
+        ),
         ("4:memory:/docker/abc\n0::/\n", "memory/memory.limit_in_bytes"),
     ],
     ids=["version 2", "version 1", "version 1 in a container"],
@@ -42,7 +45,9 @@ def test_a_control_groups_cap_is_respected(membership, limit, tmp_path, monkeypa
         require_memory(2e8, "a job", "")
 
 
-@pytest.mark.parametrize(("volume", "expected"), [("local", ["full"]), ("network", ["full", "plain"])])
+@pytest.mark.parametrize(
+    ("volume", "expected"), [("local", ["full"]), ("network", ["full", "plain"])]
+)
 def test_macos_is_asked_for_a_full_sync(volume, expected, tmp_path, monkeypatch):
     calls = []
 

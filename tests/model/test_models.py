@@ -45,8 +45,12 @@ def test_shipped_models_load_and_list_their_rules_in_order(name):
 
 def test_a_rule_in_a_file_runs_like_one_in_python(tmp_path):
     from_file = ss.load_model(written(tmp_path, OWN.replace("\n", "\r\n"), "utf-8-sig"))
-    rule = ss.Rule(name="decay", on="E_to_E", each_step="dw = -leak * w", every=10, parameters={"leak": 0.02})
-    in_python = ss.load_model("lazar2009", size=61, eta_stdp=0).without_rules("scaling").with_rules(rule)
+    rule = ss.Rule(
+        name="decay", on="E_to_E", each_step="dw = -leak * w", every=10, parameters={"leak": 0.02}
+    )
+    in_python = (
+        ss.load_model("lazar2009", size=61, eta_stdp=0).without_rules("scaling").with_rules(rule)
+    )
     for model in (from_file, in_python):
         net = ss.Network(model, seed=1)
         before = net["E_to_E.w"]
@@ -78,7 +82,11 @@ def test_a_rule_in_a_file_runs_like_one_in_python(tmp_path):
         ("dw = -leak * w", "dw = -laek * w", "rule 'decay': unknown variable 'laek'"),
         ("dw = -leak * w", "dw -= leak * w", "rule 'decay': state the change of a weight as `dw"),
         ('["scaling"]', "[1, [2]]", "unknown rule"),
-        ("[[rules]]", '[[rules]]\nname = "decay"\non = "E"\n[[rules]]', "two different rules are named 'decay'"),
+        (
+            "[[rules]]",
+            '[[rules]]\nname = "decay"\non = "E"\n[[rules]]',
+            "two different rules are named 'decay'",
+        ),
         ("dw = -leak * w", "dW = -leak * w", "rule 'decay': unknown variable 'dW'"),
         ("dw = -leak * w", "dw = -leak * * w", "rule 'decay': .*is not a statement"),
         ("dw = -leak * w", "dw = -leak * w + t", "rule 'decay': Brian2 rejects.*unit"),
@@ -91,7 +99,9 @@ def test_a_mistake_names_the_file_and_the_cause(tmp_path, old, new, message):
 
 
 def test_a_state_that_stops_being_finite_is_reported_and_undone(tmp_path):
-    rule = ss.Rule(name="blow", on="E", each_step="T += 1 / (t_in_timesteps - 150.0) + 0 * (i // (i - 1))")
+    rule = ss.Rule(
+        name="blow", on="E", each_step="T += 1 / (t_in_timesteps - 150.0) + 0 * (i // (i - 1))"
+    )
     net = ss.Network(specimens.model("lazar").with_rules(rule))
     net.run(steps=100)
     for to in (None, tmp_path / "run.h5"):
@@ -123,7 +133,9 @@ def test_a_parameter_keeps_its_unit():
         ss.load_model("miner2016", tau=20)
 
 
-@pytest.mark.parametrize("parameters", [{"in_degree": 10}, {"in_degree": 0.1}, {"ei_in_degree": 7}, {"in_degree": 150}])
+@pytest.mark.parametrize(
+    "parameters", [{"in_degree": 10}, {"in_degree": 0.1}, {"ei_in_degree": 7}, {"in_degree": 150}]
+)
 def test_wiring(parameters):
     net = ss.Network(ss.load_model("lazar2009", **parameters), seed=5)
     for name in ("E_to_E", "E_to_I", "I_to_E"):
@@ -131,7 +143,9 @@ def test_wiring(parameters):
         assert weights.nnz == len(net[f"{name}.w"])  # no pair twice
         np.testing.assert_allclose(weights.sum(axis=1), 1, rtol=0, atol=1e-14)
         if name != "E_to_E":
-            assert set(np.diff(weights.indptr)) == {parameters.get("ei_in_degree", weights.shape[1])}
+            assert set(np.diff(weights.indptr)) == {
+                parameters.get("ei_in_degree", weights.shape[1])
+            }
     recurrent = net.weights("E_to_E")
     assert not recurrent.diagonal().any()
     assert recurrent.nnz / 200 == pytest.approx(max(1, parameters.get("in_degree", 10)), rel=0.06)
@@ -145,14 +159,23 @@ def test_pools_overlap_only_when_they_must_and_the_target_rate_stays(symbols):
     units = np.array(list(net.pools.values()))
     assert all(len(set(pool)) == 10 for pool in units)
     assert (len(np.unique(units)) == units.size) == (symbols == 20)
-    before, counts = net["E.T"], net.run(ss.stimuli.random_symbols(range(symbols), 3000))["E.x"].sum(axis=0)
+    before, counts = (
+        net["E.T"],
+        net.run(ss.stimuli.random_symbols(range(symbols), 3000))["E.x"].sum(axis=0),
+    )
     np.testing.assert_allclose(net["E.T"] - before, 0.001 * (counts - 0.1 * 3000), atol=1e-10)
 
 
 @pytest.mark.parametrize("start", ['family = "binary"', 'extends = "lazar2009"'])
 def test_before_places_or_moves_a_rule(tmp_path, start):
-    rules = '[[rules]]\nuse = "ip"\n[[rules]]\nuse = "scaling"\n[[rules]]\nuse = "stdp"\nbefore = "ip"'
-    assert ss.load_model(written(tmp_path, f"{start}\n{rules}")).rule_names == ("stdp", "ip", "scaling")
+    rules = (
+        '[[rules]]\nuse = "ip"\n[[rules]]\nuse = "scaling"\n[[rules]]\nuse = "stdp"\nbefore = "ip"'
+    )
+    assert ss.load_model(written(tmp_path, f"{start}\n{rules}")).rule_names == (
+        "stdp",
+        "ip",
+        "scaling",
+    )
 
 
 @pytest.mark.parametrize("backend", ["cpp", "numpy"])
@@ -164,14 +187,27 @@ def test_only_living_synapses_act_on_units_however_it_is_spelt(backend):
             equations=f"{name}_degree_post = 1 : 1 (summed)",
             on_pre=f"dw = 0 * w\n{name}_bare += 1\n{name}_long_post = {name}_long_post + 1\n{name}_power *= 2",
             parts=[
-                ss.Part(on="post", equations="\n".join(f"{name}_{v} : 1" for v in ("bare", "long", "power", "degree")))
+                ss.Part(
+                    on="post",
+                    equations="\n".join(
+                        f"{name}_{v} : 1" for v in ("bare", "long", "power", "degree")
+                    ),
+                )
             ],
         )
 
-    numbers = ss.Rule(name="numbers", on="E", equations="q : 1", each_step="q = i / (i + 3) + clip(i, 0.5, 2.5)")
-    model = ss.load_model("lazar2009", size=20, in_degree=4, ie_probability=0.5).without_rules("ip", "stdp", "scaling")
+    numbers = ss.Rule(
+        name="numbers", on="E", equations="q : 1", each_step="q = i / (i + 3) + clip(i, 0.5, 2.5)"
+    )
+    model = ss.load_model("lazar2009", size=20, in_degree=4, ie_probability=0.5).without_rules(
+        "ip", "stdp", "scaling"
+    )
     net = ss.Network(
-        model.with_rules(counter("e", "E_to_E"), counter("h", "I_to_E"), ss.rules.growth(), numbers), 1, backend=backend
+        model.with_rules(
+            counter("e", "E_to_E"), counter("h", "I_to_E"), ss.rules.growth(), numbers
+        ),
+        1,
+        backend=backend,
     )
     net["E.T"] = net["I.T"] = -9
     net["E.e_power"] = net["E.h_power"] = 1

@@ -54,9 +54,15 @@ def live_step(net, *stimulus, **signals):
         (lambda net: live_step(net, "a", reward=1), "unknown signal"),
         (lambda net: ss.Network(net.model, backend="cp"), "Did you mean 'cpp'"),
         (lambda net: ss.Network(net.model, seed=-1), "the seed must be"),
-        (lambda net: ss.Network(net.model.with_parameters(size=5_000_000)), r"needs about [\d,.]+ GB.*ei_in_degree"),
+        (
+            lambda net: ss.Network(net.model.with_parameters(size=5_000_000)),
+            r"needs about [\d,.]+ GB.*ei_in_degree",
+        ),
         (lambda net: net.model.with_parameters(size=10**9), "at most 10,000,000"),
-        (lambda net: ss.Network(net.model.with_parameters(pools="disjoint"), 1, range(30)), "do not fit"),
+        (
+            lambda net: ss.Network(net.model.with_parameters(pools="disjoint"), 1, range(30)),
+            "do not fit",
+        ),
     ],
 )
 def test_bad_input_is_named_and_changes_nothing(call, message):
@@ -107,4 +113,6 @@ def test_a_series_drives_pools_in_proportion():
     net, twin = specimens.network("lazar"), specimens.network("lazar")
     values, drive = np.random.default_rng(0).random((200, 2)), np.zeros((200, 61))
     drive[:, net.pools["c"]], drive[:, net.pools["a"]] = values[:, :1], values[:, 1:]
-    np.testing.assert_array_equal(net.run(ss.stimuli.series(values, "ca"))["E.x"], twin.run(coo_array(drive))["E.x"])
+    np.testing.assert_array_equal(
+        net.run(ss.stimuli.series(values, "ca"))["E.x"], twin.run(coo_array(drive))["E.x"]
+    )

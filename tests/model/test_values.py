@@ -44,21 +44,35 @@ def test_declarations_and_runs_take_quantities():
             current=unit(6),
             initial={"v": unit(1)},
         )
-        projection = ss.Projection(source="E", target="E", into="v", weight=unit(0.1), w_max=unit(1), delay=time(1))
-        rule = ss.Rule(name="r", on="E_to_E", each_step="dw = shift", every=time(5), signals={"shift": unit(0)})
-        net = ss.Network(own_model(group, projections=[projection], rules=[rule], dt=time(0.1)), backend="numpy")
+        projection = ss.Projection(
+            source="E", target="E", into="v", weight=unit(0.1), w_max=unit(1), delay=time(1)
+        )
+        rule = ss.Rule(
+            name="r", on="E_to_E", each_step="dw = shift", every=time(5), signals={"shift": unit(0)}
+        )
+        net = ss.Network(
+            own_model(group, projections=[projection], rules=[rule], dt=time(0.1)), backend="numpy"
+        )
         net["E.v", 3] = unit(4)
         stimulus = (
-            ss.stimuli.words(["ab", "c"], time(40), seed=1, gap=time(4)).hold(time(2)).with_signals(shift=unit(0.01))
+            ss.stimuli.words(["ab", "c"], time(40), seed=1, gap=time(4))
+            .hold(time(2))
+            .with_signals(shift=unit(0.01))
         )
         recording = net.run(stimulus, record=["E.spikes", ss.Record("E.v", every=time(10))])
-        assert len(recording) == 400 and len(recording["E.v"]) == 4 and net["E_to_E.w"] == pytest.approx(0.18e-3)
+        assert (
+            len(recording) == 400
+            and len(recording["E.v"]) == 4
+            and net["E_to_E.w"] == pytest.approx(0.18e-3)
+        )
         assert len(net.run(steps=time(3))) == 30 and len(net.run(stimulus[: time(7)])) == 70
         return recording["E.spikes"][:]
 
     in_text = spikes(lambda value: f"{value} mV", lambda value: f"{value} ms")
     assert in_text.any()
-    np.testing.assert_array_equal(in_text, spikes(lambda value: value * mV, lambda value: value * ms))
+    np.testing.assert_array_equal(
+        in_text, spikes(lambda value: value * mV, lambda value: value * ms)
+    )
 
 
 def step_with(net, **signals):
@@ -104,25 +118,47 @@ def test_a_refused_value_changes_nothing(call, message):
     ("make", "message"),
     [
         (lambda: ss.load_model("lazar2009", in_degree=5, ee_probability=0.1), "give only one"),
-        (lambda: ss.load_model("miner2016", tau_e="9 ms"), "nothing in this model reads the parameter 'tau_e'"),
+        (
+            lambda: ss.load_model("miner2016", tau_e="9 ms"),
+            "nothing in this model reads the parameter 'tau_e'",
+        ),
         (lambda: ss.load_model("miner2016", drive=2), "'drive'"),
-        (lambda: ss.Projection(source="E", target="E", probability=0.1, in_degree=3), "give only one"),
-        (lambda: ss.Projection(source="E", target="E", probability=0.1, spread="1 mm"), "`fraction` only"),
-        (lambda: sorn().with_projections(ss.Projection(source="I", target="I", into="T")), "leave out `into`"),
-        (lambda: ss.Population(name="E", size=3, update="x = 1", reset="x = 0"), "for spiking neurons"),
+        (
+            lambda: ss.Projection(source="E", target="E", probability=0.1, in_degree=3),
+            "give only one",
+        ),
+        (
+            lambda: ss.Projection(source="E", target="E", probability=0.1, spread="1 mm"),
+            "`fraction` only",
+        ),
+        (
+            lambda: sorn().with_projections(ss.Projection(source="I", target="I", into="T")),
+            "leave out `into`",
+        ),
+        (
+            lambda: ss.Population(name="E", size=3, update="x = 1", reset="x = 0"),
+            "for spiking neurons",
+        ),
         (lambda: own_model(cells(current="1")), "do not use the word `current`"),
         (lambda: own_model(cells(initial={"V": "1"})), "unknown variable 'V'. Did you mean 'v'"),
         (lambda: own_model(cells(sheet=("1 ms", "1 mm"))), "must be a length"),
         (
-            lambda: own_model(cells(), projections=[ss.Projection(source="E", target="E", into="v", weight="-1")]),
+            lambda: own_model(
+                cells(), projections=[ss.Projection(source="E", target="E", into="v", weight="-1")]
+            ),
             "outside its bounds",
         ),
         (
-            lambda: own_model(cells(), projections=[ss.Projection(source="E", target="E", into="v", weight="1 mV")]),
+            lambda: own_model(
+                cells(),
+                projections=[ss.Projection(source="E", target="E", into="v", weight="1 mV")],
+            ),
             "unit",
         ),
         (
-            lambda: own_model(cells(), projections=[ss.Projection(source="E", target="E", into="v", delay="i")]),
+            lambda: own_model(
+                cells(), projections=[ss.Projection(source="E", target="E", into="v", delay="i")]
+            ),
             "must give a time",
         ),
     ],
@@ -133,9 +169,13 @@ def test_a_declaration_that_could_not_take_effect_is_refused(make, message):
 
 
 def test_a_replacing_rule_brings_its_values_and_a_built_in_one_keeps_the_models():
-    own = ss.Rule(name="stdp", on="E_to_E", each_step="dw = eta_stdp * x_post", parameters={"eta_stdp": 0.05})
+    own = ss.Rule(
+        name="stdp", on="E_to_E", each_step="dw = eta_stdp * x_post", parameters={"eta_stdp": 0.05}
+    )
     assert sorn(own).parameters["eta_stdp"] == 0.05
-    assert sorn(ss.rules.stdp().replace(parameters={"eta_stdp": 0.03})).parameters["eta_stdp"] == 0.03
+    assert (
+        sorn(ss.rules.stdp().replace(parameters={"eta_stdp": 0.03})).parameters["eta_stdp"] == 0.03
+    )
     assert ss.load_model("zheng2013").with_rules(ss.rules.stdp()).parameters["eta_stdp"] == 0.004
 
 
@@ -151,7 +191,10 @@ def test_scaling_keeps_the_declared_total(total, rule):
     declared = ss.Projection(source="I", target="E", sign=-1, in_degree=3, total=total)
     grow = ss.Rule(name="grow", on="I_to_E", each_step="dw = 0.01 * rand()")
     net = ss.Network(
-        sorn().with_projections(declared).with_rules(grow, rule(on="I_to_E")).with_parameters(dt="0.1 s"),
+        sorn()
+        .with_projections(declared)
+        .with_rules(grow, rule(on="I_to_E"))
+        .with_parameters(dt="0.1 s"),
         backend="numpy",
     )
     net.run(TEXT[:20])
@@ -162,7 +205,9 @@ def test_the_default_bound_does_not_crush_weights_above_it():
     strong = ss.Projection(source="E", target="E", sign=0, in_degree=2, total=12, weights="equal")
     rule = ss.Rule(name="r", on="E_to_E", on_pre="dw = 1e-6")
     for projection, assigned in ((strong, None), (strong.replace(total=None), 6)):
-        net = ss.Network(own_model(cells(), projections=[projection], rules=[rule]), backend="numpy")
+        net = ss.Network(
+            own_model(cells(), projections=[projection], rules=[rule]), backend="numpy"
+        )
         if assigned:
             net["E_to_E.w"] = assigned
         net.run(steps=200)
@@ -186,7 +231,9 @@ def test_growth_and_borders_follow_assigned_positions():
     net["E.X"], net["E.Y"] = x, y = np.random.default_rng(0).random((2, 400)) * 1e-3
     net.run(steps="3 s", record=[])
     target, source = net.weights("E_to_E").tocoo().coords
-    assert np.hypot(x[target] - x[source], y[target] - y[source]).mean() < 300e-6  # 520 µm by chance
+    assert (
+        np.hypot(x[target] - x[source], y[target] - y[source]).mean() < 300e-6
+    )  # 520 µm by chance
     net["E.X", 0], net["E.Y", 0] = 0, 0
     assert net["E.border", 0] == pytest.approx(0.25, abs=1e-5)
 
@@ -201,7 +248,11 @@ def test_wiring_follows_declared_positions():
 def test_an_edit_takes_effect_or_raises():
     net = specimens.network("lazar")
     before = net["E.T"]
-    for edit in (lambda: net["E.T"].__setitem__(3, 9), lambda: net["E.T"][:5].fill(9), lambda: net.pools["a"].sort()):
+    for edit in (
+        lambda: net["E.T"].__setitem__(3, 9),
+        lambda: net["E.T"][:5].fill(9),
+        lambda: net.pools["a"].sort(),
+    ):
         with pytest.raises(ValueError, match="read-only"):
             edit()
     for name in ("seed", "threads", "model", "alphabet", "backend"):
@@ -245,12 +296,20 @@ def other_values(parameter, value):
 def outcome(model):
     net = ss.Network(model, seed=1)
     words = (
-        ss.stimuli.words(model.stimulus.words, 2_000, seed=1) if model.stimulus.words else ss.stimuli.signals(10_000)
+        ss.stimuli.words(model.stimulus.words, 2_000, seed=1)
+        if model.stimulus.words
+        else ss.stimuli.signals(10_000)
     )
     if model.name in ("zheng2013", "delpapa2017"):
         words = ss.stimuli.random_symbols("abc", 4_000, seed=1)
-    signals = {name: 1 if quantity(value).unit == "1" else 5e-4 for name, value in model.signals.items()}
-    net.run(words.with_signals(**signals), steps=1_000 if model.name == "vogels2011" else 2 * len(words), record=[])
+    signals = {
+        name: 1 if quantity(value).unit == "1" else 5e-4 for name, value in model.signals.items()
+    }
+    net.run(
+        words.with_signals(**signals),
+        steps=1_000 if model.name == "vogels2011" else 2 * len(words),
+        record=[],
+    )
     return [net.dt, *(np.array(net[name]).tobytes() for name in net if "." in name)]
 
 
@@ -258,7 +317,9 @@ def outcome(model):
 @pytest.mark.parametrize("name", ss.shipped_models())
 def test_every_parameter_of_a_shipped_model_has_an_effect_or_is_refused(name):
     model = ss.load_model(name)
-    if model.family == "spiking":  # with synapses from the start, so that two seconds show their rules
+    if (
+        model.family == "spiking"
+    ):  # with synapses from the start, so that two seconds show their rules
         model = model.with_parameters(size=100, fraction_ee=0.1)
     usual, idle = outcome(model), []
     for key, value in model.parameters.items():

@@ -22,12 +22,30 @@ def relay():
         ss.Population(name="random", size=50, rate="200*Hz * stimulus"),
     ]
     projections = [
-        ss.Projection(name="fast", source="given", target="O", into="v", weight="1 + i", delay="(i + 2 * j) * ms"),
-        ss.Projection(name="slow", source="given", target="O", into="slow", weight="j - 1", w_min="-1", delay="3 ms"),
+        ss.Projection(
+            name="fast",
+            source="given",
+            target="O",
+            into="v",
+            weight="1 + i",
+            delay="(i + 2 * j) * ms",
+        ),
+        ss.Projection(
+            name="slow",
+            source="given",
+            target="O",
+            into="slow",
+            weight="j - 1",
+            w_min="-1",
+            delay="3 ms",
+        ),
         ss.Projection(source="random", target="O", into="seen", weight="0"),
     ]
     return own_model(
-        *sources, counters, projections=projections, rules=[ss.Rule(name="use", on="random_to_O", on_pre="dw = 0.001")]
+        *sources,
+        counters,
+        projections=projections,
+        rules=[ss.Rule(name="use", on="random_to_O", on_pre="dw = 0.001")],
     )
 
 
@@ -38,7 +56,9 @@ def relay_input():
 @pytest.mark.parametrize("backend", ["cpp", "numpy"])
 def test_spike_trains_arrive_after_each_synapses_delay(backend):
     net = ss.Network(relay(), seed=1, backend=backend)
-    recording = net.run(relay_input(), steps="50 ms", record=["O.v", "O.slow", "given.spikes", "random.spikes"])
+    recording = net.run(
+        relay_input(), steps="50 ms", record=["O.v", "O.slow", "given.spikes", "random.spikes"]
+    )
     fast, slow = np.zeros((2, 500, 4))
     for step, source in zip(np.round(TIMES * 1e4).astype(int), UNITS, strict=True):
         for target in range(4):
@@ -62,12 +82,16 @@ def test_several_stimuli_and_spikes_in_flight_survive_a_resume_an_export_and_bri
     specimens.assert_same_recording(whole, ss.resume(tmp_path / "run.h5", steps="40 ms"))
 
     folder = net.export(tmp_path / "project", relay_input(), steps=400, record=record)
-    subprocess.run("make CXXFLAGS=-O0 && ./sorn", shell=True, cwd=folder, check=True, capture_output=True)
+    subprocess.run(
+        "make CXXFLAGS=-O0 && ./sorn", shell=True, cwd=folder, check=True, capture_output=True
+    )
     specimens.assert_same_recording(whole, ss.load_recording(folder))
 
     brian2.prefs.codegen.target = "numpy"
     net.run(relay_input(), steps=57)
-    network = net.to_brian2(relay_input() | {"given": ss.stimuli.spike_trains(TIMES, UNITS)[57:]}, steps=343)
+    network = net.to_brian2(
+        relay_input() | {"given": ss.stimuli.spike_trains(TIMES, UNITS)[57:]}, steps=343
+    )
     network.run(34.3 * brian2.ms)
     np.testing.assert_array_equal(network["O"].v[:], whole["O.v"][-1])
     np.testing.assert_allclose(network["O"].seen[:], whole["O.seen"][-1])
@@ -80,12 +104,18 @@ def test_two_spikes_in_one_step_are_refused():
 
 def test_a_built_in_rule_on_a_second_target_has_its_own_name_and_values():
     model = sorn(ss.rules.ip(on="I"), eta_ip=0.002).with_parameters(target_rate_I=0.4)
-    assert model.rule_names == ("ip", "stdp", "scaling", "ip_I") == model.with_rules(ss.rules.ip(on="I")).rule_names
+    assert (
+        model.rule_names
+        == ("ip", "stdp", "scaling", "ip_I")
+        == model.with_rules(ss.rules.ip(on="I")).rule_names
+    )
     net = ss.Network(model, seed=1, backend="numpy")
     before, recording = (net["E.T"], net["I.T"]), net.run(TEXT, record=["E.x", "I.x"])
     for name, first, rate in zip("EI", before, (0.1, 0.4), strict=True):
         np.testing.assert_allclose(
-            net[f"{name}.T"] - first, 0.002 * (recording[f"{name}.x"] - rate).sum(axis=0), atol=1e-12
+            net[f"{name}.T"] - first,
+            0.002 * (recording[f"{name}.x"] - rate).sum(axis=0),
+            atol=1e-12,
         )
 
 
@@ -102,18 +132,30 @@ def test_a_second_area_in_python_and_in_a_file(tmp_path):
     (tmp_path / "two.toml").write_text(TWO_AREAS)
     model = sorn().with_area("V2", ss.load_model("hartmann2015", size=40, eta_ip=0.01))
     model = model.with_projections(ss.Projection(source="E", target="E_V2", in_degree=5, total=0.5))
-    net, twin = ss.Network(model.with_rules(ss.rules.stdp(on="E_to_E_V2")), 1), ss.Network(tmp_path / "two.toml", 1)
+    net, twin = (
+        ss.Network(model.with_rules(ss.rules.stdp(on="E_to_E_V2")), 1),
+        ss.Network(tmp_path / "two.toml", 1),
+    )
     before, weights = net["E_V2.T"], net["E_to_E_V2.w"]
-    arguments = {"stimulus": {"E": TEXT, "E_V2": "xy"}, "record": ["E.x", "E_V2.x", "E_V2.stimulus"]}
+    arguments = {
+        "stimulus": {"E": TEXT, "E_V2": "xy"},
+        "record": ["E.x", "E_V2.x", "E_V2.stimulus"],
+    }
     recording = net.run(**arguments)
     specimens.assert_same_recording(recording, twin.run(**arguments))
 
     # The first area hears nothing of the second, which runs on its own values.
-    np.testing.assert_array_equal(recording["E.x"], ss.Network(sorn(), 1, net.alphabet).run(TEXT)["E.x"])
+    np.testing.assert_array_equal(
+        recording["E.x"], ss.Network(sorn(), 1, net.alphabet).run(TEXT)["E.x"]
+    )
     targets = 0.1 + net["E_V2.H_offset"]
-    np.testing.assert_allclose(net["E_V2.T"] - before, 0.01 * (recording["E_V2.x"] - targets).sum(axis=0), atol=1e-12)
+    np.testing.assert_allclose(
+        net["E_V2.T"] - before, 0.01 * (recording["E_V2.x"] - targets).sum(axis=0), atol=1e-12
+    )
     assert (net["E_to_E_V2.w"] != weights).any()
-    np.testing.assert_array_equal(np.flatnonzero(recording["E_V2.stimulus"][-1] == 0.5), net.pools_of("E_V2")["y"])
+    np.testing.assert_array_equal(
+        np.flatnonzero(recording["E_V2.stimulus"][-1] == 0.5), net.pools_of("E_V2")["y"]
+    )
 
 
 def test_a_familys_neurons_can_be_replaced_and_have_variables_named_as_the_synapses_are():
@@ -130,11 +172,17 @@ def test_a_familys_neurons_can_be_replaced_and_have_variables_named_as_the_synap
         initial={"V": "E_L", "V_T": "-55 mV"},
     )
     net = ss.Network(
-        ss.load_model("miner2016", size=45, fraction_ee=0.2).with_populations(adaptive), 1, backend="numpy"
+        ss.load_model("miner2016", size=45, fraction_ee=0.2).with_populations(adaptive),
+        1,
+        backend="numpy",
     )
     weights, recording = net["E_to_E.w"], net.run(steps=500)
     np.testing.assert_array_equal(net["E.u"], recording["E.spikes"].sum(axis=0))
-    assert net["E.w"].min() > 0 and (net["E_to_E.w"] != weights).any() and 0.04 < net["E_to_E.u"].max() < 1
+    assert (
+        net["E.w"].min() > 0
+        and (net["E_to_E.w"] != weights).any()
+        and 0.04 < net["E_to_E.u"].max() < 1
+    )
 
 
 @pytest.mark.parametrize("name", ["zheng", "spiking"])
@@ -164,7 +212,9 @@ def test_a_cut_projection_does_not_grow_back():
 
 def test_trials_after_a_reset_are_alike_and_keep_what_was_learnt():
     model = (
-        specimens.model("spiking").without_rules("noise", "poisson_input", "spot_input").with_parameters(bias="12 mV")
+        specimens.model("spiking")
+        .without_rules("noise", "poisson_input", "spot_input")
+        .with_parameters(bias="12 mV")
     )
     net = ss.Network(model.with_rules(ss.rules.adaptation()), seed=1)
     first = net["E.V"]
@@ -173,7 +223,11 @@ def test_trials_after_a_reset_are_alike_and_keep_what_was_learnt():
     for steps in (333, 333):
         net.reset()
         np.testing.assert_array_equal(net["E.V"], first)
-        trials.append(net.run(steps=steps, freeze=["stdp", "ip", "scaling", "pruning", "growth"])["E.spikes"][:])
+        trials.append(
+            net.run(steps=steps, freeze=["stdp", "ip", "scaling", "pruning", "growth"])["E.spikes"][
+                :
+            ]
+        )
     assert trials[0].sum() > 10 and np.array_equal(*trials)
     assert np.array_equal(learnt[0], net["E_to_E.w"]) and np.array_equal(learnt[1], net["E.V_T"])
     adaptation = net["E.a"]

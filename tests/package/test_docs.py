@@ -14,18 +14,28 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def code_of(page):
-    return "\n".join(re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE))
+    return "\n".join(
+        re.findall(
+            r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE
+        )
+    )
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", [page for page in PAGES if code_of(page)], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if code_of(page)], ids=lambda page: page.name
+)
 def test_a_pages_code_runs(page, tmp_path):
     # A TOML block whose first line is a comment with a file's name is that file.
     for name, text in re.findall(
-        r"^```toml\n# (\S+\.toml)\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE
+        r"^```toml\n# (\S+\.toml)\n(.*?)^```",
+        page.read_text(encoding="utf-8"),
+        re.DOTALL | re.MULTILINE,
     ):
         (tmp_path / name).write_text(text, encoding="utf-8")
-    assert specimens.python(code_of(page) + "\nprint('finished')", cwd=tmp_path).endswith("finished\n")
+    assert specimens.python(code_of(page) + "\nprint('finished')", cwd=tmp_path).endswith(
+        "finished\n"
+    )
     if page.parent.name == "tutorials":
         assert [figure.name for figure in tmp_path.glob("*.png")] == [f"{page.stem}.png"]
 
@@ -37,7 +47,9 @@ def test_links_lead_to_files(page):
 
 
 def test_the_gallery_shows_every_experiment():
-    shown = re.findall(r"\]\(figures/(.+)\.png\)", (ROOT / "docs/gallery.md").read_text(encoding="utf-8"))
+    shown = re.findall(
+        r"\]\(figures/(.+)\.png\)", (ROOT / "docs/gallery.md").read_text(encoding="utf-8")
+    )
     assert sorted(shown) == sorted(ss.experiments.EXPERIMENTS)
 
 
@@ -54,4 +66,6 @@ def test_every_public_function_has_a_docstring():
         for name, m in vars(c).items()
         if name[0] != "_" and inspect.isfunction(m)
     ]
-    assert [thing for thing in public + members if callable(thing) and not inspect.getdoc(thing)] == []
+    assert [
+        thing for thing in public + members if callable(thing) and not inspect.getdoc(thing)
+    ] == []

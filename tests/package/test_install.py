@@ -16,20 +16,28 @@ ROOT = Path(__file__).parents[2]
 
 @pytest.mark.slow
 def test_the_wheel_works_outside_the_checkout(tmp_path):
-    subprocess.run([sys.executable, "-m", "build", "--outdir", tmp_path, ROOT], check=True, capture_output=True)
+    subprocess.run(
+        [sys.executable, "-m", "build", "--outdir", tmp_path, ROOT], check=True, capture_output=True
+    )
     [wheel] = tmp_path.glob("*.whl")
     assert "spikingsorn/py.typed" in zipfile.ZipFile(wheel).namelist()
     home = tmp_path / "an environment é"
     venv.create(home, with_pip=True)
-    environment = {name: value for name, value in os.environ.items() if name not in ("DISPLAY", "PYTHONPATH")}
+    environment = {
+        name: value for name, value in os.environ.items() if name not in ("DISPLAY", "PYTHONPATH")
+    }
     environment["SPIKINGSORN_CACHE"] = str(tmp_path / "cache")
 
     def run(program, *words):
         command = [home / "bin" / program, *words]
-        return subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+        return subprocess.run(
+            command, cwd=tmp_path, env=environment, capture_output=True, text=True
+        )
 
     assert run("python", "-m", "pip", "install", "--no-compile", wheel).returncode == 0
-    assert [line.split()[0] for line in run("spikingsorn", "describe").stdout.splitlines()] == ss.shipped_models()
+    assert [
+        line.split()[0] for line in run("spikingsorn", "describe").stdout.splitlines()
+    ] == ss.shipped_models()
     assert "disjoint pools" in run("spikingsorn", "run", "lazar2009", "--out", "run.h5").stdout
     assert run("spikingsorn", "report", "run.h5", "--out", "run.html").returncode == 0
     assert run("spikingsorn", "export", "run.h5", "--out", "project").returncode == 0

@@ -13,7 +13,9 @@ import spikingsorn as ss
 
 def rows_of(thing):
     rows = re.findall(r"<tr>(.*?)</tr>", thing._repr_html_())
-    return [[unescape(cell) for cell in re.findall(r"<t[dh][^>]*>(.*?)</t[dh]>", row)] for row in rows]
+    return [
+        [unescape(cell) for cell in re.findall(r"<t[dh][^>]*>(.*?)</t[dh]>", row)] for row in rows
+    ]
 
 
 def outputs_of(code, folder):
@@ -43,7 +45,9 @@ def test_a_network_counts_its_living_synapses():
 @pytest.mark.parametrize("to", [None, "run.h5"])
 def test_a_recording_shows_the_shape_of_each_variable(to, tmp_path):
     record = ["E.x", ss.Record("E.T", every=100, units=range(5))]
-    recording = specimens.network("lazar").run("abc" * 400, record=record, freeze="ip", to=to and tmp_path / to)
+    recording = specimens.network("lazar").run(
+        "abc" * 400, record=record, freeze="ip", to=to and tmp_path / to
+    )
     assert rows_of(recording)[1:] == [["E.x", "1,200 × 61", "1", ""], ["E.T", "12 × 5", "100", ""]]
     assert "frozen: ip" in recording._repr_html_()
 

@@ -19,10 +19,15 @@ def test_curves_are_means_and_standard_deviations(ax):
 
 
 def test_transitions_are_normalized_by_row_and_an_unused_label_is_empty(ax):
-    assert plots.transitions(ax, [[1, 3], [0, 0]], "ab").images[0].get_array().tolist() == [[0.25, 0.75], [0, 0]]
+    assert plots.transitions(ax, [[1, 3], [0, 0]], "ab").images[0].get_array().tolist() == [
+        [0.25, 0.75],
+        [0, 0],
+    ]
 
 
-@pytest.mark.parametrize("values", [[0.1] * 5, [0] * 5, [1, 1, 1, 1, 1 + 1e-15], [1, 2, 3, 4, 5, np.nan]])
+@pytest.mark.parametrize(
+    "values", [[0.1] * 5, [0] * 5, [1, 1, 1, 1, 1 + 1e-15], [1, 2, 3, 4, 5, np.nan]]
+)
 def test_a_histogram_counts_every_finite_value(ax, values):
     assert sum(bar.get_height() for bar in plots.histogram(ax, values, "x").patches) == 5
 

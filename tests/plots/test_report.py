@@ -13,7 +13,9 @@ from spikingsorn.plots import report
 def sections(monkeypatch):
     """The sections of the next report, by title, which is then not rendered."""
     found = {}
-    monkeypatch.setattr(report, "write_page", lambda path, title, parts: found.update({p.title: p for p in parts}))
+    monkeypatch.setattr(
+        report, "write_page", lambda path, title, parts: found.update({p.title: p for p in parts})
+    )
     return found
 
 
@@ -23,7 +25,9 @@ def network():
 
 def test_the_command_writes_a_page_in_which_symbols_stay_text(tmp_path):
     before = mpl.rcParams["font.size"]
-    network().run(ss.stimuli.random_symbols(["<b>", "$"], steps=300, seed=1), to=tmp_path / "é run.h5")
+    network().run(
+        ss.stimuli.random_symbols(["<b>", "$"], steps=300, seed=1), to=tmp_path / "é run.h5"
+    )
     assert main(["report", str(tmp_path / "é run.h5")]) == 0
     page = (tmp_path / "é run.html").read_text(encoding="utf-8")
     assert "&lt;b&gt;" in page
@@ -34,13 +38,19 @@ def test_the_command_writes_a_page_in_which_symbols_stay_text(tmp_path):
 def test_the_figures_show_the_recorded_values(sections):
     net = network()
     net.run("abc", steps=1_000)
-    records = [ss.Record("E.x", units=range(50, 90)), ss.Record("E.T", every=100), ss.Record("E_to_E.w", every=500)]
+    records = [
+        ss.Record("E.x", units=range(50, 90)),
+        ss.Record("E.T", every=100),
+        ss.Record("E_to_E.w", every=500),
+    ]
     run = net.run("abc", steps=2_000, record=records)
     report.write_report("unused.html", run)
 
     _, end, rate, _ = sections["Activity of E"].figures[0].axes
     steps, units = np.nonzero(run["E.x"][-200:])
-    np.testing.assert_array_equal(end.collections[0].get_offsets(), np.c_[steps + 2_800, units + 50])
+    np.testing.assert_array_equal(
+        end.collections[0].get_offsets(), np.c_[steps + 2_800, units + 50]
+    )
     np.testing.assert_allclose(rate.lines[0].get_ydata(), run["E.x"].reshape(200, -1).mean(axis=1))
     threshold = sections["Recorded variables"].figures[0].axes[0].lines[0]
     np.testing.assert_array_equal(threshold.get_xydata(), np.c_[run.steps("E.T"), run["E.T"][:, 0]])
@@ -48,10 +58,19 @@ def test_the_figures_show_the_recorded_values(sections):
 
 @pytest.mark.parametrize(
     ("steps", "record", "drawn"),
-    [(50, [], False), (0, ["E.x"], False), (1, ["E.x", "E.T"], True), (9, [ss.Record("E.x", every=10)], False)],
+    [
+        (50, [], False),
+        (0, ["E.x"], False),
+        (1, ["E.x", "E.T"], True),
+        (9, [ss.Record("E.x", every=10)], False),
+    ],
 )
-def test_short_silent_and_empty_runs_show_their_final_state(sections, tmp_path, steps, record, drawn):
-    report.write_report("unused.html", network().run(steps=steps, record=record, to=tmp_path / "run.h5"))
+def test_short_silent_and_empty_runs_show_their_final_state(
+    sections, tmp_path, steps, record, drawn
+):
+    report.write_report(
+        "unused.html", network().run(steps=steps, record=record, to=tmp_path / "run.h5")
+    )
     assert {"Final thresholds", "Final weights"} <= sections.keys()
     assert ("Activity of E" in sections) == drawn
 

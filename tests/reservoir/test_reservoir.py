@@ -24,10 +24,14 @@ def test_the_states_are_those_of_a_network_that_is_run_by_hand():
         net.run(TEXT[:steps])
     net["E.x"] = net["I.x"] = 0
     expected = net.run("edddf", freeze=net.model.rule_names)["E.x"]
-    np.testing.assert_array_equal(SORN(plastic_steps=500, random_state=4).fit(TEXT).transform("edddf"), expected)
+    np.testing.assert_array_equal(
+        SORN(plastic_steps=500, random_state=4).fit(TEXT).transform("edddf"), expected
+    )
 
 
-@pytest.mark.parametrize("X", [TEXT, list(TEXT), np.arange(300) % 7, SERIES], ids=["str", "list", "codes", "series"])
+@pytest.mark.parametrize(
+    "X", [TEXT, list(TEXT), np.arange(300) % 7, SERIES], ids=["str", "list", "codes", "series"]
+)
 def test_transform_changes_nothing_and_survives_pickling(X):
     sorn = SORN(plastic_steps=600).fit(X)
     states = sorn.transform(X)
@@ -53,16 +57,23 @@ def test_smoothing_is_a_leaky_average_and_no_sequence_affects_the_next():
 def test_a_pipeline_classifies_sequences_by_a_letter_that_is_gone():
     rng = np.random.default_rng(0)
     labels = rng.integers(2, size=60)
-    words = ["".join(rng.choice(list("xyz"), rng.integers(1, 5))) + "ab"[label] + "xy" for label in labels]
+    words = [
+        "".join(rng.choice(list("xyz"), rng.integers(1, 5))) + "ab"[label] + "xy"
+        for label in labels
+    ]
     pipeline = make_pipeline(SORN(plastic_steps=2_000, output="last"), RidgeClassifier())
     assert cross_val_score(pipeline, words, labels, cv=2).mean() > 0.9
 
 
 def test_a_frozen_rule_leaves_its_weights_and_pools_make_room():
-    untrained, control = (SORN(plastic_steps=steps, freeze=["stdp", "scaling"]).fit(SERIES) for steps in (0, 300))
+    untrained, control = (
+        SORN(plastic_steps=steps, freeze=["stdp", "scaling"]).fit(SERIES) for steps in (0, 300)
+    )
     assert (untrained.network_.weights("E_to_E") != control.network_.weights("E_to_E")).nnz == 0
     assert [len(pool) for pool in control.network_.pools.values()] == [2] * 40
-    assert len(SORN(parameters={"pool_size": 4}, plastic_steps=0).fit(SERIES).network_.pools["0"]) == 4
+    assert (
+        len(SORN(parameters={"pool_size": 4}, plastic_steps=0).fit(SERIES).network_.pools["0"]) == 4
+    )
 
 
 @pytest.mark.parametrize(
@@ -108,7 +119,9 @@ def test_narma_obeys_its_recurrence_and_stays_bounded():
     inputs, y = narma10(100_000, seed=1)
     u, t = inputs[:, 0], np.arange(10, 100_000)
     recent = sum(y[t - back] for back in range(1, 11))
-    assert np.allclose(y[t], 0.3 * y[t - 1] + 0.05 * y[t - 1] * recent + 1.5 * u[t - 9] * u[t] + 0.1)
+    assert np.allclose(
+        y[t], 0.3 * y[t - 1] + 0.05 * y[t - 1] * recent + 1.5 * u[t - 9] * u[t] + 0.1
+    )
     assert y.max() <= 1.5
 
 

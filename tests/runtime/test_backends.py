@@ -46,14 +46,20 @@ def test_the_numpy_backend_agrees(name):
     fast, reference = specimens.network(name), specimens.network(name, backend="numpy")
     stimulus = specimens.stimulus(name, 4200)
     spikes = "E.spikes" if name == "spiking" else "E.x"
-    record = [spikes, ss.Record(spikes.replace("E", "I"), units=[5, 0, 3]), ss.Record("E_to_E.w", every=700)]
+    record = [
+        spikes,
+        ss.Record(spikes.replace("E", "I"), units=[5, 0, 3]),
+        ss.Record("E_to_E.w", every=700),
+    ]
     a, b = (net.run(stimulus, record=record) for net in (fast, reference))
     assert (fast.backend, reference.backend) == ("cpp", "numpy")
     assert a[spikes].sum() > 100
     for variable in a.names[:2]:
         np.testing.assert_array_equal(a[variable], b[variable])
     np.testing.assert_allclose(a["E_to_E.w"], b["E_to_E.w"], 1e-9, 1e-15)
-    (specimens.assert_close_state if name == "spiking" else specimens.assert_same_state)(fast, reference)
+    (specimens.assert_close_state if name == "spiking" else specimens.assert_same_state)(
+        fast, reference
+    )
 
 
 @pytest.mark.parametrize(
@@ -78,7 +84,9 @@ def test_threads_do_not_change_a_bit():
         specimens.assert_same_recording(runs[0], run)
         specimens.assert_same_state(nets[0], net)
     reference = ss.Network(model, seed=1, backend="numpy")
-    np.testing.assert_array_equal(reference.run(ss.stimuli.random_symbols("abcdef", 200))["E.x"], runs[0]["E.x"][:200])
+    np.testing.assert_array_equal(
+        reference.run(ss.stimuli.random_symbols("abcdef", 200))["E.x"], runs[0]["E.x"][:200]
+    )
 
 
 FORKING = """

@@ -39,7 +39,9 @@ def test_eight_processes_share_an_empty_cache_and_mend_a_damaged_one(tmp_path):
     cache = tmp_path / "a cache, é"
     environment = os.environ | {"SPIKINGSORN_CACHE": str(cache)}
     racers = [
-        subprocess.Popen([sys.executable, "-c", RUN], env=environment, stdout=subprocess.PIPE, text=True)
+        subprocess.Popen(
+            [sys.executable, "-c", RUN], env=environment, stdout=subprocess.PIPE, text=True
+        )
         for _ in range(8)
     ]
     outputs = {racer.communicate()[0] for racer in racers}
@@ -53,7 +55,10 @@ def test_eight_processes_share_an_empty_cache_and_mend_a_damaged_one(tmp_path):
 
 def test_without_a_compiler_the_numpy_backend_runs_after_one_notice():
     result = subprocess.run(
-        [sys.executable, "-c", RUN + RUN], env=os.environ | {"PATH": "", "CXX": ""}, capture_output=True, text=True
+        [sys.executable, "-c", RUN + RUN],
+        env=os.environ | {"PATH": "", "CXX": ""},
+        capture_output=True,
+        text=True,
     )
     assert result.stdout == 2 * specimens.python(RUN)
     assert result.stderr.count("no C++ compiler was found") == 1

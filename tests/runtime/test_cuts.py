@@ -14,12 +14,21 @@ import spikingsorn as ss
 @pytest.mark.parametrize("name", ["lazar", "zheng", "spiking"])
 def test_any_cuts_give_the_same_bits(name, tmp_path):
     rng, steps = np.random.default_rng(5), 9000
-    stimulus, whole, net = specimens.stimulus(name, steps), specimens.network(name), specimens.network(name)
-    record = ["E.spikes" if name == "spiking" else "E.x", ss.Record("E_to_E.w", every=97, units=slice(0, 200, 3))]
+    stimulus, whole, net = (
+        specimens.stimulus(name, steps),
+        specimens.network(name),
+        specimens.network(name),
+    )
+    record = [
+        "E.spikes" if name == "spiking" else "E.x",
+        ss.Record("E_to_E.w", every=97, units=slice(0, 200, 3)),
+    ]
     expected, pieces = whole.run(stimulus, record=record), []
     cuts = sorted([0, 0, 1, 4095, 4096, 4097, steps, *rng.integers(steps, size=9)])
     for k, (start, stop) in enumerate(itertools.pairwise(cuts)):
-        pieces.append(net.run(stimulus[start:stop], record=record, to=tmp_path / f"{k}.h5" if k % 2 else None))
+        pieces.append(
+            net.run(stimulus[start:stop], record=record, to=tmp_path / f"{k}.h5" if k % 2 else None)
+        )
         if k % 4 == 0:
             net.save(tmp_path / "saved.h5", force=True)
             net = ss.Network.load(tmp_path / "saved.h5")
@@ -29,11 +38,17 @@ def test_any_cuts_give_the_same_bits(name, tmp_path):
             net = pickle.loads(pickle.dumps(net.copy()))
     specimens.assert_same_state(whole, net)
     for variable in expected.names:
-        np.testing.assert_array_equal(np.vstack([piece[variable] for piece in pieces]), expected[variable])
-        np.testing.assert_array_equal(np.concatenate([p.steps(variable) for p in pieces]), expected.steps(variable))
+        np.testing.assert_array_equal(
+            np.vstack([piece[variable] for piece in pieces]), expected[variable]
+        )
+        np.testing.assert_array_equal(
+            np.concatenate([p.steps(variable) for p in pieces]), expected.steps(variable)
+        )
 
 
-@pytest.mark.parametrize(("name", "backend"), [("lazar", "cpp"), ("spiking", "cpp"), ("lazar", "numpy")])
+@pytest.mark.parametrize(
+    ("name", "backend"), [("lazar", "cpp"), ("spiking", "cpp"), ("lazar", "numpy")]
+)
 def test_live_steps_equal_a_run(name, backend):
     steps = 1500 if backend == "cpp" else 50
     whole, net = specimens.network(name, backend=backend), specimens.network(name, backend=backend)
@@ -43,7 +58,8 @@ def test_live_steps_equal_a_run(name, backend):
     with net.live(freeze=["ip"]) as live:
         fired = [
             live.step(
-                None if code < 0 else stimulus.alphabet[code], **{key: value[t] for key, value in signals.items()}
+                None if code < 0 else stimulus.alphabet[code],
+                **{key: value[t] for key, value in signals.items()},
             )
             for t, code in enumerate(stimulus.symbols)
         ]
@@ -77,7 +93,10 @@ def test_a_copy_is_independent():
 
 
 def test_one_seed_fixes_wiring_stimulus_and_noise():
-    runs = [specimens.network("zheng", seed).run(ss.stimuli.random_symbols("abc", 300)) for seed in (7, 7, 2**32 + 7)]
+    runs = [
+        specimens.network("zheng", seed).run(ss.stimuli.random_symbols("abc", 300))
+        for seed in (7, 7, 2**32 + 7)
+    ]
     specimens.assert_same_recording(runs[0], runs[1])
     net, unseeded = specimens.network("zheng", 7), ss.stimuli.random_symbols("abc", 300)
     cut = np.concatenate([net.run(stretch).symbols for stretch in (unseeded[:99], unseeded[99:])])
@@ -94,9 +113,13 @@ def test_a_run_crosses_32_bit_steps(name, edge, tmp_path):
     specimens.network(name).save(tmp_path / "old.h5")
     with h5py.File(tmp_path / "old.h5", "r+") as file:
         file["checkpoint/step"][0] = file.attrs["first_step"] = edge - 300
-    fast, reference = (ss.Network.load(tmp_path / "old.h5", backend) for backend in ("cpp", "numpy"))
+    fast, reference = (
+        ss.Network.load(tmp_path / "old.h5", backend) for backend in ("cpp", "numpy")
+    )
     stimulus, spikes = specimens.stimulus(name, 600), "E.spikes" if name == "spiking" else "E.x"
-    fast.run(stimulus[:400], record=[spikes, ss.Record("E_to_E.w", every=256)], to=tmp_path / "run.h5")
+    fast.run(
+        stimulus[:400], record=[spikes, ss.Record("E_to_E.w", every=256)], to=tmp_path / "run.h5"
+    )
     stored, expected = ss.resume(tmp_path / "run.h5", steps=600), reference.run(stimulus)
     assert ss.Network.load(tmp_path / "run.h5").step_count == edge + 300
     assert stored.steps("E_to_E.w").tolist() == [edge - 257, edge - 1, edge + 255]

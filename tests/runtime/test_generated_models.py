@@ -13,13 +13,23 @@ from spikingsorn.compiler.build import build
 RULES = {
     "source gate": {"each_step": "dw = 0.01 * x_pre * (0.2 - w)"},
     "target gate": {"each_step": "dw = 0.01 * x_post * (x_old_pre - w)"},
-    "three gates": {"each_step": "dw = 0.02 * x_old_pre * (x_post - x_old_post * T_pre) * int(T_post > 0)"},
+    "three gates": {
+        "each_step": "dw = 0.02 * x_old_pre * (x_post - x_old_post * T_pre) * int(T_post > 0)"
+    },
     "no gate": {"each_step": "dw = 0.002 * (x_pre - x_old_post)"},
     "rare": {"each_step": "dw = 0.05 * (rand() - 0.5)", "every": 7},
     "events": {"on_pre": "dw = -0.003 * x_old_post", "on_post": "dw = 0.002 * x_old_pre * randn()"},
-    "early": {"equations": "gain : 1", "on_pre": "gain = 0.5 + rand()", "efficacy": "gain", "early": True},
+    "early": {
+        "equations": "gain : 1",
+        "on_pre": "gain = 0.5 + rand()",
+        "efficacy": "gain",
+        "early": True,
+    },
     "source write": {"on_pre": "T_pre += 1e-4 * w"},
-    "both ends": {"each_step": "T_pre += 1e-4 * x_pre * x_post\nT_post -= 2e-4 * x_pre * x_post", "every": 20},
+    "both ends": {
+        "each_step": "T_pre += 1e-4 * x_pre * x_post\nT_post -= 2e-4 * x_pre * x_post",
+        "every": 20,
+    },
     "degrees": {"on_post": "dw = 0.01 * (N_outgoing % 3 - 1) / (N_incoming + 0.5) + 1e-9 * N"},
     "event-driven": {
         "equations": "dz/dt = -z / (9 * ms) : 1 (event-driven)",
@@ -31,7 +41,13 @@ RULES = {
         "parts": [Part(on="post", equations="load : 1", each_step="T += 1e-3 * load")],
     },
     "shared": {
-        "parts": [Part(on="post", equations="mood : 1 (shared)", each_step="mood = rand() - 0.5\nT += 1e-3 * mood")]
+        "parts": [
+            Part(
+                on="post",
+                equations="mood : 1 (shared)",
+                each_step="mood = rand() - 0.5\nT += 1e-3 * mood",
+            )
+        ]
     },
 }
 
@@ -47,27 +63,44 @@ def binary_model(rng, kinds):
         eta_stdp=rng.choice([0.001, 0.05]),
     )
     rules = [
-        Rule(name=f"rule{k}", on=rng.choice(["E_to_E", "I_to_E"]) if kind != "summed" else "E_to_I", **RULES[kind])
+        Rule(
+            name=f"rule{k}",
+            on=rng.choice(["E_to_E", "I_to_E"]) if kind != "summed" else "E_to_I",
+            **RULES[kind],
+        )
         for k, kind in enumerate(kinds)
     ]
     optional = [ss.rules.noise(), ss.rules.inhibitory_stdp()]
-    optional += [ss.rules.pruning(every=int(rng.choice([1, 9]))), ss.rules.growth()] * ("degrees" not in kinds)
-    return model.with_rules(*rules, *(rule for rule in optional if rng.random() < 0.4), before="scaling")
+    optional += [ss.rules.pruning(every=int(rng.choice([1, 9]))), ss.rules.growth()] * (
+        "degrees" not in kinds
+    )
+    return model.with_rules(
+        *rules, *(rule for rule in optional if rng.random() < 0.4), before="scaling"
+    )
 
 
 def spiking_model(rng):
     delays = {f"delay_{key}": f"{rng.integers(0, 9) / 10} ms" for key in ("ee", "ei", "ie", "ii")}
     fractions = {f"fraction_{key}": rng.choice([0.1, 0.6, 1]) for key in ("ee", "ei", "ie")}
     # Strong drive and weak inhibition, so that there are spikes to compare within a short run.
-    name, bias, inhibition = [("miner2016", "20 mV", "3 mV"), ("klos2018", "60 mV", 0.2)][rng.integers(2)]
+    name, bias, inhibition = [("miner2016", "20 mV", "3 mV"), ("klos2018", "60 mV", 0.2)][
+        rng.integers(2)
+    ]
     refractory = rng.choice(["0 ms", "2 ms"])
     model = ss.load_model(
-        name, size=rng.integers(10, 90), bias=bias, refractory_period=refractory, **delays, **fractions
+        name,
+        size=rng.integers(10, 90),
+        bias=bias,
+        refractory_period=refractory,
+        **delays,
+        **fractions,
     )
     model = model.with_parameters(total_ie=inhibition).with_rules(ss.rules.poisson_input())
     if rng.random() < 0.5:
         return model.without_rules("growth", "pruning").with_rules(ss.rules.adaptation())
-    return model.with_rules(ss.rules.periodic_growth(every=50), ss.rules.pruning()).with_parameters(growth_count=9)
+    return model.with_rules(ss.rules.periodic_growth(every=50), ss.rules.pruning()).with_parameters(
+        growth_count=9
+    )
 
 
 def generated(seed):
@@ -81,7 +114,9 @@ def generated(seed):
     return model, rng
 
 
-@pytest.mark.parametrize("seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, 16))])
+@pytest.mark.parametrize(
+    "seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, 16))]
+)
 def test_the_tuned_device_agrees_with_the_reference(seed):
     model, rng = generated(seed)
     fast, reference = (ss.Network(model, seed, "abc", backend) for backend in ("cpp", "numpy"))
@@ -103,9 +138,19 @@ def test_the_tuned_device_agrees_with_the_reference(seed):
 
 @pytest.mark.slow
 def test_the_generated_models_take_every_path():
-    paths = {path for seed in range(16) for path in cpp.paths(build(generated(seed)[0]).program).values()}
+    paths = {
+        path for seed in range(16) for path in cpp.paths(build(generated(seed)[0]).program).values()
+    }
     of_units = {"vector units", "gated units", "branch-free threshold", "plain"}
-    of_synapses = {"rows", "exact sum", "sweep", "vector sweep", "gated sweep", "vacancies", "near vacancies"}
+    of_synapses = {
+        "rows",
+        "exact sum",
+        "sweep",
+        "vector sweep",
+        "gated sweep",
+        "vacancies",
+        "near vacancies",
+    }
     assert paths == of_units | of_synapses
 
 

@@ -23,7 +23,12 @@ TRACE = ss.Rule(
 )
 OWN_RULES = (
     ss.Rule(name="hebb", on="E_to_E", on_post="born = x_old_pre > 0 and rand() < 0.02\ndw = 0.05"),
-    ss.Rule(name="flood", on="E_to_E", each_step="born = rand() * sum_vacant(i + 1) < 90 * i\ndw = 0.02", every=400),
+    ss.Rule(
+        name="flood",
+        on="E_to_E",
+        each_step="born = rand() * sum_vacant(i + 1) < 90 * i\ndw = 0.02",
+        every=400,
+    ),
     ss.Rule(
         name="census",
         on="E_to_E",
@@ -34,13 +39,23 @@ OWN_RULES = (
 
 
 def own_growth():
-    return specimens.model("zheng").with_rules(TRACE, *OWN_RULES).with_parameters(prune_below=0.004, w_new=0.01)
+    return (
+        specimens.model("zheng")
+        .with_rules(TRACE, *OWN_RULES)
+        .with_parameters(prune_below=0.004, w_new=0.01)
+    )
 
 
 def wide_sheet():
     """Return a spiking SORN on a sheet that is several reaches wide."""
-    model = ss.load_model("miner2016", size=300, spread="60 um", width="1500 um", growth_count=500, bias="3 mV")
-    rules = ss.rules.periodic_scaling(every=100), ss.rules.pruning(every=100), ss.rules.periodic_growth(every=100)
+    model = ss.load_model(
+        "miner2016", size=300, spread="60 um", width="1500 um", growth_count=500, bias="3 mV"
+    )
+    rules = (
+        ss.rules.periodic_scaling(every=100),
+        ss.rules.pruning(every=100),
+        ss.rules.periodic_growth(every=100),
+    )
     return model.with_rules(*rules).with_parameters(prune_below="6 mV", w_new="7 mV")
 
 
@@ -99,7 +114,13 @@ def test_arrays_that_outgrow_their_room_survive_cuts_files_live_steps_and_an_exp
             live.step()
     specimens.assert_same_state(cut, whole)
 
-    subprocess.run("make -s CXXFLAGS=-O0 && ./sorn && ./sorn", shell=True, cwd=folder, check=True, capture_output=True)
+    subprocess.run(
+        "make -s CXXFLAGS=-O0 && ./sorn && ./sorn",
+        shell=True,
+        cwd=folder,
+        check=True,
+        capture_output=True,
+    )
     specimens.assert_same_recording(ss.load_recording(folder), expected)
     specimens.assert_same_state(ss.Network.load(folder), whole)
 
@@ -118,11 +139,17 @@ def test_going_back_after_a_fault_takes_the_wiring_back_too():
 
 
 def test_births_lie_within_reach():
-    rule = ss.Rule(name="near", on="E_to_E", each_step="born = True\ndw = 1 * uvolt", every=5, reach="110 um")
-    net = ss.Network(ss.load_model("miner2016", size=300).without_rules("growth").with_rules(rule), seed=1)
+    rule = ss.Rule(
+        name="near", on="E_to_E", each_step="born = True\ndw = 1 * uvolt", every=5, reach="110 um"
+    )
+    net = ss.Network(
+        ss.load_model("miner2016", size=300).without_rules("growth").with_rules(rule), seed=1
+    )
     net.run(steps=5, record=[])
     apart = np.hypot(*(np.subtract.outer(net[f"E.{axis}"], net[f"E.{axis}"]) for axis in "XY"))
-    np.testing.assert_array_equal(net.weights("E_to_E").toarray() > 0, (apart <= 110e-6) & (apart > 0))
+    np.testing.assert_array_equal(
+        net.weights("E_to_E").toarray() > 0, (apart <= 110e-6) & (apart > 0)
+    )
 
 
 @pytest.mark.parametrize(
@@ -131,7 +158,11 @@ def test_births_lie_within_reach():
         ("miner2016", {"reach": "X_pre"}, "the same for all pairs"),
         ("miner2016", {"reach": "3 * ms"}, "must be a length"),
         ("lazar2009", {"reach": "1 mm"}, "need a `sheet`"),
-        ("miner2016", {"reach": "1 mm", "each_step": "dw = 0 * w"}, "applies to statements with `born`"),
+        (
+            "miner2016",
+            {"reach": "1 mm", "each_step": "dw = 0 * w"},
+            "applies to statements with `born`",
+        ),
     ],
 )
 def test_a_reach_without_meaning_is_refused(model, keys, message):
@@ -165,12 +196,16 @@ def test_a_large_sheet_is_wired_with_the_chances_of_a_small_one(fraction, monkey
 def test_a_large_fraction_without_distance_is_uniform(monkeypatch):
     monkeypatch.setattr(distance, "_FEW_PAIRS", 0)
     projection, rng = ss.Projection(source="E", target="E", fraction=1), np.random.default_rng(1)
-    np.testing.assert_array_equal(distance.choose_pairs(projection, (7, 7), rng, None), np.flatnonzero(1 - np.eye(7)))
+    np.testing.assert_array_equal(
+        distance.choose_pairs(projection, (7, 7), rng, None), np.flatnonzero(1 - np.eye(7))
+    )
 
 
 def test_a_network_with_too_many_pairs_for_a_table_grows_but_does_not_record_them_all():
     sparse = dict.fromkeys(("fraction_ei", "fraction_ie", "fraction_ii"), 0.001)
-    model = ss.load_model("miner2016", size=17_000, width="10 mm", height="10 mm", spread="50 um", **sparse)
+    model = ss.load_model(
+        "miner2016", size=17_000, width="10 mm", height="10 mm", spread="50 um", **sparse
+    )
     net = ss.Network(model.with_rules(ss.rules.periodic_growth(every=5)), seed=1)
     with pytest.raises(InputError, match="289,000,000 columns, past the limit"):
         net.run(steps=5, record="E_to_E.w")

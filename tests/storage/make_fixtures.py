@@ -32,7 +32,10 @@ def start(name):
     """Return a network, and the arguments of its run."""
     activity = "E.spikes" if name == "spiking" else "E.x"
     record = [activity, ss.Record("E_to_E.w", every=300)]
-    return specimens.network(name), {"stimulus": specimens.stimulus(name, ALL_STEPS), "record": record}
+    return specimens.network(name), {
+        "stimulus": specimens.stimulus(name, ALL_STEPS),
+        "record": record,
+    }
 
 
 def write_finished(name, path):
@@ -55,7 +58,9 @@ def die_before_packing(name, path):
 
 def write_killed(name, folder):
     """Leave run.h5 with all its steps in the journal."""
-    process = multiprocessing.get_context("spawn").Process(target=die_before_packing, args=(name, folder / "run.h5"))
+    process = multiprocessing.get_context("spawn").Process(
+        target=die_before_packing, args=(name, folder / "run.h5")
+    )
     process.start()
     process.join()
     assert process.exitcode == -signal.SIGKILL
@@ -65,7 +70,9 @@ def write_exported(name, folder):
     """Leave a project that has run, with only the files that Python reads."""
     net, arguments = start(name)
     project = net.export(folder / "built", **arguments, steps=STORED_STEPS)
-    subprocess.run("make CXXFLAGS=-O0 && ./sorn", shell=True, cwd=project, check=True, capture_output=True)
+    subprocess.run(
+        "make CXXFLAGS=-O0 && ./sorn", shell=True, cwd=project, check=True, capture_output=True
+    )
     for part in ("data", "results"):
         shutil.copytree(project / part, folder / "project" / part)
     shutil.rmtree(project)

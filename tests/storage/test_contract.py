@@ -22,7 +22,10 @@ STEPS, FAULTY_STEP = 3000, 2000
 # The weights fill the buffers, so that both loops cut the run into chunks before the fault.
 RECORD = ["E.x", ss.Record("E.T", every=7, units=[5, 2]), "E_to_E.w"]
 SPOILER = ss.Rule(
-    name="spoiler", on="E", each_step="T += 1 - 1 / divisor\nx *= factor", signals={"divisor": 1, "factor": 1}
+    name="spoiler",
+    on="E",
+    each_step="T += 1 - 1 / divisor\nx *= factor",
+    signals={"divisor": 1, "factor": 1},
 )
 LIMITED_FILE_SYSTEM = Path(__file__).with_name("limited_file_system.cpp")
 each_loop = pytest.mark.parametrize("how", ["python", "export"])
@@ -34,7 +37,9 @@ def network():
 
 def stimulus(**faults):
     """Return words, and signals that take these values from the faulty step on."""
-    signals = {name: np.where(np.arange(STEPS) < FAULTY_STEP, 1, value) for name, value in faults.items()}
+    signals = {
+        name: np.where(np.arange(STEPS) < FAULTY_STEP, 1, value) for name, value in faults.items()
+    }
     return specimens.stimulus("lazar", STEPS).with_signals(**signals)
 
 
@@ -73,7 +78,9 @@ class Run:
 
     def assert_equals_a_run_in_memory(self, steps):
         net = network()
-        specimens.assert_same_recording(net.run(stimulus(), steps=steps, record=RECORD), ss.load_recording(self.path))
+        specimens.assert_same_recording(
+            net.run(stimulus(), steps=steps, record=RECORD), ss.load_recording(self.path)
+        )
         specimens.assert_same_state(net, ss.Network.load(self.path))
 
 
@@ -83,7 +90,9 @@ def test_both_write_the_same_journal(program, tmp_path):
     with killed_before_packing():
         network().run(stimulus(), record=RECORD, to=tmp_path / "run.h5")
     journals = [exported.journal, tmp_path / "run.h5.journal"]
-    theirs, ours = ({path.name: path.read_bytes() for path in folder.glob("recording-*")} for folder in journals)
+    theirs, ours = (
+        {path.name: path.read_bytes() for path in folder.glob("recording-*")} for folder in journals
+    )
     assert theirs == ours and len(ours) == 4
     theirs, ours = (_read_archive(folder / "checkpoint.bin") for folder in journals)
     for checkpoint in (theirs, ours):
@@ -93,7 +102,8 @@ def test_both_write_the_same_journal(program, tmp_path):
 
 @each_loop
 @pytest.mark.parametrize(
-    ("fault", "message"), [({"divisor": 0}, "E.T is not finite"), ({"factor": 0.5}, "E.x is neither 0 nor 1")]
+    ("fault", "message"),
+    [({"divisor": 0}, "E.T is not finite"), ({"factor": 0.5}, "E.x is neither 0 nor 1")],
 )
 def test_a_fault_is_named_and_the_last_good_state_is_saved(how, fault, message, program, tmp_path):
     run = Run(how, stimulus(**fault), tmp_path, program)
@@ -125,15 +135,23 @@ def test_a_file_system_without_locks_or_folder_sync(how, error, limited, program
 
 @each_loop
 @pytest.mark.parametrize("where", ["here", "elsewhere"])
-def test_without_locks_a_living_writer_is_respected_and_a_dead_one_is_not(how, where, limited, program, tmp_path):
+def test_without_locks_a_living_writer_is_respected_and_a_dead_one_is_not(
+    how, where, limited, program, tmp_path
+):
     run = Run(how, stimulus(), tmp_path, program)
     run.journal.mkdir()
     claim = run.journal / "lock.owner"
     with subprocess.Popen(["sleep", "600"]) as writer:
-        claim.write_text(f"{socket.gethostname() if where == 'here' else 'another-node'} {writer.pid}\n")
+        claim.write_text(
+            f"{socket.gethostname() if where == 'here' else 'another-node'} {writer.pid}\n"
+        )
         refused = run.start(limited("ENOLCK"))
         writer.kill()
-    assert refused.returncode == 1 and "another process is writing" in refused.stderr and "lock.owner" in refused.stderr
+    assert (
+        refused.returncode == 1
+        and "another process is writing" in refused.stderr
+        and "lock.owner" in refused.stderr
+    )
     if where == "elsewhere":
         os.utime(claim, (time.time() - 130,) * 2)
     assert run.start(limited("ENOLCK")).returncode == 0

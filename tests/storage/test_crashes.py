@@ -37,12 +37,17 @@ class Run:
         else:
             self.path = net.export(folder / "an export, é", stimulus, record=RECORD)
             subprocess.run(["make"], cwd=self.path, check=True, capture_output=True)
-            self.command, self.checkpoint = [self.path / "sorn", *OFTEN], self.path / "results/checkpoint.bin"
+            self.command, self.checkpoint = (
+                [self.path / "sorn", *OFTEN],
+                self.path / "results/checkpoint.bin",
+            )
 
     def start(self, **options):
         """Return the process once it has written a checkpoint of its own."""
         before = self._stamp()
-        process = subprocess.Popen(self.command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options)
+        process = subprocess.Popen(
+            self.command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options
+        )
         while self._stamp() in (before, None) and process.poll() is None:
             time.sleep(0.002)
         return process
@@ -54,7 +59,9 @@ class Run:
 
     def assert_intact(self):
         recording = ss.load_recording(self.path)
-        np.testing.assert_array_equal(recording.packed("E.x"), self.expected.packed("E.x")[: len(recording)])
+        np.testing.assert_array_equal(
+            recording.packed("E.x"), self.expected.packed("E.x")[: len(recording)]
+        )
         return recording
 
     def assert_finishes(self):
@@ -115,7 +122,11 @@ def test_a_disk_that_fills_while_the_file_is_packed_loses_nothing(tmp_path):
         text=True,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)),
     )
-    assert full.returncode == 1 and "spikingsorn resume" in full.stderr and "Traceback" not in full.stderr
+    assert (
+        full.returncode == 1
+        and "spikingsorn resume" in full.stderr
+        and "Traceback" not in full.stderr
+    )
     assert len(ss.load_recording(path)) == 2200
     journal = shutil.copytree(journal_folder(path), tmp_path / "kept")
     expected = specimens.network("lazar").run(stimulus, record=["E.x", "E.T"])

@@ -21,11 +21,24 @@ def built_and_run(folder, *make):
 
 
 def test_every_kind_of_input(tmp_path):
-    rng, net, program = np.random.default_rng(0), ss.Network(specimens.model("lazar"), 1, '<="$\\'), None
+    rng, net, program = (
+        np.random.default_rng(0),
+        ss.Network(specimens.model("lazar"), 1, '<="$\\'),
+        None,
+    )
     net.run(steps=77)
-    inputs = ['<="$\\$', rng.normal(0, 0.3, (130, 61)), ss.stimuli.series(rng.random((90, 2)), "$<").hold(3), None]
+    inputs = [
+        '<="$\\$',
+        rng.normal(0, 0.3, (130, 61)),
+        ss.stimuli.series(rng.random((90, 2)), "$<").hold(3),
+        None,
+    ]
     for k, stimulus in enumerate(inputs):
-        arguments = {"steps": 5000, "record": ["E.x", ss.Record("E_to_E.w", 1000, [5, 1])], "freeze": ["ip"]}
+        arguments = {
+            "steps": 5000,
+            "record": ["E.x", ss.Record("E_to_E.w", 1000, [5, 1])],
+            "freeze": ["ip"],
+        }
         folder = net.export(tmp_path / f"{k}", stimulus, **arguments)
         if program:  # the code is the same for all
             shutil.copy(program, folder)
@@ -40,7 +53,9 @@ def test_every_kind_of_input(tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["lazar", "zheng", "spiking"])
 @pytest.mark.parametrize(
-    "make", [[SANITIZED], [SANITIZED, "ARCH="], ["CXX=clang++"]], ids=["native", "portable", "clang"]
+    "make",
+    [[SANITIZED], [SANITIZED, "ARCH="], ["CXX=clang++"]],
+    ids=["native", "portable", "clang"],
 )
 def test_sanitizers_and_both_compilers(name, make, tmp_path):
     if "CXX=clang++" in make and not shutil.which("clang++"):
@@ -62,4 +77,6 @@ def test_an_export_replaces_only_an_export_and_only_by_force(tmp_path):
     with pytest.raises(InputError, match="--force"):
         net.export(folder, "abc")
     net.export(folder, "abcabc", force=True)
-    assert ss.load_recording(folder).steps_planned == 6 and (folder / "job.sh").read_text() == "mine"
+    assert (
+        ss.load_recording(folder).steps_planned == 6 and (folder / "job.sh").read_text() == "mine"
+    )

@@ -74,7 +74,10 @@ def test_a_run_goes_on_without_its_journal_only_on_request(lost, capsys):
     assert "has lost no journal" in capsys.readouterr().err
     Path("run.h5.journal", lost).unlink()
     assert main(["resume", "run.h5"]) == 1
-    assert "the 100 steps in the file with: spikingsorn resume run.h5 --without-journal" in capsys.readouterr().err
+    assert (
+        "the 100 steps in the file with: spikingsorn resume run.h5 --without-journal"
+        in capsys.readouterr().err
+    )
     assert main(["resume", "run.h5", "--without-journal"]) == 0
     specimens.assert_same_recording(expected(300), ss.load_recording("run.h5"))
 
@@ -92,7 +95,9 @@ def test_only_force_deletes_the_journal_of_a_moved_file():
     Path("run.h5").rename("keep.h5")
     net = specimens.network("lazar")
     for call in (lambda: net.save("run.h5"), lambda: net.run("abc", to="run.h5")):
-        with pytest.raises(InputError, match=r"run\.h5\.journal holds a stopped run, up to step 300.*--force"):
+        with pytest.raises(
+            InputError, match=r"run\.h5\.journal holds a stopped run, up to step 300.*--force"
+        ):
             call()
     assert len(ss.load_recording("keep.h5")) == 300
     net.save("run.h5", force=True)
@@ -165,7 +170,9 @@ def test_a_reader_that_meets_the_end_of_a_run_looks_again(monkeypatch):
 
 
 @pytest.mark.parametrize("make", [finished_run, killed_run])
-@pytest.mark.parametrize("change", [replace_run, lambda: ss.resume("run.h5", steps=900)], ids=["forced", "resumed"])
+@pytest.mark.parametrize(
+    "change", [replace_run, lambda: ss.resume("run.h5", steps=900)], ids=["forced", "resumed"]
+)
 def test_a_recording_and_its_copies_keep_their_data_and_its_pickle_refuses(make, change):
     recording = make()
     early, pickled = [copy.copy(recording), copy.deepcopy(recording)], pickle.dumps(recording)
@@ -181,14 +188,20 @@ def test_a_pickle_finds_its_file_from_another_folder(tmp_path, monkeypatch):
     recording = finished_run()
     monkeypatch.chdir(tmp_path.parent)
     specimens.assert_same_recording(expected(300), pickle.loads(pickle.dumps(recording)))
-    np.testing.assert_array_equal(pickle.loads(pickle.dumps(recording["E.x"])), expected(300)["E.x"])
+    np.testing.assert_array_equal(
+        pickle.loads(pickle.dumps(recording["E.x"])), expected(300)["E.x"]
+    )
 
 
 def test_a_recording_whose_files_are_written_over_raises():
     recording, killed = finished_run(), killed_run("killed.h5")
     ss.Network(specimens.model("lazar"), seed=2).run("cab", steps=300, to="other.h5")
     shutil.copyfile("other.h5", "run.h5")
-    for read in (lambda: recording["E.x"][:], lambda: recording.final("E.T"), lambda: recording.weights("E_to_E")):
+    for read in (
+        lambda: recording["E.x"][:],
+        lambda: recording.final("E.T"),
+        lambda: recording.weights("E_to_E"),
+    ):
         with pytest.raises(InputError, match="written over"):
             read()
     Path("killed.h5.journal/recording-0.bin").write_bytes(b"")
@@ -200,7 +213,17 @@ def test_a_recording_whose_files_are_written_over_raises():
 def test_a_failed_write_is_one_message_and_leaves_nothing(limit):
     ss.Network(specimens.model("lazar")).save("run.h5")
     result = subprocess.run(
-        [*specimens.COMMAND, "run", "run.h5", "--steps", "10", "--record", "E.T", "--out", "new.h5"],
+        [
+            *specimens.COMMAND,
+            "run",
+            "run.h5",
+            "--steps",
+            "10",
+            "--record",
+            "E.T",
+            "--out",
+            "new.h5",
+        ],
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)),
         capture_output=True,
         text=True,

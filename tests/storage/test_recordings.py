@@ -22,7 +22,10 @@ RECORD = ["E.x", ss.Record("E.T", every=10, units=[7, 2]), ss.Record("E_to_E.w",
 @pytest.fixture(scope="module")
 def runs(tmp_path_factory):
     """The same run in memory and in a file, long enough for several chunks."""
-    path, stimulus = tmp_path_factory.mktemp("a folder, é") / "run.h5", specimens.stimulus("lazar", 70_001)
+    path, stimulus = (
+        tmp_path_factory.mktemp("a folder, é") / "run.h5",
+        specimens.stimulus("lazar", 70_001),
+    )
     return specimens.network("lazar").run(stimulus, record=RECORD), specimens.network("lazar").run(
         stimulus, record=RECORD, to=path
     )
@@ -89,7 +92,9 @@ def test_h5py_alone_reads_a_file(runs):
     with h5py.File(stored.path) as file:
         x = np.unpackbits(file["recordings/E.x"][:], axis=1, count=61, bitorder="little")
         np.testing.assert_array_equal(x, memory["E.x"])
-        np.testing.assert_array_equal(file["recordings/symbol"][:, 0], specimens.stimulus("lazar", 70_001).symbols)
+        np.testing.assert_array_equal(
+            file["recordings/symbol"][:, 0], specimens.stimulus("lazar", 70_001).symbols
+        )
         assert file.attrs["complete"] and json.loads(file.attrs["parameters"])["size"] == 61
         assert file["recordings/E.x"].id.get_storage_size() < 0.9 * memory.packed("E.x").nbytes
 
@@ -99,7 +104,9 @@ def test_strides_subsets_and_snapshots_are_the_state_at_those_steps(runs):
     net.run(specimens.stimulus("lazar", 40_000), record=[])
     assert recording.steps("E.T")[3999] == recording.steps("E_to_E.w")[1] == 39_999
     np.testing.assert_array_equal(recording["E.T"][3999], net["E.T", [7, 2]])
-    np.testing.assert_array_equal(recording.weights("E_to_E", 1).toarray(), net.weights("E_to_E").toarray())
+    np.testing.assert_array_equal(
+        recording.weights("E_to_E", 1).toarray(), net.weights("E_to_E").toarray()
+    )
 
 
 @pytest.mark.parametrize("name", ["lazar", "spiking"])
@@ -108,7 +115,9 @@ def test_spike_times_are_the_raster(name, tmp_path):
     net.run(steps=123)
     variable = "E.x" if name == "lazar" else "E.spikes"
     recording = net.run(
-        specimens.stimulus(name, 3000), record=ss.Record(variable, units=[30, 4, 9]), to=tmp_path / "r.h5"
+        specimens.stimulus(name, 3000),
+        record=ss.Record(variable, units=[30, 4, 9]),
+        to=tmp_path / "r.h5",
     )
     steps, columns = np.nonzero(recording[variable][:])
     times, units = recording.spike_times()
@@ -154,10 +163,18 @@ def _edit(path, change):
         (lambda path: path.write_text("a,b\n1,2\n"), "not an HDF5 file"),
         (lambda path: path.write_bytes(b""), "not an HDF5 file"),
         (lambda path: h5py.File(path, "w").close(), "not a spikingsorn run"),
-        (lambda path: _edit(path, lambda f: f.attrs.modify("format_version", FORMAT_VERSION + 1)), "upgrade"),
+        (
+            lambda path: _edit(
+                path, lambda f: f.attrs.modify("format_version", FORMAT_VERSION + 1)
+            ),
+            "upgrade",
+        ),
         (lambda path: _edit(path, lambda f: f.pop("model")), "damaged"),
         (lambda path: _edit(path, lambda f: f.pop("checkpoint/E.T")), "damaged.*E.T"),
-        (lambda path: _edit(path, lambda f: f["checkpoint/E_to_E.j"].__setitem__(0, 61)), "units that do not exist"),
+        (
+            lambda path: _edit(path, lambda f: f["checkpoint/E_to_E.j"].__setitem__(0, 61)),
+            "units that do not exist",
+        ),
         (lambda path: path.unlink(), "no file"),
     ],
 )
@@ -202,12 +219,16 @@ def test_neo_keeps_silent_units_labels_and_signals():
     segment = recording.to_neo().segments[0]
     assert [len(train) for train in segment.spiketrains] == recording["E.x"].sum(axis=0).tolist()
     assert "".join(segment.events[0].labels) == "abca" * 50
-    np.testing.assert_allclose(segment.analogsignals[0].times.rescale("ms").magnitude, [49, 99, 149, 199])
+    np.testing.assert_allclose(
+        segment.analogsignals[0].times.rescale("ms").magnitude, [49, 99, 149, 199]
+    )
 
 
 def test_neo_has_the_units_and_the_frozen_rules(tmp_path):
     for to in (None, tmp_path / "run.h5"):
-        recording = specimens.network("spiking").run(steps=10, record=["E.V", "E.X"], freeze=["stdp"], to=to)
+        recording = specimens.network("spiking").run(
+            steps=10, record=["E.V", "E.X"], freeze=["stdp"], to=to
+        )
         block = recording.to_neo()
         voltage, position = block.segments[0].analogsignals
         np.testing.assert_allclose(voltage.rescale("mV").magnitude, 1e3 * recording["E.V"])
@@ -217,7 +238,12 @@ def test_neo_has_the_units_and_the_frozen_rules(tmp_path):
 
 @pytest.mark.parametrize(
     ("ours", "theirs"),
-    [("volt2", "V**2"), ("volt / second", "V/s"), ("mmolar", "mol/m**3"), ("amp / (metre ** 2)", "A/m**2")],
+    [
+        ("volt2", "V**2"),
+        ("volt / second", "V/s"),
+        ("mmolar", "mol/m**3"),
+        ("amp / (metre ** 2)", "A/m**2"),
+    ],
 )
 def test_neo_reads_brian2s_spelling_of_units(ours, theirs, monkeypatch):
     monkeypatch.setattr(ss.Recording, "si_unit", lambda *_: ours)

@@ -84,13 +84,21 @@ def test_a_state_with_other_arrays_replaces_the_stored_one(tmp_path):
     run = StoredRun(path)
     rows, state = ss.load_recording(path).packed("E.x"), run.read_state()
     state["E.threshold"] = state.pop("E.T")
-    run.plan = dataclasses.replace(run.plan, model=run.plan.model.with_parameters(eta_ip=0.5), steps=400)
+    run.plan = dataclasses.replace(
+        run.plan, model=run.plan.model.with_parameters(eta_ip=0.5), steps=400
+    )
     with RunWriter(path) as writer:
         writer.reopen(run, state)
         assert StoredRun(path).read_state().keys() == state.keys()
-        writer.commit(state | {"E.threshold": np.arange(99.0)})  # an array may also change its length
+        writer.commit(
+            state | {"E.threshold": np.arange(99.0)}
+        )  # an array may also change its length
     recording = ss.load_recording(path)
-    assert (len(recording), recording.steps_planned, recording.model.parameters["eta_ip"]) == (300, 400, 0.5)
+    assert (len(recording), recording.steps_planned, recording.model.parameters["eta_ip"]) == (
+        300,
+        400,
+        0.5,
+    )
     np.testing.assert_array_equal(recording.packed("E.x"), rows)
     np.testing.assert_array_equal(recording.final("E.threshold"), np.arange(99))
 

@@ -54,8 +54,15 @@ def cluster(tmp_path):
     file, processes = tmp_path / "scheduler.json", []
 
     def start(*arguments):
-        common = ["--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0", f"--scheduler-file={file}"]
-        processes.append(subprocess.Popen([sys.executable, "-m", "dask", *arguments, *common], cwd=tmp_path))
+        common = [
+            "--host=127.0.0.1",
+            "--no-dashboard",
+            "--dashboard-address=127.0.0.1:0",
+            f"--scheduler-file={file}",
+        ]
+        processes.append(
+            subprocess.Popen([sys.executable, "-m", "dask", *arguments, *common], cwd=tmp_path)
+        )
 
     try:
         start("scheduler", "--port=0")
@@ -75,7 +82,11 @@ def cluster(tmp_path):
 def test_the_table_is_the_same_on_a_cluster_that_loses_a_worker(cluster, tmp_path):
     address, workers = cluster
     (tmp_path / "point.py").write_text(POINT)
-    sweep = {"target": f"{tmp_path / 'point.py'}:rate", "grid": {"eta_ip": [0.001, 0.01]}, "seeds": 6}
+    sweep = {
+        "target": f"{tmp_path / 'point.py'}:rate",
+        "grid": {"eta_ip": [0.001, 0.01]},
+        "seeds": 6,
+    }
     one, two = (ss.run_sweep(**sweep, workers=count) for count in (1, 2))
 
     (tmp_path / "hold").touch()
@@ -91,10 +102,16 @@ def test_the_table_is_the_same_on_a_cluster_that_loses_a_worker(cluster, tmp_pat
     assert remote.threshold.nunique() == 12
     pd.testing.assert_frame_equal(one, two, check_exact=True)
     pd.testing.assert_frame_equal(one, remote, check_exact=True)
-    assert ss.run_sweep(**sweep, scheduler=address, out=tmp_path / "out", resume=True).attrs["reused"] == 12
+    assert (
+        ss.run_sweep(**sweep, scheduler=address, out=tmp_path / "out", resume=True).attrs["reused"]
+        == 12
+    )
 
     # An experiment takes the same address, and runs on the worker that is left.
-    options = [ss.experiments.Options(networks=2, **how) for how in ({"workers": 1}, {"scheduler": address})]
+    options = [
+        ss.experiments.Options(networks=2, **how)
+        for how in ({"workers": 1}, {"scheduler": address})
+    ]
     here, there = (ss.experiments.run("competition", option) for option in options)
     assert here.claims == there.claims
     assert os.getpid() not in parallel.map_tasks(lambda _: os.getpid(), [0], scheduler=address)
@@ -108,13 +125,21 @@ def test_an_address_where_no_scheduler_answers_is_named(monkeypatch):
             ss.run_sweep(lambda seed: seed, scheduler=f"tcp://127.0.0.1:{closed.getsockname()[1]}")
 
 
-LOCAL = {"n_workers": 1, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+LOCAL = {
+    "n_workers": 1,
+    "threads_per_worker": 1,
+    "host": "127.0.0.1",
+    "dashboard_address": "127.0.0.1:0",
+}
 
 
 @pytest.fixture(scope="module")
 def one_worker():
     """Yield the address of a cluster whose only worker is a daemon, and is restarted by its nanny when it dies."""
-    with dask.config.set({"distributed.scheduler.allowed-failures": 0}), distributed.LocalCluster(**LOCAL) as local:
+    with (
+        dask.config.set({"distributed.scheduler.allowed-failures": 0}),
+        distributed.LocalCluster(**LOCAL) as local,
+    ):
         yield local.scheduler_address
 
 
@@ -134,7 +159,9 @@ def test_a_point_that_kills_fails_alone(one_worker, victim):
 def test_a_point_may_start_processes(one_worker):
     def point(seed):
         with ProcessPoolExecutor(1) as pool:
-            return pool.submit(abs, -seed).result() + sum(parallel.map_tasks(abs, [-10, -20], workers=2))
+            return pool.submit(abs, -seed).result() + sum(
+                parallel.map_tasks(abs, [-10, -20], workers=2)
+            )
 
     assert ss.run_sweep(point, seeds=[3], scheduler=one_worker).value.tolist() == [33]
 
@@ -151,13 +178,30 @@ def test_workers_see_an_edited_module_and_keep_no_process(one_worker, tmp_path):
 
 def test_a_tls_address_works_with_dasks_configuration(tmp_path):
     key, certificate = str(tmp_path / "key.pem"), str(tmp_path / "certificate.pem")
-    request = ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=localhost", "-days", "1"]
-    subprocess.run(["openssl", *request, "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    request = [
+        "req",
+        "-x509",
+        "-newkey",
+        "rsa:2048",
+        "-nodes",
+        "-subj",
+        "/CN=localhost",
+        "-days",
+        "1",
+    ]
+    subprocess.run(
+        ["openssl", *request, "-keyout", key, "-out", certificate], check=True, capture_output=True
+    )
     settings = {"distributed.comm.tls.ca-file": certificate}
     for role in ("client", "scheduler", "worker"):
-        settings |= {f"distributed.comm.tls.{role}.key": key, f"distributed.comm.tls.{role}.cert": certificate}
+        settings |= {
+            f"distributed.comm.tls.{role}.key": key,
+            f"distributed.comm.tls.{role}.cert": certificate,
+        }
     with dask.config.set(settings):
-        local = distributed.LocalCluster(**LOCAL, protocol="tls://", security=distributed.Security())
+        local = distributed.LocalCluster(
+            **LOCAL, protocol="tls://", security=distributed.Security()
+        )
     with local:
         address = local.scheduler_address
         with pytest.raises(InputError, match=r"tls://.* needs certificates"):
@@ -188,7 +232,9 @@ def test_the_manuals_slurm_recipe_outlives_its_walltime(tmp_path, monkeypatch):
         (tmp_path / name).write_text(f"#!/bin/sh\n{text}\n")
         (tmp_path / name).chmod(0o755)
     (tmp_path / "stdp.toml").write_text('function = "point.py:wait"\nseeds = 26\nout = "out"')
-    (tmp_path / "point.py").write_text("import os, time\ndef wait(seed):\n    time.sleep(1)\n    return os.getppid()")
+    (tmp_path / "point.py").write_text(
+        "import os, time\ndef wait(seed):\n    time.sleep(1)\n    return os.getppid()"
+    )
     monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
     subprocess.run([sys.executable, "-c", recipe], cwd=tmp_path, check=True, timeout=400)
     workers = pd.read_csv(tmp_path / "out/sweep.csv").value

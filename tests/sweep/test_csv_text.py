@@ -21,18 +21,24 @@ def test_text_is_escaped_only_where_needed_and_numbers_stay_numbers(tmp_path):
     table = pd.DataFrame({"=head": RISKY + HARMLESS, "number": -1.5})
     write_csv(table, tmp_path / "t.csv")
     written = ["'=head", *(f"'{text}" for text in RISKY), *HARMLESS]
-    assert cells(tmp_path / "t.csv") == [[text, "-1.5" if row else "number"] for row, text in enumerate(written)]
+    assert cells(tmp_path / "t.csv") == [
+        [text, "-1.5" if row else "number"] for row, text in enumerate(written)
+    ]
     pd.testing.assert_frame_equal(read_csv(tmp_path / "t.csv", ["=head"]), table)
 
 
 def test_categories_and_mixed_columns_are_escaped_too(tmp_path):
-    table = pd.DataFrame({"category": pd.Categorical(["=a", "b", None]), "mixed": [-1, "-a", Path("=b")]})
+    table = pd.DataFrame(
+        {"category": pd.Categorical(["=a", "b", None]), "mixed": [-1, "-a", Path("=b")]}
+    )
     write_csv(table, tmp_path / "t.csv")
     assert cells(tmp_path / "t.csv")[1:] == [["'=a", "-1"], ["b", "'-a"], ["", "'=b"]]
 
 
 def test_a_sweep_escapes_its_file_and_not_its_table(tmp_path):
-    table = ss.run_sweep(lambda seed, label: {"=y": -1.0, "note": "@a"}, {"label": ["=1+1"]}, out=tmp_path)
+    table = ss.run_sweep(
+        lambda seed, label: {"=y": -1.0, "note": "@a"}, {"label": ["=1+1"]}, out=tmp_path
+    )
     assert (table.label[0], table.note[0]) == ("=1+1", "@a")
     assert cells(tmp_path / "sweep.csv") == [
         ["label", "seed", "'=y", "note", "failure"],
@@ -42,8 +48,12 @@ def test_a_sweep_escapes_its_file_and_not_its_table(tmp_path):
 
 def test_an_experiments_tables_are_escaped_and_read_back(tmp_path):
     record = {"parameters": {}, "seeds": [0], "versions": {}}
-    result = ss.experiments.Result("segmentation", {"words": pd.DataFrame({"word": RISKY, "count": -2})}, record)
+    result = ss.experiments.Result(
+        "segmentation", {"words": pd.DataFrame({"word": RISKY, "count": -2})}, record
+    )
     vars(result).update(claims=[], notes=[], figures={})
     result.save(tmp_path)
     assert cells(tmp_path / "words.csv")[1] == ["'=1+1", "-2"]
-    pd.testing.assert_frame_equal(ss.experiments.Result.load(tmp_path).tables["words"], result.tables["words"])
+    pd.testing.assert_frame_equal(
+        ss.experiments.Result.load(tmp_path).tables["words"], result.tables["words"]
+    )

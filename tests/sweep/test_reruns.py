@@ -29,7 +29,9 @@ def project(tmp_path, monkeypatch):
 
 
 def sweep(xs=(1, 2), folder=".", **options):
-    table = ss.run_sweep(f"{folder}/mine.py:total", {"x": xs}, out=f"{folder}/out", workers=1, **options)
+    table = ss.run_sweep(
+        f"{folder}/mine.py:total", {"x": xs}, out=f"{folder}/out", workers=1, **options
+    )
     return table.value.tolist(), table.attrs["computed"]
 
 
@@ -67,7 +69,10 @@ def test_resuming_another_sweep_is_refused():
     assert sweep(**same | {"fixed": {"y": 1.0}}) == ([102, 103], 0)
     with pytest.raises(InputError, match="points of another sweep"):
         sweep(**same | {"fixed": {"y": 2}})
-    for path, text in [(Path("data.txt"), "200"), (Path("mine.py"), SCRIPT.replace("x + y", "x - y"))]:
+    for path, text in [
+        (Path("data.txt"), "200"),
+        (Path("mine.py"), SCRIPT.replace("x + y", "x - y")),
+    ]:
         original = path.read_text()
         edit_unseen(path, text)
         with pytest.raises(InputError, match="points of another sweep"):
@@ -89,7 +94,9 @@ def test_a_model_is_reused_while_it_and_its_input_are_the_same():
     Path("text.txt").write_text("abcabd")
 
     def computed(**options):
-        table = ss.run_sweep("mine.toml", inputs="text.txt", fixed={"steps": 50}, out="out", **options)
+        table = ss.run_sweep(
+            "mine.toml", inputs="text.txt", fixed={"steps": 50}, out="out", **options
+        )
         return table.attrs["computed"]
 
     assert [computed(), computed(), computed(force=True)] == [1, 0, 1]

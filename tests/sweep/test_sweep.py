@@ -18,14 +18,21 @@ from spikingsorn.sweep.identity import digest
 def test_the_table_is_tidy_and_the_same_for_any_number_of_workers():
     def draw(seed, mean, n=10):
         sample = np.random.default_rng(seed).normal(mean, size=n)
-        return {"average": sample.mean(), "count": n, "threads": os.environ["SPIKINGSORN_MAX_THREADS"]}
+        return {
+            "average": sample.mean(),
+            "count": n,
+            "threads": os.environ["SPIKINGSORN_MAX_THREADS"],
+        }
 
     one, two = (
-        ss.run_sweep(draw, {"mean": np.array([0, 5.0])}, seeds=[3, 1], fixed={"n": 1e2}, workers=k) for k in (1, 2)
+        ss.run_sweep(draw, {"mean": np.array([0, 5.0])}, seeds=[3, 1], fixed={"n": 1e2}, workers=k)
+        for k in (1, 2)
     )
     pd.testing.assert_frame_equal(one, two, check_exact=True)
     expected = [
-        (m, s, np.random.default_rng(s).normal(m, size=100).mean(), 100, "1", "") for m in (0, 5) for s in (3, 1)
+        (m, s, np.random.default_rng(s).normal(m, size=100).mean(), 100, "1", "")
+        for m in (0, 5)
+        for s in (3, 1)
     ]
     assert list(one.itertuples(index=False, name=None)) == expected
     assert list(one) == ["mean", "seed", "average", "count", "threads", "failure"]
@@ -37,18 +44,34 @@ def test_failures_and_deaths_are_reported_and_only_they_are_tried_again(tmp_path
             os.kill(os.getpid(), signal.SIGKILL)
         if how == "exits":
             sys.exit(3)
-        results = {"number": 7, "table": pd.DataFrame({"value": [1, 2]}), "array": {"a": np.ones(3)}, "nothing": None}
+        results = {
+            "number": 7,
+            "table": pd.DataFrame({"value": [1, 2]}),
+            "array": {"a": np.ones(3)},
+            "nothing": None,
+        }
         return (results | {"clash": {"how": 1}})[how]
 
     grid = {"how": ["dies", "number", "raises", "exits", "table", "array", "nothing", "clash"]}
-    with pytest.warns(UserWarning, match="6 of 8 points failed, the first at how='dies', seed=0: .*process died"):
-        first, second = (ss.run_sweep(fragile, grid, out=tmp_path, workers=k, resume=True) for k in (2, 1))
+    with pytest.warns(
+        UserWarning, match="6 of 8 points failed, the first at how='dies', seed=0: .*process died"
+    ):
+        first, second = (
+            ss.run_sweep(fragile, grid, out=tmp_path, workers=k, resume=True) for k in (2, 1)
+        )
     assert first.query("failure == ''")[["how", "value"]].to_numpy().tolist() == [
         ["number", 7],
         ["table", 1],
         ["table", 2],
     ]
-    causes = ["died", "KeyError: 'raises'", "SystemExit: 3", "'a' is of type ndarray", "nothing", "column 'how'"]
+    causes = [
+        "died",
+        "KeyError: 'raises'",
+        "SystemExit: 3",
+        "'a' is of type ndarray",
+        "nothing",
+        "column 'how'",
+    ]
     for failure, cause in zip(first.query("failure != ''").failure, causes, strict=True):
         assert cause in failure
     pd.testing.assert_frame_equal(first, second)
@@ -65,7 +88,13 @@ def test_the_digest_sees_code_closures_and_defaults():
     def scaled(factor):
         return lambda seed: seed * factor
 
-    functions = [scaled(1), scaled(2), scaled(np.ones(2000)), scaled(np.arange(2000) != 1000), lambda seed: seed + 1]
+    functions = [
+        scaled(1),
+        scaled(2),
+        scaled(np.ones(2000)),
+        scaled(np.arange(2000) != 1000),
+        lambda seed: seed + 1,
+    ]
     functions += [lambda seed: seed + 2, lambda seed=1: seed + 2]
     assert len(set(map(digest, functions))) == len(functions)
     assert digest(scaled(2)) == digest(scaled(2))
@@ -94,8 +123,12 @@ print(digest(measure))
 @pytest.mark.slow
 def test_an_experiment_gives_the_values_of_its_claims():
     table = ss.run_sweep("autoencoder", {"hidden": [1, 3]}, fixed={"epochs": 1e3}, workers=1)
-    alone = ss.experiments.measure("autoencoder", 0, ss.experiments.Options(parameters={"epochs": 1000}))
-    assert [table.at[1, claim.name] for claim in alone.claims] == [claim.value for claim in alone.claims]
+    alone = ss.experiments.measure(
+        "autoencoder", 0, ss.experiments.Options(parameters={"epochs": 1000})
+    )
+    assert [table.at[1, claim.name] for claim in alone.claims] == [
+        claim.value for claim in alone.claims
+    ]
     assert table.at[0, "Summed squared error E"] > 10 * table.at[1, "Summed squared error E"]
 
 
@@ -111,7 +144,11 @@ def test_an_experiment_gives_the_values_of_its_claims():
         ("lazar2009", {"seeds": 0}, "seeds must be a count"),
         ("lazar2009", {"seeds": [1, 1]}, "listed twice"),
         ("lazar2009", {"seeds": 10**12}, "seeds needs from 1 to 100,000"),
-        ("lazar2009", {"grid": {"steps": range(1, 1000)}, "seeds": 1000}, "999,000 points, and the limit"),
+        (
+            "lazar2009",
+            {"grid": {"steps": range(1, 1000)}, "seeds": 1000},
+            "999,000 points, and the limit",
+        ),
         ("bars", {"grid": {"alpah": [1]}}, "Did you mean 'alpha'"),
         ("bars", {"inputs": __file__}, "reads no input"),
         ("bars", {"hold": 3}, "an experiment reads its own"),
@@ -133,11 +170,21 @@ def test_a_mistake_is_named_before_anything_runs(target, options, message, tmp_p
 
 
 def test_the_plot_shows_means_over_seeds_and_takes_any_text(tmp_path):
-    rows = [(x, kind, seed, x * (seed + 1), "") for x in (1, 100) for kind in ("$a^$", "_b") for seed in (0, 2)]
-    table = pd.DataFrame([*rows, (1, "_b", 3, np.nan, "it failed")], columns=["x", "_$k^$", "seed", "$y^$", "failure"])
+    rows = [
+        (x, kind, seed, x * (seed + 1), "")
+        for x in (1, 100)
+        for kind in ("$a^$", "_b")
+        for seed in (0, 2)
+    ]
+    table = pd.DataFrame(
+        [*rows, (1, "_b", 3, np.nan, "it failed")],
+        columns=["x", "_$k^$", "seed", "$y^$", "failure"],
+    )
     figure = plots.sweep_figure(table, ["x", "_$k^$"], heat_map=False)
     (ax,) = figure.axes
-    assert [curve.lines[0].get_xydata().tolist() for curve in ax.containers] == [[[1, 2], [100, 200]]] * 2
+    assert [curve.lines[0].get_xydata().tolist() for curve in ax.containers] == [
+        [[1, 2], [100, 200]]
+    ] * 2
     assert (ax.get_xscale(), len(figure.legends[0].texts)) == ("log", 2)
     for order in (["x", "_$k^$"], ["_$k^$", "x"]):
         for heat_map in (True, False):
@@ -147,13 +194,22 @@ def test_the_plot_shows_means_over_seeds_and_takes_any_text(tmp_path):
 
 def test_two_parameters_make_a_heat_map_of_means():
     rows = [
-        (x, kind, seed, x * k + seed, "") for x in (10, 1, 0.5) for k, kind in enumerate("ba", 1) for seed in (0, 2)
+        (x, kind, seed, x * k + seed, "")
+        for x in (10, 1, 0.5)
+        for k, kind in enumerate("ba", 1)
+        for seed in (0, 2)
     ]
     table = pd.DataFrame(rows, columns=["x", "kind", "seed", "y", "failure"]).assign(same=3)
     table.loc[table.x == 1, "failure"] = "it failed"
     ax, _ = plots.sweep_figure(table, ["same", "x", "kind"]).axes
     assert ax.images[0].get_array().tolist() == [[1.5, None, 11], [2, None, 21]]
-    assert [label.get_text() for label in ax.get_xticklabels() + ax.get_yticklabels()] == ["0.5", "1", "10", "b", "a"]
+    assert [label.get_text() for label in ax.get_xticklabels() + ax.get_yticklabels()] == [
+        "0.5",
+        "1",
+        "10",
+        "b",
+        "a",
+    ]
     assert (ax.get_xlabel(), ax.get_ylabel(), ax.get_title()) == ("x", "kind", "y")
 
 
@@ -163,7 +219,9 @@ def test_the_measured_population_can_be_chosen():
         for name, period in (("E", 10), ("slow", 50))
     ]
     grid = {"measured_population": ["E", "slow"]}
-    table = ss.run_sweep(ss.Model(populations=populations), grid, fixed={"steps": "0.1 s"}, workers=1)
+    table = ss.run_sweep(
+        ss.Model(populations=populations), grid, fixed={"steps": "0.1 s"}, workers=1
+    )
     assert table.rate.tolist() == pytest.approx([100, 20])
 
 

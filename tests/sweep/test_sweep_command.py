@@ -16,9 +16,7 @@ import spikingsorn as ss
 from spikingsorn.cli import main
 from spikingsorn.cli.assignments import list_assignment
 
-FUNCTION = (
-    "def area(seed, width: float, height=1.0, count=1):\n    return {'area': width * height / len(range(count))}\n"
-)
+FUNCTION = "def area(seed, width: float, height=1.0, count=1):\n    return {'area': width * height / len(range(count))}\n"
 SWEEP = 'function = "my shapes.py:area"  # a comment\nseeds = 2.0\n[grid]\nwidth = [1e-3, 1, ]\n[set]\ncount = 1e1\n'
 
 
@@ -41,7 +39,19 @@ def test_a_file_as_windows_saves_it_equals_the_flags(folder, capsys):
     assert "0 computed, 4 reused, 0 failed" in capsys.readouterr().out
 
     assert (
-        main(["sweep", str(folder / "sweep.toml"), "--set", "width=1", "--grid", "count=0,2", "--seed", "7", *common])
+        main(
+            [
+                "sweep",
+                str(folder / "sweep.toml"),
+                "--set",
+                "width=1",
+                "--grid",
+                "count=0,2",
+                "--seed",
+                "7",
+                *common,
+            ]
+        )
         == 1
     )
     assert "count=0, seed=8: ZeroDivisionError" in capsys.readouterr().out
@@ -52,7 +62,10 @@ def test_a_file_as_windows_saves_it_equals_the_flags(folder, capsys):
     ("text", "message"),
     [
         (SWEEP.replace("seeds", "sedes"), "Did you mean 'seeds'?"),
-        (SWEEP.replace("width", "witdh"), "grid.witdh: unknown parameter 'witdh'. Did you mean 'width'?"),
+        (
+            SWEEP.replace("width", "witdh"),
+            "grid.witdh: unknown parameter 'witdh'. Did you mean 'width'?",
+        ),
         (SWEEP.replace(":area", ":are"), "Did you mean 'area'?"),
         (SWEEP.replace("2.0", '"two"'), "seeds: seeds must be a count"),
         (SWEEP.replace("1e-3", ".001"), "Write numbers like 0.5"),
@@ -61,7 +74,10 @@ def test_a_file_as_windows_saves_it_equals_the_flags(folder, capsys):
         (SWEEP + "seeds = 3", "set.seeds: move this line to the top"),
         (SWEEP + "width = 3", "set.width: 'width' is both varied and fixed"),
         ('model = "lazar2009"\n' + SWEEP, "exactly one of model, experiment and function"),
-        ('model = "lazar2009"\n[grid]\nsize = [100, 0.5]', "grid.size: parameter 'size' must be a whole number"),
+        (
+            'model = "lazar2009"\n[grid]\nsize = [100, 0.5]',
+            "grid.size: parameter 'size' must be a whole number",
+        ),
         ('model = "lazar2009"\ninput = "absent.txt"', "input: there is no file"),
         ('model = "lazar2009"\ndirect = "no"', "direct: write it like direct = true"),
         ('model = "lazar2009"\nsymbols = "word"', "Did you mean 'words'?"),
@@ -95,12 +111,21 @@ def test_a_list_of_values_is_read_as_typed(text, values):
 @pytest.mark.slow
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_stopped_sweep_leaves_no_worker_and_keeps_its_points(tmp_path, stop):
-    waits = (
-        "import os, time\ndef wait(seed):\n    time.sleep(float(os.environ['PAUSE']) * (seed >= 2))\n    return seed"
-    )
+    waits = "import os, time\ndef wait(seed):\n    time.sleep(float(os.environ['PAUSE']) * (seed >= 2))\n    return seed"
     (tmp_path / "slow.py").write_text(waits)
-    command = [sys.executable, "-m", "spikingsorn", "sweep", "slow.py:wait", "--seeds=5", "--workers=2", "--out=out"]
-    run = psutil.Popen(command, cwd=tmp_path, env=os.environ | {"PAUSE": "600"}, stderr=subprocess.PIPE, text=True)
+    command = [
+        sys.executable,
+        "-m",
+        "spikingsorn",
+        "sweep",
+        "slow.py:wait",
+        "--seeds=5",
+        "--workers=2",
+        "--out=out",
+    ]
+    run = psutil.Popen(
+        command, cwd=tmp_path, env=os.environ | {"PAUSE": "600"}, stderr=subprocess.PIPE, text=True
+    )
     while len(list(tmp_path.glob("out/points/*.json"))) < 2 and run.poll() is None:
         time.sleep(0.1)
     workers = run.children(recursive=True)
@@ -110,13 +135,22 @@ def test_a_stopped_sweep_leaves_no_worker_and_keeps_its_points(tmp_path, stop):
     assert run.returncode == (-stop if stop == signal.SIGKILL else 128 + stop)
     command.append("--resume")
     assert stop == signal.SIGKILL or (shlex.join(command[2:]) in error and "Traceback" not in error)
-    again = subprocess.check_output(command, cwd=tmp_path, env=os.environ | {"PAUSE": "0"}, text=True)
+    again = subprocess.check_output(
+        command, cwd=tmp_path, env=os.environ | {"PAUSE": "0"}, text=True
+    )
     assert "3 computed, 2 reused" in again
 
 
 def test_a_model_is_measured_as_a_direct_run_would_be(tmp_path):
     (tmp_path / "text.txt").write_text("abcabd")
-    flags = ["--grid", "target_rate=0.05,0.2", "--set", "steps=12e3", "--input", str(tmp_path / "text.txt")]
+    flags = [
+        "--grid",
+        "target_rate=0.05,0.2",
+        "--set",
+        "steps=12e3",
+        "--input",
+        str(tmp_path / "text.txt"),
+    ]
     assert main(["sweep", "lazar2009", *flags, "--out", str(tmp_path), "--workers", "1"]) == 0
     table = pd.read_csv(tmp_path / "sweep.csv")
     assert table.rate.tolist() == pytest.approx([0.05, 0.2], abs=0.01)
@@ -143,7 +177,12 @@ def test_a_sweep_shows_a_model_what_run_does(reading, tmp_path, monkeypatch):
     (tmp_path / "in.txt").write_text("né to be or not to be", encoding="cp1252")
     common = ["lazar2009", "--set", "size=61", "--seed", "3", *reading]
     assert main(["run", *common, "--steps", "500", "--out", "run.h5"]) == 0
-    assert main(["sweep", *common, "--set", "steps=500", "--set", "measured_steps=111", "--out", "out"]) == 0
+    assert (
+        main(
+            ["sweep", *common, "--set", "steps=500", "--set", "measured_steps=111", "--out", "out"]
+        )
+        == 0
+    )
     rates = ss.load_recording("run.h5")["E.x"][-111:].mean(axis=0)
     point = pd.read_csv("out/sweep.csv").iloc[0]
     assert (point.rate, point.rate_sd) == pytest.approx((rates.mean(), rates.std()), rel=1e-12)

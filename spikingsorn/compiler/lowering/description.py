@@ -14,15 +14,28 @@ def describe(schedule: Schedule) -> str:
     """Return the part of `spikingsorn describe` that follows the parameters."""
     lines: list[str] = []
     for name, units in schedule.units.items():
-        lines += ["", f"Population {name}, {units.declared.size:,} units", *_equations(units.equations)]
+        lines += [
+            "",
+            f"Population {name}, {units.declared.size:,} units",
+            *_equations(units.equations),
+        ]
     for name, links in schedule.links.items():
-        lines += ["", f"Projection {name}, from {links.source.name} to {links.target.name}", f"  w : {links.unit}"]
-        lines += _equations(Equations({key: each for key, each in links.equations.items() if key != "w"}))
+        lines += [
+            "",
+            f"Projection {name}, from {links.source.name} to {links.target.name}",
+            f"  w : {links.unit}",
+        ]
+        lines += _equations(
+            Equations({key: each for key, each in links.equations.items() if key != "w"})
+        )
     for title, phase in (("At the start", "setup"), ("Each step, in this order", "step")):
         lines += ["", title]
         for task in schedule.phases[phase]:
             if task.shown is not None:
-                lines += [f"  {_heading(task, schedule)}", *textwrap.indent(task.shown, " " * 6).splitlines()]
+                lines += [
+                    f"  {_heading(task, schedule)}",
+                    *textwrap.indent(task.shown, " " * 6).splitlines(),
+                ]
     return "\n".join(lines)
 
 
@@ -39,7 +52,13 @@ def _definition(equation: Equation) -> str:
 
 
 def _heading(task: Task, schedule: Schedule) -> str:
-    every = "every unit" if task.owner in schedule.units else "every pair" if task.all_pairs else "every synapse"
+    every = (
+        "every unit"
+        if task.owner in schedule.units
+        else "every pair"
+        if task.all_pairs
+        else "every synapse"
+    )
     what = {
         "integrate": "advance the differential equations",
         "statements": every,
@@ -48,5 +67,11 @@ def _heading(task: Task, schedule: Schedule) -> str:
         "on_pre": f"synapses whose source has {task.event!r}",
         "on_post": f"synapses whose target has {task.event!r}",
     }[task.kind]
-    timing = ", after the delay" if task.delayed else f", every {task.every:,} steps" if task.every > 1 else ""
+    timing = (
+        ", after the delay"
+        if task.delayed
+        else f", every {task.every:,} steps"
+        if task.every > 1
+        else ""
+    )
     return f"{f'[{task.rule}] ' if task.rule else ''}{task.owner}: {what}{timing}"

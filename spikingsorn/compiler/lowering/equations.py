@@ -9,7 +9,12 @@ from typing import Any
 import brian2 as b2
 from brian2.core.namespace import DEFAULT_CONSTANTS, DEFAULT_FUNCTIONS, DEFAULT_UNITS
 from brian2.core.variables import Constant, Variable
-from brian2.equations.equations import DIFFERENTIAL_EQUATION, SUBEXPRESSION, SingleEquation, parse_string_equations
+from brian2.equations.equations import (
+    DIFFERENTIAL_EQUATION,
+    SUBEXPRESSION,
+    SingleEquation,
+    parse_string_equations,
+)
 from brian2.parsing.expressions import parse_expression_dimensions
 
 from spikingsorn.compiler.lowering.syntax import Tree, expression, names, substituted
@@ -62,12 +67,16 @@ class Equation:
         return SingleEquation(parsed.type, name, parsed.dim, parsed.var_type, code, parsed.flags)
 
 
-def parse(text: str, author: str, aliases: Mapping[str, Tree | str] = {}, hidden: bool = False) -> list[Equation]:
+def parse(
+    text: str, author: str, aliases: Mapping[str, Tree | str] = {}, hidden: bool = False
+) -> list[Equation]:
     """Have Brian2 parse equations, and put `aliases` in the place of their names."""
     with blamed(author):
         parsed = parse_string_equations(text).values()
         values = [each.expr and substituted(expression(each.expr.code), aliases) for each in parsed]
-    return [Equation(each, value, author, hidden) for each, value in zip(parsed, values, strict=True)]
+    return [
+        Equation(each, value, author, hidden) for each, value in zip(parsed, values, strict=True)
+    ]
 
 
 class Equations(dict[str, Equation]):
@@ -78,7 +87,9 @@ class Equations(dict[str, Equation]):
         for equation in equations:
             first = self.setdefault(equation.name, equation)
             if str(first.parsed) != str(equation.parsed):
-                raise InputError(f"{equation.author} defines {equation.name!r}, as {first.author} does; rename it")
+                raise InputError(
+                    f"{equation.author} defines {equation.name!r}, as {first.author} does; rename it"
+                )
 
     def declare(self, text: str, author: str, hidden: bool = False, **trees: Tree | str) -> None:
         """Add equations that the compiler wrote."""
@@ -129,4 +140,6 @@ def blamed(author: str) -> Iterator[None]:
         cause: BaseException = error
         while cause.__cause__:
             cause = cause.__cause__
-        raise InputError(f"{author}: Brian2 rejects the equations: {' '.join(str(cause).split())}") from None
+        raise InputError(
+            f"{author}: Brian2 rejects the equations: {' '.join(str(cause).split())}"
+        ) from None

@@ -45,7 +45,9 @@ class _ModelReader(Reader):
         self._declared = assembly.variables()
         for name, variable in self._declared.items():
             self.name(variable, name)
-        program.clocks.append(Clock("step", self.name(assembly.clock.variables["t"], "t", scratch=True), "dt"))
+        program.clocks.append(
+            Clock("step", self.name(assembly.clock.variables["t"], "t", scratch=True), "dt")
+        )
 
         for name, units in self.schedule.units.items():
             owner = assembly.owners[name]
@@ -59,9 +61,23 @@ class _ModelReader(Reader):
             storage, alive = links.storage, f"{name}.alive" if links.storage.mortal else ""
             # Brian2 updates event-driven variables without our guard for vacant pairs.
             dense = storage.dense and assembly.owners[name].event_driven is None
-            own = [key for key, each in self._declared.items() if key.startswith(f"{name}.") and not each.scalar]
-            columns = tuple(dict.fromkeys([f"{name}.i", f"{name}.j", alive, *own])) if storage.grows else ()
-            self.synapses(assembly.owners[name], alive=alive, table=storage.table, dense=dense, columns=columns)
+            own = [
+                key
+                for key, each in self._declared.items()
+                if key.startswith(f"{name}.") and not each.scalar
+            ]
+            columns = (
+                tuple(dict.fromkeys([f"{name}.i", f"{name}.j", alive, *own]))
+                if storage.grows
+                else ()
+            )
+            self.synapses(
+                assembly.owners[name],
+                alive=alive,
+                table=storage.table,
+                dense=dense,
+                columns=columns,
+            )
 
         for phase, runners in assembly.runners.items():
             heard = {
@@ -69,8 +85,16 @@ class _ModelReader(Reader):
                 for t, _ in runners
                 if t.kind.startswith("on_") or t.kind == "remember"
             }
-            needed = [(t, runner) for t, runner in runners if t.kind != "detect" or (t.owner, t.event) in heard]
-            blocks = [self._block(t, runner, phase) for t, runner in needed if runner is None or runner.codeobj]
+            needed = [
+                (t, runner)
+                for t, runner in runners
+                if t.kind != "detect" or (t.owner, t.event) in heard
+            ]
+            blocks = [
+                self._block(t, runner, phase)
+                for t, runner in needed
+                if runner is None or runner.codeobj
+            ]
             if phase == "step":
                 program.step = blocks
             elif blocks:
@@ -80,22 +104,42 @@ class _ModelReader(Reader):
         if runner is None:
             arrays = {"events": f"{task.owner}.spike_events", "history": f"{task.owner}.history"}
             return Block(
-                f"{task.owner}_remember", "remember", task.owner, len(self.assembly.owners[task.owner]), arrays=arrays
+                f"{task.owner}_remember",
+                "remember",
+                task.owner,
+                len(self.assembly.owners[task.owner]),
+                arrays=arrays,
             )
         block = self.block(runner.codeobj, runner.name)
         block.all_pairs, block.only_vacant = task.all_pairs, task.only_vacant
         if task.kind == "total":
             ends = {access.index: access.array for access in block.accesses.values()}
-            synapses, arrays = self.program.synapses[block.owner], {"total": ends[PRE], "terms": ends[POST]}
+            synapses, arrays = (
+                self.program.synapses[block.owner],
+                {"total": ends[PRE], "terms": ends[POST]},
+            )
             block = Block(
-                block.name, "total", size=synapses.targets, arrays=arrays, numbers={"count": synapses.sources}
+                block.name,
+                "total",
+                size=synapses.targets,
+                arrays=arrays,
+                numbers={"count": synapses.sources},
             )
         elif task.only_vacant and task.code[0].name == REACH:
-            block.arrays |= {name: block.accesses[name].array for name in ("X_pre", "Y_pre", "X_post", "Y_post")}
+            block.arrays |= {
+                name: block.accesses[name].array for name in ("X_pre", "Y_pre", "X_post", "Y_post")
+            }
         if phase == "step":
-            block.switch, block.every, block.offset = switch(task.rule) if task.rule else "", task.every, 1
+            block.switch, block.every, block.offset = (
+                switch(task.rule) if task.rule else "",
+                task.every,
+                1,
+            )
         if task.delayed:
-            block.arrays |= {"history": f"{self.schedule.listened(task)}.history", "delay": f"{task.owner}.delay"}
+            block.arrays |= {
+                "history": f"{self.schedule.listened(task)}.history",
+                "delay": f"{task.owner}.delay",
+            }
             block.numbers["uniform"] = self.schedule.links[task.owner].storage.delays == "uniform"
         return block
 
@@ -116,7 +160,12 @@ class _ModelReader(Reader):
         connections = {name: links.storage for name, links in self.schedule.links.items()}
         transient = upkeep.transient_variables(self.schedule)
         return Layout(
-            groups, connections, variables, self.schedule.structure.signals, transient, list(self.program.phases)
+            groups,
+            connections,
+            variables,
+            self.schedule.structure.signals,
+            transient,
+            list(self.program.phases),
         )
 
     def _hidden(self, name: str) -> bool:
@@ -125,4 +174,8 @@ class _ModelReader(Reader):
         if not owner:
             return name not in (*structure.parameters, *structure.signals, "symbol")
         equation = self.schedule.owners[owner].equations.get(variable)
-        return equation.hidden if equation else variable not in ("i", "j", "lastspike", "not_refractory")
+        return (
+            equation.hidden
+            if equation
+            else variable not in ("i", "j", "lastspike", "not_refractory")
+        )

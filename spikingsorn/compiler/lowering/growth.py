@@ -18,9 +18,16 @@ def visits_vacant_pairs(code: Code) -> bool:
 
 def pairs_have_state(parts: list[ParsedPart], equations: Equations, growers: set[str]) -> bool:
     """Whether a pair without a synapse holds a value of its own that can matter, so that all pairs must be stored."""
-    stored = {name for name, each in equations.items() if each.stored and "shared" not in each.flags}
-    of_growers = {equation.name for part in parts if part.rule in growers for equation in part.equations}
-    if any(name in of_growers or {"constant", "constant over dt"} & set(equations[name].flags) for name in stored):
+    stored = {
+        name for name, each in equations.items() if each.stored and "shared" not in each.flags
+    }
+    of_growers = {
+        equation.name for part in parts if part.rule in growers for equation in part.equations
+    }
+    if any(
+        name in of_growers or {"constant", "constant over dt"} & set(equations[name].flags)
+        for name in stored
+    ):
         return True
 
     seen: set[str] = set()

@@ -36,7 +36,11 @@ class Sites:
         for functions in ({"rand", "randn"}, {"poisson"}):
 
             def key(node: Tree, functions: set[str] = functions) -> Tree:
-                if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id in functions:
+                if (
+                    isinstance(node, ast.Call)
+                    and isinstance(node.func, ast.Name)
+                    and node.func.id in functions
+                ):
                     return keyed_call(node.func.id, self.next(place), who, node.args)
                 return node
 
@@ -69,17 +73,30 @@ class Noise:
                     continue
                 place = f"{name} {equation.author}"
                 owner.equations.set_value(
-                    equation.name, sites.keyed(equation.value, place, self._who(name, equation.name))
+                    equation.name,
+                    sites.keyed(equation.value, place, self._who(name, equation.name)),
                 )
                 for noise in sorted(filter(is_white_noise, syntax.names(equation.value))):
-                    if (name, noise) not in self._white:  # equal names stand for the same noise, as in Brian2
+                    if (
+                        name,
+                        noise,
+                    ) not in self._white:  # equal names stand for the same noise, as in Brian2
                         self._white[name, noise] = sites.next(place)
         for name, units in schedule.units.items():
-            units.refractory = units.refractory and sites.keyed(units.refractory, f"{name} refractory", "i, 0")
+            units.refractory = units.refractory and sites.keyed(
+                units.refractory, f"{name} refractory", "i, 0"
+            )
         for tasks in schedule.phases.values():
             for k, task in enumerate(tasks):
-                place = f"{task.owner} event {task.event}" if task.kind == "detect" else f"{task.owner} {task.rule}"
-                code = [s._replace(value=sites.keyed(s.value, place, self._who(task.owner, s.name))) for s in task.code]
+                place = (
+                    f"{task.owner} event {task.event}"
+                    if task.kind == "detect"
+                    else f"{task.owner} {task.rule}"
+                )
+                code = [
+                    s._replace(value=sites.keyed(s.value, place, self._who(task.owner, s.name)))
+                    for s in task.code
+                ]
                 tasks[k] = replace(task, code=code)
 
     def integrated(self, owner: str, code: Code) -> Code:
@@ -87,12 +104,18 @@ class Noise:
 
         def keyed(noise: str, tree: Tree) -> Tree:
             draw = keyed_call("randn", self._white[owner, noise], self._who(owner, noise), [])
-            return syntax.rebuilt(tree, lambda node: draw if ast.unparse(node) == "randn()" else node)
+            return syntax.rebuilt(
+                tree, lambda node: draw if ast.unparse(node) == "randn()" else node
+            )
 
-        return [s._replace(value=keyed(s.name, s.value)) if is_white_noise(s.name) else s for s in code]
+        return [
+            s._replace(value=keyed(s.name, s.value)) if is_white_noise(s.name) else s for s in code
+        ]
 
     def _who(self, owner: str, variable: str) -> str:
         equation = self._schedule.owners[owner].equations.get(variable)
-        if variable in self._schedule.structure.parameters or (equation and "shared" in equation.flags):
+        if variable in self._schedule.structure.parameters or (
+            equation and "shared" in equation.flags
+        ):
             return "0, 0"
         return "i, 0" if owner in self._schedule.units else "i, j"

@@ -19,7 +19,9 @@ from spikingsorn.compiler.lowering.syntax import Code, Tree, expression
 from spikingsorn.compiler.lowering.tasks import Task
 from spikingsorn.errors import InputError, unknown
 
-_HEADER = (Path(__file__).parents[1] / "templates" / "sorn" / "functions.h").read_text(encoding="utf-8")
+_HEADER = (Path(__file__).parents[1] / "templates" / "sorn" / "functions.h").read_text(
+    encoding="utf-8"
+)
 _SIGNATURES = {
     "noise_stream": "int64_t noise_stream(int64_t, int64_t, int64_t)",
     "keyed_rand": "double keyed_rand(int64_t, int, int)",
@@ -44,9 +46,7 @@ def added_functions() -> dict[str, Any]:
             arg_types=["any"] * count,
             return_type={"noise_stream": "integer", "choose": "highest"}.get(name, "float"),
         )
-        cython = (
-            f'from libc.stdint cimport int64_t\ncdef extern from *:\n    """\n{_HEADER}\n    """\n    {signature}\n'
-        )
+        cython = f'from libc.stdint cimport int64_t\ncdef extern from *:\n    """\n{_HEADER}\n    """\n    {signature}\n'
         for target, code in {"numpy": python, "cpp": _HEADER, "cython": cython}.items():
             function.implementations.add_implementation(target, code)
     return namespace
@@ -79,7 +79,9 @@ class Assembly:
 
         units = shared | dict.fromkeys(_COUNTERS, "integer")
         with blamed("the parameters and signals"):
-            equations = b2.Equations("\n".join(f"{name} : {unit} (shared)" for name, unit in units.items()))
+            equations = b2.Equations(
+                "\n".join(f"{name} : {unit} (shared)" for name, unit in units.items())
+            )
         dtypes = {"noise_key": np.int64, "first_step": np.int64}
         self.shared = b2.NeuronGroup(1, equations, dtype=dtypes, name="shared", **self._common)
         self._shared_names = sorted(units)
@@ -94,7 +96,9 @@ class Assembly:
             self.owners[name] = self._projection(name)
 
         self._detected: set[tuple[str, str]] = set()
-        self.runners = {phase: list(self._runners(tasks)) for phase, tasks in schedule.phases.items()}
+        self.runners = {
+            phase: list(self._runners(tasks)) for phase, tasks in schedule.phases.items()
+        }
         self.runners["step"][:0] = self._implicit()
         # Brian2 breaks ties by name, so every object gets its own place.
         for order, (_, runner) in enumerate(self.runners["step"]):
@@ -104,7 +108,9 @@ class Assembly:
     def variables(self) -> dict[str, Any]:
         """Return the Brian2 variable behind each name in a network's state."""
         found = {"step": self.clock.variables["timestep"], "dt": self.clock.variables["dt"]}
-        found |= {name: self.shared.variables[name] for name in self._shared_names if name != "first_step"}
+        found |= {
+            name: self.shared.variables[name] for name in self._shared_names if name != "first_step"
+        }
         for name, owner in self.owners.items():
             if name in self.schedule.links:
                 owner.connect(False)  # the synapses arrive at run time
@@ -114,7 +120,10 @@ class Assembly:
                 own = ["i", "j", *own, *(["lastupdate"] if owner.event_driven else [])]
             elif self.schedule.units[name].refractory:
                 own += ["lastspike", "not_refractory"]
-            found |= {f"{name}.{each}": owner.variables[self._renamed[name].get(each, each)] for each in own}
+            found |= {
+                f"{name}.{each}": owner.variables[self._renamed[name].get(each, each)]
+                for each in own
+            }
         return found
 
     def prepare(self) -> None:
@@ -130,24 +139,41 @@ class Assembly:
                 owner.before_run({})
         for task, runner in (pair for runners in self.runners.values() for pair in runners):
             if runner is not None:
-                self._refuse_unknown(syntax.read(task.code) - syntax.assigned(task.code), task.owner, task.author)
+                self._refuse_unknown(
+                    syntax.read(task.code) - syntax.assigned(task.code), task.owner, task.author
+                )
                 with blamed(task.author):
                     runner.before_run({})
 
     def _refuse_unknown(self, names: set[str], owner: str, author: str) -> None:
         variables = self.owners[owner].variables
         for name in sorted(
-            names - variables.keys() - self._renamed[owner].keys() - self.namespace.keys() - BRIAN2_NAMES
+            names
+            - variables.keys()
+            - self._renamed[owner].keys()
+            - self.namespace.keys()
+            - BRIAN2_NAMES
         ):
             if not is_white_noise(name):
-                known = [*self.schedule.owners[owner].equations, *self.schedule.structure.parameters, *variables]
-                raise unknown("variable", name, dict.fromkeys(n for n in known if not n.startswith("_")), author)
+                known = [
+                    *self.schedule.owners[owner].equations,
+                    *self.schedule.structure.parameters,
+                    *variables,
+                ]
+                raise unknown(
+                    "variable",
+                    name,
+                    dict.fromkeys(n for n in known if not n.startswith("_")),
+                    author,
+                )
 
     def _clashes(self, owner: str) -> dict[str, Any]:
         """Return other names for a synapse's variables that Brian2 reserves, or that one of its neurons has too."""
         equations = self.schedule.owners[owner].equations
         for name in equations.keys() & {*self._shared_names, *self.schedule.structure.parameters}:
-            raise InputError(f"{equations[name].author}: {name!r} is both a variable and a parameter")
+            raise InputError(
+                f"{equations[name].author}: {name!r} is both a variable and a parameter"
+            )
         if not (links := self.schedule.links.get(owner)):
             return {}
         taken = {"delay", *links.source.equations, *links.target.equations}
@@ -165,9 +191,13 @@ class Assembly:
         if links := self.schedule.links.get(owner):
             # In a pathway, Brian2 would not work a subexpression out again after its variables have changed.
             ours = [links.equations[name] for name in ("w", "w_total", "vacant")]
-            code = syntax.renamed(code, {equation.name: equation.value for equation in ours if equation.value})
+            code = syntax.renamed(
+                code, {equation.name: equation.value for equation in ours if equation.value}
+            )
         # `lastupdate` belongs to Brian2, and stays on its clock.
-        return syntax.text_of(s if s.name == "lastupdate" else syntax.renamed([s], replacements)[0] for s in code)
+        return syntax.text_of(
+            s if s.name == "lastupdate" else syntax.renamed([s], replacements)[0] for s in code
+        )
 
     def _equations(self, owner: str) -> Any:
         replacements = self._replacements(owner)
@@ -187,13 +217,20 @@ class Assembly:
         def method(equations: Any, variables: Any = None, method_options: Any = None) -> str:
             integrated = b2.StateUpdateMethod.apply_stateupdater(equations, variables, name)
             if not isinstance(integrated, str):
-                raise InputError(f"the method {name!r} needs the GSL library; choose another, such as 'rk4'")
+                raise InputError(
+                    f"the method {name!r} needs the GSL library; choose another, such as 'rk4'"
+                )
             code = self._noise.integrated(owner, syntax.statements(integrated))
             if self._first_step:
                 step = {"t_in_timesteps": expression("t_in_timesteps + first_step")}
                 code = [syntax.renamed([s], step)[0] if is_white_noise(s.name) else s for s in code]
-            held = {self._renamed[owner].get(n, n): on for n, on in self.schedule.held_while_frozen(owner).items()}
-            code = [syntax.guarded(s, ast.Name(held[s.name])) if s.name in held else s for s in code]
+            held = {
+                self._renamed[owner].get(n, n): on
+                for n, on in self.schedule.held_while_frozen(owner).items()
+            }
+            code = [
+                syntax.guarded(s, ast.Name(held[s.name])) if s.name in held else s for s in code
+            ]
             links = self.schedule.links.get(owner)
             return syntax.text_of(links.only_living(code) if links else code)
 
@@ -210,7 +247,9 @@ class Assembly:
             if task.kind == "detect" and task.owner == name:
                 condition = text(task.code[0].value)
                 if events.setdefault(task.event, condition) != condition:
-                    raise InputError(f"{task.author} defines the event {task.event!r} of {name!r} a second time")
+                    raise InputError(
+                        f"{task.author} defines the event {task.event!r} of {name!r} a second time"
+                    )
         with blamed(units.author):
             population = b2.NeuronGroup(
                 units.declared.size,
@@ -228,15 +267,25 @@ class Assembly:
 
     def _projection(self, name: str) -> Any:
         links = self.schedule.links[name]
-        pathways = {self._label(t): t for t in self.schedule.tasks() if t.owner == name and t.kind.startswith("on_")}
+        pathways = {
+            self._label(t): t
+            for t in self.schedule.tasks()
+            if t.owner == name and t.kind.startswith("on_")
+        }
         code = {label: self._text(name, task.code) for label, task in pathways.items()}
-        with blamed(" or ".join(dict.fromkeys(equation.author for equation in links.equations.values()))):
+        with blamed(
+            " or ".join(dict.fromkeys(equation.author for equation in links.equations.values()))
+        ):
             return b2.Synapses(
                 self.owners[links.source.name],
                 self.owners[links.target.name],
                 self._equations(name),
-                on_pre={label: code[label] for label, task in pathways.items() if task.kind == "on_pre"},
-                on_post={label: code[label] for label, task in pathways.items() if task.kind == "on_post"},
+                on_pre={
+                    label: code[label] for label, task in pathways.items() if task.kind == "on_pre"
+                },
+                on_post={
+                    label: code[label] for label, task in pathways.items() if task.kind == "on_post"
+                },
                 on_event={label: task.event for label, task in pathways.items()},
                 method=self._method(name, "euler"),
                 name=name,
@@ -249,7 +298,10 @@ class Assembly:
             if owner.subexpression_updater is not None:
                 yield Task(name, "integrate"), owner.subexpression_updater
         for name in self.schedule.links:
-            yield from ((Task(name, "integrate"), each) for each in self.owners[name].summed_updaters.values())
+            yield from (
+                (Task(name, "integrate"), each)
+                for each in self.owners[name].summed_updaters.values()
+            )
 
     def _runners(self, tasks: list[Task]) -> Iterator[tuple[Task, Any]]:
         for task in tasks:
@@ -286,6 +338,8 @@ class Assembly:
                 "override_conditional_write": ["not_refractory"] if task.event == "spike" else [],
             }
         name = f"{task.owner}_{self._label(task)}"
-        runner = CodeRunner(owner, code=self._text(task.owner, task.code), clock=self.clock, name=name, **options)
+        runner = CodeRunner(
+            owner, code=self._text(task.owner, task.code), clock=self.clock, name=name, **options
+        )
         owner.contained_objects.append(runner)
         return runner

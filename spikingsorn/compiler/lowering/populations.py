@@ -29,7 +29,9 @@ class Units:
         self.equations.add(parse(declared.equations, self.author, aliases))
         self._own = list(self.equations)
         if declared.sheet:
-            self.equations.declare("X : metre (constant)\nY : metre (constant)\nborder : 1 (constant)", self.author)
+            self.equations.declare(
+                "X : metre (constant)\nY : metre (constant)\nborder : 1 (constant)", self.author
+            )
         for part in parts:
             self.equations.add(part.equations)
 
@@ -37,8 +39,12 @@ class Units:
             self.initial = initial_values(declared.initial, aliases)
             self.update = syntax.renamed(statements(declared.update), aliases)
             self.reset = syntax.renamed(statements(declared.reset), aliases)
-            self.refractory = expression(declared.refractory, **aliases) if declared.refractory else None
-            self._threshold = None if declared.binary else syntax.substituted(self._firing(), aliases)
+            self.refractory = (
+                expression(declared.refractory, **aliases) if declared.refractory else None
+            )
+            self._threshold = (
+                None if declared.binary else syntax.substituted(self._firing(), aliases)
+            )
             self._insert_current(expression(declared.current, **aliases))
         if "rank" in syntax.read(self.initial):
             self.equations.declare("rank : 1 (constant)", self.author)
@@ -46,7 +52,9 @@ class Units:
     @property
     def transient(self) -> list[str]:
         """The variables that hold the population's own activity."""
-        changed = syntax.assigned([*self.update, *self.reset]) | ({"x", "x_old"} if self.declared.binary else set())
+        changed = syntax.assigned([*self.update, *self.reset]) | (
+            {"x", "x_old"} if self.declared.binary else set()
+        )
         return [name for name in self._own if self.equations[name].differential or name in changed]
 
     def firing(self) -> Task:
@@ -54,7 +62,9 @@ class Units:
         if self._threshold is None:
             return detection(self.name, expression("x > 0"))
         allowed = [ast.UnaryOp(ast.Not(), condition) for condition in self._silencers]
-        condition = ast.BoolOp(ast.And(), [self._threshold, *allowed]) if allowed else self._threshold
+        condition = (
+            ast.BoolOp(ast.And(), [self._threshold, *allowed]) if allowed else self._threshold
+        )
         return detection(self.name, condition, shown=ast.unparse(condition))
 
     def new_state(self, inputs: list[tuple[int, str, str]]) -> Task:
@@ -64,14 +74,26 @@ class Units:
             form = ("-INPUT", "INPUT") if place == 0 else ("SUM - INPUT", "SUM + INPUT")
             synaptic = expression(form[sign > 0], SUM=synaptic, INPUT=name)
 
-        used = syntax.read(self.update) | self.equations.read() | {n for p in self.parts for n in syntax.read(p.code)}
+        used = (
+            syntax.read(self.update)
+            | self.equations.read()
+            | {n for p in self.parts for n in syntax.read(p.code)}
+        )
         for _, name, _ in inputs:
             if not {"synaptic", name} & used:
-                raise InputError(f"{self.author}: its `update` reads neither `synaptic` nor {name!r}")
+                raise InputError(
+                    f"{self.author}: its `update` reads neither `synaptic` nor {name!r}"
+                )
 
-        update = self.update if "synaptic" in self.equations else syntax.renamed(self.update, {"synaptic": synaptic})
+        update = (
+            self.update
+            if "synaptic" in self.equations
+            else syntax.renamed(self.update, {"synaptic": synaptic})
+        )
         update = [*statements("x_old = x"), *update, *self.silencing(syntax.assigned(update))]
-        true_inputs = [Assignment(name, "/=", ast.Name(scale)) for _, name, scale in inputs if scale]
+        true_inputs = [
+            Assignment(name, "/=", ast.Name(scale)) for _, name, scale in inputs if scale
+        ]
         return Task(self.name, "statements", [*true_inputs, *update], shown=syntax.text_of(update))
 
     def silencing(self, assigned: set[str]) -> Code:
@@ -85,7 +107,9 @@ class Units:
 
     @property
     def _silencers(self) -> list[Tree]:
-        return [part.expressions["silenced"] for part in self.parts if "silenced" in part.expressions]
+        return [
+            part.expressions["silenced"] for part in self.parts if "silenced" in part.expressions
+        ]
 
     def _firing(self) -> Tree:
         if self.declared.rate:
@@ -95,14 +119,22 @@ class Units:
     def _insert_current(self, own: Tree) -> None:
         """Put the sum of all currents wherever the population's own strings say `current`."""
         terms = [] if isinstance(own, ast.Constant) and own.value == 0 else [own]
-        terms += [_switched(p.expressions["current"], p.rule) for p in self.parts if "current" in p.expressions]
+        terms += [
+            _switched(p.expressions["current"], p.rule)
+            for p in self.parts
+            if "current" in p.expressions
+        ]
         total = syntax.joined(ast.Add(), terms)
 
         equations = [self.equations[name] for name in self._own]
-        used = syntax.names(self._threshold, *(e.value for e in equations)) | syntax.read([*self.update, *self.reset])
+        used = syntax.names(self._threshold, *(e.value for e in equations)) | syntax.read(
+            [*self.update, *self.reset]
+        )
         if "current" not in used or "current" in self.equations:
             if total:
-                raise InputError("it is given a current, but its equations do not use the word `current` for it")
+                raise InputError(
+                    "it is given a current, but its equations do not use the word `current` for it"
+                )
             return
 
         def inserted(tree: Tree, zero: str = "0") -> Tree:
@@ -114,7 +146,9 @@ class Units:
             if equation.value:
                 per_second = " / second" if equation.differential else ""
                 zero = f"0 * {unit_name(equation.parsed.dim)}{per_second}"
-                self.equations[equation.name] = replace(equation, value=inserted(equation.value, zero))
+                self.equations[equation.name] = replace(
+                    equation, value=inserted(equation.value, zero)
+                )
         self._threshold = self._threshold and inserted(self._threshold)
         self.update, self.reset = (
             [statement._replace(value=inserted(statement.value)) for statement in code]

@@ -27,7 +27,12 @@ class Links:
     """
 
     def __init__(
-        self, link: Link, parts: list[ParsedPart], source: Units, target: Units, shared: Mapping[str, Any]
+        self,
+        link: Link,
+        parts: list[ParsedPart],
+        source: Units,
+        target: Units,
+        shared: Mapping[str, Any],
     ) -> None:
         self.declared, self.parts, self.source, self.target = link.declared, parts, source, target
         self.name, self.author = link.declared.name, repr(link.declared.name)
@@ -40,14 +45,18 @@ class Links:
             declared = link.declared
             texts = {"weight": declared.weight, "w_min": declared.w_min, "w_max": declared.w_max}
             texts["delay"] = str(declared.delay) if link.delays == "each" else ""
-            self.given = {key: expression(text, **declared.aliases) for key, text in texts.items() if text}
+            self.given = {
+                key: expression(text, **declared.aliases) for key, text in texts.items() if text
+            }
         self.has_total = bool(link.unit)
         self.unit = link.unit or self.unit_of(self.given["weight"], self.author)
         self.shared = dict.fromkeys((f"{self.name}_w_total", f"{self.name}_w_max"), self.unit)
         self.zero = expression(f"0 * {self.unit}")
         self.low = self._bound("w_min", self.zero)
         self.high = self._bound("w_max", ast.Name(f"{self.name}_w_max"))
-        self.total = expression("TOTAL * border_post" if declared.border else "TOTAL", TOTAL=f"{self.name}_w_total")
+        self.total = expression(
+            "TOTAL * border_post" if declared.border else "TOTAL", TOTAL=f"{self.name}_w_total"
+        )
 
         self.growers = {part.rule for part in parts if "born" in syntax.assigned(part.code)}
         self.changers = [part.rule for part in parts if {"dw", "w"} & syntax.assigned(part.code)]
@@ -58,9 +67,13 @@ class Links:
 
     def unit_of(self, tree: Tree, author: str) -> str:
         """Return the SI unit of an expression in a synapse's statements."""
-        dimensions = dict.fromkeys(("i", "j", "N_pre", "N_post", "i_pre", "i_post", *_COUNTS), dimensions_of("1"))
+        dimensions = dict.fromkeys(
+            ("i", "j", "N_pre", "N_post", "i_pre", "i_post", *_COUNTS), dimensions_of("1")
+        )
         dimensions |= self._shared_dimensions
-        dimensions |= self.source.equations.dimensions("_pre") | self.target.equations.dimensions("_post")
+        dimensions |= self.source.equations.dimensions("_pre") | self.target.equations.dimensions(
+            "_post"
+        )
         dimensions |= self.target.equations.dimensions() | self.equations.dimensions()
         return unit_of(tree, dimensions, author)
 
@@ -75,11 +88,17 @@ class Links:
 
     def delivery(self, into: str, sign: int) -> tuple[Code, str]:
         """Return the statement by which a spike reaches the target's variable `into`, and how users know it."""
-        factors = [part.expressions["efficacy"] for part in self.parts if "efficacy" in part.expressions]
+        factors = [
+            part.expressions["efficacy"] for part in self.parts if "efficacy" in part.expressions
+        ]
         amount = syntax.joined(ast.Mult(), [ast.Name("w"), *factors])
         assert amount
         shown = Assignment(f"{into}_post", "+=" if sign > 0 else "-=", amount)
-        code = [shown._replace(value=syntax.joined(ast.Mult(), [ast.Name(self.stored), *factors]) or amount)]
+        code = [
+            shown._replace(
+                value=syntax.joined(ast.Mult(), [ast.Name(self.stored), *factors]) or amount
+            )
+        ]
         # The weight of a vacant pair is zero, but a factor may be undefined there.
         return self.only_living(code) if factors else code, str(shown)
 
@@ -89,8 +108,13 @@ class Links:
         if "born" in written and "dw" not in written:
             raise InputError("state the weight of a new synapse as `dw = ...`")
         if next((operator for name, operator, _ in code if name == "dw"), "=") != "=":
-            raise InputError("state the change of a weight as `dw = ...`, not with an operator like +=")
-        if reserved := written & {"delay", "alive", "raw", "vacant", "w_total"} - self._declared_by_rules:
+            raise InputError(
+                "state the change of a weight as `dw = ...`, not with an operator like +="
+            )
+        if (
+            reserved := written
+            & {"delay", "alive", "raw", "vacant", "w_total"} - self._declared_by_rules
+        ):
             raise InputError(f"{min(reserved)!r} cannot be assigned by a rule")
 
         result: Code = []
@@ -114,7 +138,11 @@ class Links:
         """Return the statements that set the weights, without bounds: one outside them is refused, not clipped."""
         if not self.storage.scaled:
             return self.only_living([Assignment("w", "=", weight)])
-        code = statements("w_change = WEIGHT * SCALE - raw\nraw += w_change", WEIGHT=weight, SCALE=self._scale_post)
+        code = statements(
+            "w_change = WEIGHT * SCALE - raw\nraw += w_change",
+            WEIGHT=weight,
+            SCALE=self._scale_post,
+        )
         return self.only_living([*code, *self._tally("w_change")])
 
     def removal(self, condition: Tree) -> Code:
@@ -147,18 +175,24 @@ class Links:
     def reach(self, part: ParsedPart) -> Tree | None:
         """Return the distance beyond which a part sees no vacant pairs, if it names one."""
         reach = part.expressions.get("reach")
-        if reach and (syntax.names(reach) - self._shared_dimensions.keys() - DEFAULT_UNITS.keys() - {"inf"}):
+        if reach and (
+            syntax.names(reach) - self._shared_dimensions.keys() - DEFAULT_UNITS.keys() - {"inf"}
+        ):
             raise InputError("`reach` must be the same for all pairs, such as '6 * spread'")
         if reach and self.unit_of(reach, part.author) != "metre":
             raise InputError("`reach` must be a length, such as '1 mm'")
         if reach and not (self.source.declared.sheet and self.target.declared.sheet):
-            raise InputError(f"`reach` is a distance, so both populations of {self.name!r} need a `sheet`")
+            raise InputError(
+                f"`reach` is a distance, so both populations of {self.name!r} need a `sheet`"
+            )
         return reach
 
     @property
     def eligible(self) -> Tree | None:
         """The factor on whether a pair may get a synapse."""
-        factors = (part.expressions["eligible"] for part in self.parts if "eligible" in part.expressions)
+        factors = (
+            part.expressions["eligible"] for part in self.parts if "eligible" in part.expressions
+        )
         return syntax.joined(ast.Mult(), factors)
 
     @property
@@ -171,28 +205,41 @@ class Links:
 
     def _is_stored(self, name: str) -> bool:
         equation = self.equations.get(name) or self.target.equations.get(name)
-        return name.endswith(("_pre", "_post")) or (equation is not None and "shared" not in equation.flags)
+        return name.endswith(("_pre", "_post")) or (
+            equation is not None and "shared" not in equation.flags
+        )
 
     def _bound(self, key: str, default: Tree) -> Tree:
         if key not in self.given:
             return default
         bound = self.given[key]
         unit = self.unit_of(bound, self.author)
-        if unit == "1" and ast.unparse(bound) in ("0", "0.0", "inf", "-inf"):  # these are the same in any unit
+        if unit == "1" and ast.unparse(bound) in (
+            "0",
+            "0.0",
+            "inf",
+            "-inf",
+        ):  # these are the same in any unit
             return expression(f"BOUND * ({self.unit})", BOUND=bound)
         if unit != self.unit:
-            raise InputError(f"{self.author}: `{key}` is in {unit}, but the weights are in {self.unit}")
+            raise InputError(
+                f"{self.author}: `{key}` is in {unit}, but the weights are in {self.unit}"
+            )
         return bound
 
     def _storage(self, link: Link) -> Connection:
         parts = self.parts
-        mortal = bool(self.growers) or any({"prune", "eligible"} & part.expressions.keys() for part in parts)
+        mortal = bool(self.growers) or any(
+            {"prune", "eligible"} & part.expressions.keys() for part in parts
+        )
         used = self.equations.read() | syntax.names(*self.given.values())
         used |= {name for part in parts for name in syntax.read([*part.code, *part.initial])}
         used |= {name for part in parts for name in syntax.names(*part.expressions.values())}
         if mortal and used & _COUNTS:
             remedy = "write sum_incoming(1) or sum_outgoing(1) for the living ones"
-            raise InputError(f"{min(used & _COUNTS)} would count synapses that {self.name!r} has lost; {remedy}")
+            raise InputError(
+                f"{min(used & _COUNTS)} would count synapses that {self.name!r} has lost; {remedy}"
+            )
 
         # Timing rules between the units of one population pick out their few pairs anyway.
         between = self.source is not self.target
@@ -201,12 +248,16 @@ class Links:
 
         totals = [total for part in parts if (total := self.normalises(part))]
         network_wide = {*self._shared_dimensions, "w_total"}
-        one_total = bool(totals) and not self.declared.border and syntax.names(*totals) <= network_wide
+        one_total = (
+            bool(totals) and not self.declared.border and syntax.names(*totals) <= network_wide
+        )
         # A running total cannot clip, and only a binary unit can divide its whole input at once.
         unbounded = not {"w_min", "w_max"} & self.given.keys()
         scaled = one_total and unbounded and self.target.declared.binary and self.unit == "1"
 
-        table = bool(self.growers) and (link.delays == "each" or pairs_have_state(parts, self.equations, self.growers))
+        table = bool(self.growers) and (
+            link.delays == "each" or pairs_have_state(parts, self.equations, self.growers)
+        )
 
         return Connection(
             self.source.name,
@@ -226,7 +277,9 @@ class Links:
         if storage.scaled:
             declare("raw : 1", self.author, hidden=True)
             declare("w = raw / SCALE : 1", self.author, SCALE=self._scale_post)
-            self.target.equations.declare(f"{self.running_total} : 1\n{self.scale} : 1", self.author, hidden=True)
+            self.target.equations.declare(
+                f"{self.running_total} : 1\n{self.scale} : 1", self.author, hidden=True
+            )
         else:
             declare(f"w : {self.unit} {'(constant)' if storage.fixed else ''}", self.author)
         declare(f"w_total = TOTAL : {self.unit}", self.author, hidden=True, TOTAL=self.total)
@@ -236,21 +289,37 @@ class Links:
         factors = [expression("1 - alive" if storage.mortal else "0")]
         factors += [expression("int(i != j)")] if self.source is self.target else []
         factors += [self.eligible] if self.eligible else []
-        declare("vacant = FREE : 1", self.author, hidden=True, FREE=syntax.joined(ast.Mult(), factors) or self.zero)
+        declare(
+            "vacant = FREE : 1",
+            self.author,
+            hidden=True,
+            FREE=syntax.joined(ast.Mult(), factors) or self.zero,
+        )
         if storage.mortal:
             declare("alive : integer", self.author, hidden=storage.dense)
             for name, equation in list(self.equations.items()):
                 if "summed" in equation.flags and equation.value:
-                    self.equations.set_value(name, expression("choose(alive, TERM, 0)", TERM=equation.value))
+                    self.equations.set_value(
+                        name, expression("choose(alive, TERM, 0)", TERM=equation.value)
+                    )
 
     def _assignment(self, statement: Assignment, temporary: str) -> tuple[Code, Tree]:
         """Return the statements for an assignment to `w`, and an expression that is zero if it changed nothing."""
         if statement.operator in ("+=", "-="):
-            change = statement.value if statement.operator == "+=" else ast.UnaryOp(ast.USub(), statement.value)
-            return [Assignment(temporary, "=", change), *self._change(temporary)], ast.Name(temporary)
+            change = (
+                statement.value
+                if statement.operator == "+="
+                else ast.UnaryOp(ast.USub(), statement.value)
+            )
+            return [Assignment(temporary, "=", change), *self._change(temporary)], ast.Name(
+                temporary
+            )
 
         new = statement.result
-        if statement.operator in ("*=", "/="):  # a weight of zero stays zero, even in a row whose sum is
+        if statement.operator in (
+            "*=",
+            "/=",
+        ):  # a weight of zero stays zero, even in a row whose sum is
             new = expression("choose(w, NEW, 0)", NEW=new)
         names: dict[str, Tree | str] = {"NEXT": f"{temporary}_next", "STEP": temporary}
         code = statements("NEXT = NEW\nSTEP = NEXT - w", NEW=new, **names)
@@ -264,18 +333,24 @@ class Links:
         trees: dict[str, Tree | str] = {"DW": change, "LOW": self.low, "HIGH": self.high}
         if not self.storage.scaled:
             return statements("w = choose(DW, clip(w + DW, LOW, HIGH), w)", **trees)
-        added = "w_change = choose(DW, clip(DW * SCALE, -raw, HIGH * SCALE - raw), 0)\nraw += w_change"
+        added = (
+            "w_change = choose(DW, clip(DW * SCALE, -raw, HIGH * SCALE - raw), 0)\nraw += w_change"
+        )
         return [*statements(added, SCALE=self._scale_post, **trees), *self._tally("w_change")]
 
     def _pruning(self, changes: list[Tree]) -> Code:
         conditions = [
-            expression("ON > 0 and CONDITION", ON=switch(part.rule), CONDITION=part.expressions["prune"])
+            expression(
+                "ON > 0 and CONDITION", ON=switch(part.rule), CONDITION=part.expressions["prune"]
+            )
             for part in self.parts
             if "prune" in part.expressions and part.every == 1
         ]
         if not (conditions and changes):
             return []
-        changed = [expression("CHANGE != ZERO", CHANGE=change, ZERO=self.zero) for change in changes]
+        changed = [
+            expression("CHANGE != ZERO", CHANGE=change, ZERO=self.zero) for change in changes
+        ]
         return self.removal(ast.BoolOp(ast.And(), [_any(changed), _any(conditions)]))
 
     def _birth(self) -> Code:
@@ -303,7 +378,10 @@ class Links:
             LOW=self.low,
             HIGH=self.high,
         )
-        renewals = [syntax.guarded(Assignment(name, "=", value), ast.Name("w_born")) for name, value in fresh.items()]
+        renewals = [
+            syntax.guarded(Assignment(name, "=", value), ast.Name("w_born"))
+            for name, value in fresh.items()
+        ]
         return [*code, *self._tally("w_change"), *renewals]
 
     def renewed_at_birth(self, part: ParsedPart, flags: Collection[str]) -> bool:

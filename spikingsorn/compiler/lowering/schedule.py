@@ -41,22 +41,39 @@ class Schedule:
     def __init__(self, structure: Structure) -> None:
         self.structure = structure
         parts = {rule.name: list(self._parsed(rule)) for rule in structure.rules}
-        self.parts = [part for rule in structure.rules for part in parts[rule.name]]  # a rule may be listed twice
+        self.parts = [
+            part for rule in structure.rules for part in parts[rule.name]
+        ]  # a rule may be listed twice
 
         def parts_on(name: str) -> list[ParsedPart]:
             return [part for each in parts.values() for part in each if part.on == name]
 
-        self.units = {name: Units(declared, parts_on(name)) for name, declared in structure.populations.items()}
-        units = structure.parameters | structure.signals | {"t": "second", "dt": "second", "t_in_timesteps": "1"}
+        self.units = {
+            name: Units(declared, parts_on(name))
+            for name, declared in structure.populations.items()
+        }
+        units = (
+            structure.parameters
+            | structure.signals
+            | {"t": "second", "dt": "second", "t_in_timesteps": "1"}
+        )
         dimensions = {name: dimensions_of(unit) for name, unit in units.items() if unit}
         self.links = {
             name: Links(
-                link, parts_on(name), self.units[link.declared.source], self.units[link.declared.target], dimensions
+                link,
+                parts_on(name),
+                self.units[link.declared.source],
+                self.units[link.declared.target],
+                dimensions,
             )
             for name, link in structure.links.items()
         }
         self.owners: dict[str, Units | Links] = {**self.units, **self.links}
-        self.phases = {"setup": list(self._setup()), "step": list(self._step()), "audit": list(self._audit())}
+        self.phases = {
+            "setup": list(self._setup()),
+            "step": list(self._step()),
+            "audit": list(self._audit()),
+        }
         self._declare_stimuli()
         self._check()
 
@@ -74,9 +91,13 @@ class Schedule:
 
     def names_in(self, owner: str) -> set[str]:
         """Return every name that the equations and statements of a population or projection use."""
-        used = {name for task in self.tasks() if task.owner == owner for name in syntax.read(task.code)}
+        used = {
+            name for task in self.tasks() if task.owner == owner for name in syntax.read(task.code)
+        }
         equations = self.owners[owner].equations
-        used |= syntax.names(*(e.value for e in equations.values() if not e.hidden or e.name in used))
+        used |= syntax.names(
+            *(e.value for e in equations.values() if not e.hidden or e.name in used)
+        )
         used |= syntax.names(*(e.value for e in equations.values() if e.name in used))
         return used | (syntax.names(self.units[owner].refractory) if owner in self.units else set())
 
@@ -89,7 +110,10 @@ class Schedule:
                 raise InputError(f"an equation reads the parameter {name!r}, which is not a number")
             shared[name] = self.structure.parameters[name]
         return shared | {
-            name: unit for links in self.links.values() for name, unit in links.shared.items() if name in used
+            name: unit
+            for links in self.links.values()
+            for name, unit in links.shared.items()
+            if name in used
         }
 
     def held_while_frozen(self, owner: str) -> dict[str, str]:
@@ -100,21 +124,38 @@ class Schedule:
         held: dict[str, str] = {}
         for part in self.owners[owner].parts:
             others = [each for each in self.parts if each.rule != part.rule]
-            shared = {equation.name for each in others if each.on == owner for equation in each.equations}
-            fed = {
-                name for task in self.phases["step"] if task.rule != part.rule for name in syntax.assigned(task.code)
+            shared = {
+                equation.name for each in others if each.on == owner for equation in each.equations
             }
-            going_on = {*part.declared.transient, *shared, *(n.removesuffix("_pre").removesuffix("_post") for n in fed)}
-            integrated = {e.name for e in part.equations if e.differential and "event-driven" not in e.flags}
+            fed = {
+                name
+                for task in self.phases["step"]
+                if task.rule != part.rule
+                for name in syntax.assigned(task.code)
+            }
+            going_on = {
+                *part.declared.transient,
+                *shared,
+                *(n.removesuffix("_pre").removesuffix("_post") for n in fed),
+            }
+            integrated = {
+                e.name for e in part.equations if e.differential and "event-driven" not in e.flags
+            }
             held |= dict.fromkeys(integrated - going_on, switch(part.rule))
         return held
 
     def listens(self, population: str) -> bool:
         """Whether anything reads a population's stimulus."""
         readers = [(population, {"stimulus"})]
-        readers += [(name, {"stimulus_pre"}) for name, links in self.links.items() if links.source.name == population]
         readers += [
-            (n, {"stimulus", "stimulus_post"}) for n, links in self.links.items() if links.target.name == population
+            (name, {"stimulus_pre"})
+            for name, links in self.links.items()
+            if links.source.name == population
+        ]
+        readers += [
+            (n, {"stimulus", "stimulus_post"})
+            for n, links in self.links.items()
+            if links.target.name == population
         ]
         return any(words & self.names_in(owner) for owner, words in readers)
 
@@ -123,11 +164,16 @@ class Schedule:
         populations, links = self.structure.populations, self.structure.links
         places: dict[str | None, str] = {None: rule.on}
         if rule.on in links:
-            places |= {"pre": links[rule.on].declared.source, "post": links[rule.on].declared.target}
+            places |= {
+                "pre": links[rule.on].declared.source,
+                "post": links[rule.on].declared.target,
+            }
         for part in (rule, *rule.parts):
             on = places.get(part.on, str(part.on))
             if on not in populations and on not in links:
-                raise unknown("population or projection", on, [*populations, *links], f"rule {rule.name!r}")
+                raise unknown(
+                    "population or projection", on, [*populations, *links], f"rule {rule.name!r}"
+                )
             with blamed(f"rule {rule.name!r}"):
                 _check_keys(part, on, on in populations)
             yield ParsedPart.of(part, rule.name, rule.on, on, dict(rule.aliases))
@@ -144,10 +190,17 @@ class Schedule:
                 yield from self._initial(name, part.initial, part)
         for name, links in self.links.items():
             if links.eligible:
-                yield Task(name, "statements", links.removal(expression("FACTOR == 0", FACTOR=links.eligible)))
+                yield Task(
+                    name,
+                    "statements",
+                    links.removal(expression("FACTOR == 0", FACTOR=links.eligible)),
+                )
         for part in self.parts:
             if part.declared.at_start:
-                yield from (replace(task, every=1) for task in self._block(part, "statements", at_start=True))
+                yield from (
+                    replace(task, every=1)
+                    for task in self._block(part, "statements", at_start=True)
+                )
 
     def _initial(self, owner: str, code: Code, part: ParsedPart | None = None) -> Iterator[Task]:
         if not code:
@@ -167,11 +220,18 @@ class Schedule:
                     guarded.append(statement)
             code = guarded
         all_pairs = owner in self.links and not self.links[owner].storage.grows
-        yield Task(owner, "statements", code, all_pairs=all_pairs, rule=rule, initial=True, shown=shown)
+        yield Task(
+            owner, "statements", code, all_pairs=all_pairs, rule=rule, initial=True, shown=shown
+        )
 
     def _first_weights_and_delays(self, links: Links) -> Iterator[Task]:
         if weight := links.given.get("weight"):
-            yield Task(links.name, "statements", links.first_weights(weight), shown=f"w = {ast.unparse(weight)}")
+            yield Task(
+                links.name,
+                "statements",
+                links.first_weights(weight),
+                shown=f"w = {ast.unparse(weight)}",
+            )
         if weight and links.has_total:
             scaling = statements("w = choose(w, w * w_total / sum_incoming(w), 0)")
             sums, [scaled] = with_sums(scaling, links, links, links.author)
@@ -179,7 +239,9 @@ class Schedule:
             yield Task(links.name, "statements", links.first_weights(scaled.value))
         if delay := links.given.get("delay"):
             if (unit := links.unit_of(delay, links.author)) != "second":
-                raise InputError(f"{links.author}: the expression for `delay` must give a time, but its unit is {unit}")
+                raise InputError(
+                    f"{links.author}: the expression for `delay` must give a time, but its unit is {unit}"
+                )
             rounded = statements("delay = dt * floor(DELAY / dt + 0.5)", DELAY=delay)
             shown = f"delay = {ast.unparse(delay)}"
             yield Task(links.name, "statements", rounded, all_pairs=True, initial=True, shown=shown)
@@ -191,7 +253,9 @@ class Schedule:
 
         for name in (*self.links, *self.units):
             equations = self.owners[name].equations.values()
-            advances = any(each.differential and "event-driven" not in each.flags for each in equations)
+            advances = any(
+                each.differential and "event-driven" not in each.flags for each in equations
+            )
             yield Task(name, "integrate", shown="" if advances else None)
         for units in spiking:
             yield units.firing()
@@ -207,12 +271,17 @@ class Schedule:
             incoming = [links for links in delivering if links.target is units]
             for links in incoming:
                 if links.declared.same_step and links.source in binary[place:]:
-                    raise InputError(f"{links.name!r} is same-step, so its source must be listed before its target")
+                    raise InputError(
+                        f"{links.name!r} is same-step, so its source must be listed before its target"
+                    )
                 if links.declared.same_step:
                     yield self._delivery(links)
             scales = [links.scale if links.storage.scaled else "" for links in incoming]
             yield units.new_state(
-                [(k.declared.sign, f"{k.name}_input", s) for k, s in zip(incoming, scales, strict=True)]
+                [
+                    (k.declared.sign, f"{k.name}_input", s)
+                    for k, s in zip(incoming, scales, strict=True)
+                ]
             )
             yield units.firing()
 
@@ -223,56 +292,86 @@ class Schedule:
 
     def _clearing(self, units: Units) -> Iterator[Task]:
         inputs = [
-            f"{name}_input" for name, links in self.links.items() if links.target is units and links.declared.sign
+            f"{name}_input"
+            for name, links in self.links.items()
+            if links.target is units and links.declared.sign
         ]
         for name in inputs:
             units.equations.declare(f"{name} : 1", units.author)
         if inputs:
-            yield Task(units.name, "statements", [Assignment(name, "=", ast.Constant(0)) for name in inputs])
+            yield Task(
+                units.name,
+                "statements",
+                [Assignment(name, "=", ast.Constant(0)) for name in inputs],
+            )
 
     def _delivery(self, links: Links) -> Task:
         declared = links.declared
         if links.target.declared.binary:
             if declared.into:
-                raise InputError(f"{links.name!r} has a binary target, whose `synaptic` it adds to; leave out `into`")
+                raise InputError(
+                    f"{links.name!r} has a binary target, whose `synaptic` it adds to; leave out `into`"
+                )
             code, shown = links.delivery(f"{links.name}_input", 1)
         elif not declared.into or declared.same_step:
-            raise InputError(f"{links.name!r} has a spiking target, so it needs `into` and cannot be same-step")
+            raise InputError(
+                f"{links.name!r} has a spiking target, so it needs `into` and cannot be same-step"
+            )
         elif declared.into not in links.target.equations:
-            raise unknown("variable", declared.into, links.target.equations, f"`into` of {links.name!r}")
+            raise unknown(
+                "variable", declared.into, links.target.equations, f"`into` of {links.name!r}"
+            )
         else:
             code, shown = links.delivery(declared.into, declared.sign)
         event = ACTIVE if links.source.declared.binary and not declared.same_step else "spike"
-        return Task(links.name, "on_pre", code, event, delayed=links.storage.delays != "none", shown=shown)
+        return Task(
+            links.name, "on_pre", code, event, delayed=links.storage.delays != "none", shown=shown
+        )
 
     def _rules(self, early: bool) -> Iterator[Task]:
         for part in self.parts:
             if part.declared.early != early:
                 continue
             if condition := part.expressions.get("condition"):
-                yield detection(part.on, condition, part.declared.event, part.rule, ast.unparse(condition))
+                yield detection(
+                    part.on, condition, part.declared.event, part.rule, ast.unparse(condition)
+                )
             for kind in part.blocks:
                 for task in self._block(part, kind):
                     yield task
                     yield from self._after_new_states(task, early)
             if condition := part.expressions.get("prune"):
-                code, shown = self.links[part.on].removal(condition), f"remove if {ast.unparse(condition)}"
+                code, shown = (
+                    self.links[part.on].removal(condition),
+                    f"remove if {ast.unparse(condition)}",
+                )
                 if part.every == 1:  # the statements that change a weight see to it
                     code, shown = [], f"{shown}, whenever a rule changes w"
-                yield Task(part.on, "statements", code, every=part.every, rule=part.rule, shown=shown)
+                yield Task(
+                    part.on, "statements", code, every=part.every, rule=part.rule, shown=shown
+                )
 
     def _block(self, part: ParsedPart, kind: Kind, at_start: bool = False) -> list[Task]:
         """Return the tasks for one block of a rule's statements."""
         code, links, event = part.blocks[kind], self.links.get(part.on), part.declared.event
         every = part.every if kind == "statements" else 1
-        task = Task(part.on, kind, code, event, every=every, rule=part.rule, shown=syntax.text_of(code))
-        if event == "spike" and part.declared.early and self.units[self.listened(task)].declared.binary:
+        task = Task(
+            part.on, kind, code, event, every=every, rule=part.rule, shown=syntax.text_of(code)
+        )
+        if (
+            event == "spike"
+            and part.declared.early
+            and self.units[self.listened(task)].declared.binary
+        ):
             task = replace(task, event=ACTIVE)
 
         total = links.normalises(part) if links else None
         if links and total and links.storage.scaled and not at_start:
             drifted = f"{links.name}_{part.rule}_drifted"
-            tasks = [replace(each, rule=part.rule) for each in scaling_by_running_total(links, total, drifted)]
+            tasks = [
+                replace(each, rule=part.rule)
+                for each in scaling_by_running_total(links, total, drifted)
+            ]
             return [replace(task, code=[]), *tasks]
 
         sums: list[Task] = []
@@ -281,22 +380,32 @@ class Schedule:
             if SUMS & syntax.read(code):
                 summed = links or self.links.get(part.home)
                 if kind != "statements" or not summed:
-                    raise InputError(f"{min(SUMS & syntax.read(code))} is for `each_step` in a rule on a projection")
-                sums, code = with_sums(code, self.owners[part.on], summed, part.author, whole_rows=not reach)
+                    raise InputError(
+                        f"{min(SUMS & syntax.read(code))} is for `each_step` in a rule on a projection"
+                    )
+                sums, code = with_sums(
+                    code, self.owners[part.on], summed, part.author, whole_rows=not reach
+                )
             self._refuse_idle_assignments(code, part)
             if links:
                 all_pairs, only_vacant = visits_vacant_pairs(code), links.only_gives_birth(code)
                 delayed = kind == "on_pre" and event == "spike" and links.storage.delays != "none"
                 code = links.applied(code, all_pairs, prunes=total is None)
                 task = replace(task, all_pairs=all_pairs, only_vacant=only_vacant, delayed=delayed)
-        tasks = [*(replace(each, every=every, rule=part.rule) for each in sums), replace(task, code=code)]
+        tasks = [
+            *(replace(each, every=every, rule=part.rule) for each in sums),
+            replace(task, code=code),
+        ]
         return [within_reach(each, reach) for each in tasks] if reach else tasks
 
     def _after_new_states(self, task: Task, early: bool) -> Iterator[Task]:
         """If a rule has set the state of binary units, find anew which of them fire."""
         written = syntax.assigned(task.code)
         if links := self.links.get(task.owner):
-            ends = [(links.source, {"x_pre"}), (links.target, {"x_post"} | ({"x"} - links.equations.keys()))]
+            ends = [
+                (links.source, {"x_pre"}),
+                (links.target, {"x_post"} | ({"x"} - links.equations.keys())),
+            ]
         else:
             ends = [(self.units[task.owner], {"x"})]
         for units, names in ends:
@@ -314,7 +423,10 @@ class Schedule:
                 outside.append(expression("w > HIGH + 1e-9 * abs(HIGH)", HIGH=links.high))
             if outside:
                 links.target.equations.declare(f"{name}_strays : 1", links.author, hidden=True)
-                counts = [Assignment(f"{name}_strays_post", "+=", expression("int(OUT)", OUT=each)) for each in outside]
+                counts = [
+                    Assignment(f"{name}_strays_post", "+=", expression("int(OUT)", OUT=each))
+                    for each in outside
+                ]
                 yield Task(name, "statements", links.only_living(counts))
 
     def _declare_stimuli(self) -> None:
@@ -327,10 +439,18 @@ class Schedule:
         known: dict[str, Any] = dict(self.owners[part.on].equations) | self.structure.parameters
         if links := self.links.get(part.on):
             known |= dict.fromkeys(("dw", "born", "lastupdate")) | links.target.equations
-            known |= links.source.equations.dimensions("_pre") | links.target.equations.dimensions("_post")
-        known |= dict.fromkeys(("stimulus", "stimulus_pre", "stimulus_post", "lastspike", "not_refractory"))
+            known |= links.source.equations.dimensions("_pre") | links.target.equations.dimensions(
+                "_post"
+            )
+        known |= dict.fromkeys(
+            ("stimulus", "stimulus_pre", "stimulus_post", "lastspike", "not_refractory")
+        )
         for name, _, value in code:
-            if name not in known and name not in syntax.read(code) and "vacant" not in syntax.names(value):
+            if (
+                name not in known
+                and name not in syntax.read(code)
+                and "vacant" not in syntax.names(value)
+            ):
                 raise unknown("variable", name, known)
 
     def _check(self) -> None:
@@ -341,7 +461,9 @@ class Schedule:
                 raise unknown("event", task.event, known, task.author)
         for name, links in self.links.items():
             if not links.has_total and links.unit != "1" and "w_total" in self.names_in(name):
-                raise InputError(f"a rule scales {name!r}, whose weights are in {links.unit}; give it a `total`")
+                raise InputError(
+                    f"a rule scales {name!r}, whose weights are in {links.unit}; give it a `total`"
+                )
             if not links.declared.sign and links.declared.into:
                 raise InputError(f"{name!r} has the sign 0 and delivers nothing; leave out `into`")
         for part in self.parts:
@@ -357,7 +479,9 @@ def _check_keys(part: Part, on: str, on_population: bool) -> None:
             )
     if part.every != 1 and not (part.each_step or part.prune):
         raise InputError("`every` applies to `each_step` and `prune` only")
-    if part.reach and not any(word in part.each_step + part.on_pre + part.on_post for word in ("born", "vacant")):
+    if part.reach and not any(
+        word in part.each_step + part.on_pre + part.on_post for word in ("born", "vacant")
+    ):
         raise InputError("`reach` applies to statements with `born`, `vacant` or `sum_vacant` only")
     if part.at_start and not part.each_step:
         raise InputError("`at_start` applies to `each_step` only")

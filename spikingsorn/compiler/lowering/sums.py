@@ -28,28 +28,40 @@ def with_sums(
 
     def accumulator(end: Units, unit: str) -> str:
         numbered = (f"{links.name}_sum{k}" for k in itertools.count())
-        name = next(n for n in numbered if n not in links.source.equations and n not in links.target.equations)
+        name = next(
+            n
+            for n in numbered
+            if n not in links.source.equations and n not in links.target.equations
+        )
         end.equations.declare(f"{name} : {unit}", author, hidden=True)
         zeroing.setdefault(end.name, []).extend(statements(f"{name} = 0 * {unit}"))
         return name
 
     def taken(node: Tree) -> Tree:
-        if not (isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id in SUMS):
+        if not (
+            isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id in SUMS
+        ):
             return node
         function = node.func.id
         if len(node.args) != 1 or syntax.names(*node.args) & temporaries:
             raise InputError(f"{function} takes one expression of variables and parameters")
         term = node.args[0]
         unit = links.unit_of(term, author)
-        end, suffix = (links.target, "_post") if function == "sum_incoming" else (links.source, "_pre")
+        end, suffix = (
+            (links.target, "_post") if function == "sum_incoming" else (links.source, "_pre")
+        )
         if owner is not links and owner is not end:
-            raise InputError(f"{function} over {links.name!r} is known to {end.name!r}, not to {owner.name!r}")
+            raise InputError(
+                f"{function} over {links.name!r} is known to {end.name!r}, not to {owner.name!r}"
+            )
 
         name = accumulator(end, unit)
         if function == "sum_vacant":  # over all pairs: first by target, then across the targets
             row = accumulator(links.target, unit)
             vacant.extend(_vacant_by_target(term, row, links, whole_rows))
-            vacant.append(Task(links.name, "total", statements(f"{name}_pre += {row}_post"), all_pairs=True))
+            vacant.append(
+                Task(links.name, "total", statements(f"{name}_pre += {row}_post"), all_pairs=True)
+            )
         else:
             living.append(Assignment(name + suffix, "+=", term))
         return ast.Name(name + suffix if owner is links else name)
@@ -65,7 +77,11 @@ def _vacant_by_target(term: Tree, row: str, links: Links, whole_rows: bool) -> l
         recurrent = links.source is links.target  # a count is the pairs less the living synapses
         less = statements(f"{row}_post -= {'int(i != j)' if recurrent else 1}")
         return [
-            Task(links.target.name, "statements", statements(f"{row} = {links.source.declared.size - recurrent}")),
+            Task(
+                links.target.name,
+                "statements",
+                statements(f"{row} = {links.source.declared.size - recurrent}"),
+            ),
             Task(links.name, "statements", links.only_living(less)),
         ]
     code = statements(f"w_term = choose(vacant, TERM, 0)\n{row}_post += w_term", TERM=term)
@@ -80,8 +96,14 @@ def scaling_by_running_total(links: Links, total: Tree, event: str) -> list[Task
     its total has changed eightfold, and at fixed steps.
     """
     target, total = links.target.name, syntax.substituted(total, {"w_total": links.total})
-    names = {"SUM": links.running_total, "SUM_post": f"{links.running_total}_post", "SCALE": links.scale}
-    due = expression(f"SUM < 0.125 or SUM > 8 or (t_in_timesteps + 1) % {RESUM_EVERY} == 0", **names)
+    names = {
+        "SUM": links.running_total,
+        "SUM_post": f"{links.running_total}_post",
+        "SCALE": links.scale,
+    }
+    due = expression(
+        f"SUM < 0.125 or SUM > 8 or (t_in_timesteps + 1) % {RESUM_EVERY} == 0", **names
+    )
 
     def code(text: str) -> Code:
         return statements(text, TOTAL=total, **names)

@@ -10,7 +10,15 @@ from spikingsorn.units import is_quantity, quantity
 
 Tree = ast.expr
 
-_OPERATORS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%", ast.Pow: "**"}
+_OPERATORS = {
+    ast.Add: "+",
+    ast.Sub: "-",
+    ast.Mult: "*",
+    ast.Div: "/",
+    ast.FloorDiv: "//",
+    ast.Mod: "%",
+    ast.Pow: "**",
+}
 
 
 class Assignment(NamedTuple):
@@ -41,7 +49,9 @@ def expression(text: str, /, **trees: Tree | str) -> Tree:
         tree = ast.parse(f"({text}\n)", mode="eval").body
     except (SyntaxError, ValueError):
         if not is_quantity(text):
-            raise InputError(f"{text.strip()!r} is neither an expression nor a quantity such as '20 ms'") from None
+            raise InputError(
+                f"{text.strip()!r} is neither an expression nor a quantity such as '20 ms'"
+            ) from None
         value, unit = quantity(text)
         tree = expression(f"{value!r} * ({unit})")
     return substituted(tree, trees)
@@ -60,7 +70,9 @@ def statements(text: str, /, **trees: Tree | str) -> Code:
         match node:
             case ast.Assign(targets=[ast.Name(id=name)], value=value):
                 code.append(Assignment(name, "=", value))
-            case ast.AugAssign(target=ast.Name(id=name), op=operator, value=value) if type(operator) in _OPERATORS:
+            case ast.AugAssign(target=ast.Name(id=name), op=operator, value=value) if (
+                type(operator) in _OPERATORS
+            ):
                 code.append(Assignment(name, f"{_OPERATORS[type(operator)]}=", value))
             case _:
                 raise InputError(f"{ast.unparse(node)!r} is not a statement such as 'v += w'")
@@ -74,7 +86,9 @@ def text_of(code: Iterable[Assignment]) -> str:
 
 def names(*trees: Tree | None) -> set[str]:
     """Return the variables and functions that some expressions name."""
-    return {node.id for tree in trees if tree for node in ast.walk(tree) if isinstance(node, ast.Name)}
+    return {
+        node.id for tree in trees if tree for node in ast.walk(tree) if isinstance(node, ast.Name)
+    }
 
 
 def read(code: Iterable[Assignment]) -> set[str]:
@@ -94,7 +108,11 @@ def rebuilt(tree: Tree, change: Callable[[Tree], Tree]) -> Tree:
         if isinstance(child, ast.expr) and field != "func":
             setattr(node, field, rebuilt(child, change))
         elif isinstance(child, list):
-            setattr(node, field, [rebuilt(item, change) if isinstance(item, ast.expr) else item for item in child])
+            setattr(
+                node,
+                field,
+                [rebuilt(item, change) if isinstance(item, ast.expr) else item for item in child],
+            )
     return change(node)
 
 
@@ -123,7 +141,9 @@ def guarded(statement: Assignment, condition: Tree) -> Assignment:
     neutral = {"+=": "0", "-=": "0", "*=": "1", "/=": "1"}.get(operator)
     if neutral is None:
         operator, value, neutral = "=", statement.result, name
-    return Assignment(name, operator, expression(f"choose(IF, VALUE, {neutral})", IF=condition, VALUE=value))
+    return Assignment(
+        name, operator, expression(f"choose(IF, VALUE, {neutral})", IF=condition, VALUE=value)
+    )
 
 
 def joined(operator: ast.operator, trees: Iterable[Tree]) -> Tree | None:
@@ -153,7 +173,9 @@ def without_term(tree: Tree, name: str) -> Tree | None:
                 return ast.UnaryOp(ast.USub(), right)
             case ast.BinOp(op=ast.Mult(), left=left, right=right) if absent(left) or absent(right):
                 return ast.Name(name)
-            case ast.BinOp(op=ast.Div(), left=inner) | ast.UnaryOp(op=ast.USub(), operand=inner) if absent(inner):
+            case (
+                ast.BinOp(op=ast.Div(), left=inner) | ast.UnaryOp(op=ast.USub(), operand=inner)
+            ) if absent(inner):
                 return inner
         return node
 

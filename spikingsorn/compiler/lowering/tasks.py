@@ -4,12 +4,26 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from spikingsorn.compiler.lowering.equations import Equation, blamed, parse
-from spikingsorn.compiler.lowering.syntax import Assignment, Code, Tree, expression, renamed, statements
+from spikingsorn.compiler.lowering.syntax import (
+    Assignment,
+    Code,
+    Tree,
+    expression,
+    renamed,
+    statements,
+)
 from spikingsorn.model import Part
 
-Kind = Literal["integrate", "statements", "total", "detect", "remember", "on_event", "on_pre", "on_post"]
+Kind = Literal[
+    "integrate", "statements", "total", "detect", "remember", "on_event", "on_pre", "on_post"
+]
 
-BLOCKS: dict[str, Kind] = {"each_step": "statements", "on_spike": "on_event", "on_pre": "on_pre", "on_post": "on_post"}
+BLOCKS: dict[str, Kind] = {
+    "each_step": "statements",
+    "on_spike": "on_event",
+    "on_pre": "on_pre",
+    "on_post": "on_post",
+}
 EXPRESSIONS = ("condition", "current", "silenced", "efficacy", "prune", "eligible", "reach")
 
 
@@ -46,9 +60,13 @@ class Task:
         return f"rule {self.rule!r}" if self.rule else repr(self.owner)
 
 
-def detection(owner: str, condition: Tree, event: str = "spike", rule: str = "", shown: str | None = None) -> Task:
+def detection(
+    owner: str, condition: Tree, event: str = "spike", rule: str = "", shown: str | None = None
+) -> Task:
     """Return the task that defines an event."""
-    return Task(owner, "detect", [Assignment("_cond", "=", condition)], event, rule=rule, shown=shown)
+    return Task(
+        owner, "detect", [Assignment("_cond", "=", condition)], event, rule=rule, shown=shown
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,11 +89,16 @@ class ParsedPart:
     expressions: dict[str, Tree]
 
     @classmethod
-    def of(cls, part: Part, rule: str, home: str, on: str, aliases: dict[str, Tree | str]) -> "ParsedPart":
+    def of(
+        cls, part: Part, rule: str, home: str, on: str, aliases: dict[str, Tree | str]
+    ) -> "ParsedPart":
         """Parse a part, and put `aliases` in the place of their names."""
         author = f"rule {rule!r}"
         with blamed(author):
-            blocks = {kind: renamed(statements(getattr(part, key)), aliases) for key, kind in BLOCKS.items()}
+            blocks = {
+                kind: renamed(statements(getattr(part, key)), aliases)
+                for key, kind in BLOCKS.items()
+            }
             texts = {key: text for key in EXPRESSIONS if (text := getattr(part, key))}
             return cls(
                 rule,

@@ -21,7 +21,11 @@ from spikingsorn.compiler.reading import Captured
 
 _RANDOM = ("rand", "randn", "poisson")
 # As Brian2 defines them. A script may put functions of its own under these names.
-_STANDARD = {id(function): name for name, function in b2.DEFAULT_FUNCTIONS.items() if name in (*FUNCTIONS, *_RANDOM)}
+_STANDARD = {
+    id(function): name
+    for name, function in b2.DEFAULT_FUNCTIONS.items()
+    if name in (*FUNCTIONS, *_RANDOM)
+}
 _ORIGINALS = list(b2.DEFAULT_FUNCTIONS.values())  # so that their ids stay theirs
 _TABLE_SIZES = (16, 32)
 
@@ -72,9 +76,13 @@ class Calls:
                 if name not in self._constants:
                     self._constants[name] = self._number(variables[name].value, variables[name])
                 return self._constants[name]
-            case ast.Constant(value=float() as value) if self._scalar:  # such as a refractory period
+            case ast.Constant(value=float() as value) if (
+                self._scalar
+            ):  # such as a refractory period
                 return self._number(value)
-            case ast.BinOp(ast.Call(ast.Name("exp"), [argument]), ast.Pow(), ast.Constant() as exponent) if (
+            case ast.BinOp(
+                ast.Call(ast.Name("exp"), [argument]), ast.Pow(), ast.Constant() as exponent
+            ) if (
                 "exp" not in self._block.functions
             ):  # SymPy writes exp(v / 18) so, and a general power does not vectorise
                 return expression("exp(EXPONENT * ARGUMENT)", EXPONENT=exponent, ARGUMENT=argument)
@@ -85,7 +93,9 @@ class Calls:
     def _number(self, value: Any, constant: Any = None) -> Tree:
         """Return a name for a number that arrives at run time, so that a new value compiles nothing."""
         name = f"_number{len(self._block.accesses)}"
-        self._block.accesses[name] = Access(self._add(np.array([value]), "number", constant), SCALAR)
+        self._block.accesses[name] = Access(
+            self._add(np.array([value]), "number", constant), SCALAR
+        )
         return ast.Name(name)
 
     def _table(self, values: NDArray[Any]) -> str:
@@ -112,7 +122,11 @@ class Calls:
         site = zlib.crc32(f"{self._block.name} {name}".encode()) >> 1
         self._first.append(
             Statement(
-                name, ":=", f"noise_stream(_noise_key, {site}, _noise_step - _noise_origin)", "int64", scalar=True
+                name,
+                ":=",
+                f"noise_stream(_noise_key, {site}, _noise_step - _noise_origin)",
+                "int64",
+                scalar=True,
             )
         )
         self._block.accesses |= {name: Access(array, SCALAR) for name, array in self._noise.items()}
@@ -120,7 +134,9 @@ class Calls:
 
     def _draw(self, distribution: str, arguments: list[Tree]) -> Tree:
         if distribution == "poisson":
-            return expression("int(keyed_poisson(STREAM, WHO, 0, MEAN))", MEAN=arguments[0], **self._stream())
+            return expression(
+                "int(keyed_poisson(STREAM, WHO, 0, MEAN))", MEAN=arguments[0], **self._stream()
+            )
         return expression(f"keyed_{distribution}(STREAM, WHO, 0)", **self._stream())
 
     def _timed_value(self, array: Any, time: Tree, column: Tree | None = None) -> Tree:
@@ -149,12 +165,24 @@ class Calls:
         counts = np.arange(min(trials, _TABLE_SIZES[-1]) + 1)
         bounds = np.round(bdtr(counts, trials, min(chance, 1 - chance)) * 2**32) - 2**31 - 1
         if not 0 <= chance <= 1 or bounds[-1] < 2**31 - 1:
-            raise NotCompilableError(f"it draws exact binomial counts with a mean of {trials * chance:g}")
+            raise NotCompilableError(
+                f"it draws exact binomial counts with a mean of {trials * chance:g}"
+            )
         size = next(size for size in _TABLE_SIZES if size >= np.count_nonzero(bounds < 2**31 - 1))
-        table = np.pad(bounds[:size], (0, size - len(bounds[:size])), "edge").clip(-(2**31)).astype(np.int32)
+        table = (
+            np.pad(bounds[:size], (0, size - len(bounds[:size])), "edge")
+            .clip(-(2**31))
+            .astype(np.int32)
+        )
         self._block.functions["tabled_count"] = f"sorn::tabled_count<{size}>"
-        count = expression("tabled_count(TABLE, STREAM, WHO)", TABLE=self._table(table), **self._stream())
-        return count if chance <= 0.5 else expression("TRIALS - COUNT", TRIALS=self._number(trials), COUNT=count)
+        count = expression(
+            "tabled_count(TABLE, STREAM, WHO)", TABLE=self._table(table), **self._stream()
+        )
+        return (
+            count
+            if chance <= 0.5
+            else expression("TRIALS - COUNT", TRIALS=self._number(trials), COUNT=count)
+        )
 
     def _users_function(self, name: str, function: Any) -> str:
         """Add a function's own C++ to the program, and return its name there."""
@@ -163,10 +191,20 @@ class Calls:
         except KeyError:
             raise NotCompilableError(f"the function {name!r} is not written in C++") from None
         owner = self._code.owner
-        needs_more = implementation.get_namespace(owner) or implementation.compiler_kwds or implementation.dependencies
+        needs_more = (
+            implementation.get_namespace(owner)
+            or implementation.compiler_kwds
+            or implementation.dependencies
+        )
         if self._support is None or needs_more or function.auto_vectorise or not function.stateless:
             raise NotCompilableError(f"the function {name!r} needs Brian2's own build")
         code = implementation.get_code(owner) or ""
-        pieces = [code] if isinstance(code, str) else [code.get("hashdefine_code"), code.get("support_code")]
+        pieces = (
+            [code]
+            if isinstance(code, str)
+            else [code.get("hashdefine_code"), code.get("support_code")]
+        )
         self._support += [piece for piece in pieces if piece and piece not in self._support]
-        return implementation.name or getattr(function.pyfunc, "__name__", name).replace("<lambda>", name)
+        return implementation.name or getattr(function.pyfunc, "__name__", name).replace(
+            "<lambda>", name
+        )

@@ -68,10 +68,15 @@ class Script(Reader):
                 blocks = self.blocks_of(obj)
             except NotCompilableError as reason:
                 place = len(self.hosted) + 1
-                blocks, self.hosted[place] = [Block("python", "host", numbers={"place": place})], (obj, str(reason))
+                blocks, self.hosted[place] = (
+                    [Block("python", "host", numbers={"place": place})],
+                    (obj, str(reason)),
+                )
             self.program.step += [replace(block, clock=self._clock) for block in blocks]
         # Python can write any array between two steps.
-        self.program.arrays = {name: replace(array, constant=False) for name, array in self.program.arrays.items()}
+        self.program.arrays = {
+            name: replace(array, constant=False) for name, array in self.program.arrays.items()
+        }
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         """Return the program's arrays in its order, as they are now: Brian2 moves those that grow."""
@@ -86,7 +91,9 @@ class Script(Reader):
 
     def new_name(self, variable: Any) -> str:
         # Brian2 numbers the objects that a script leaves unnamed, differently in each notebook cell and loop.
-        owner = self._owners.setdefault(getattr(variable.owner, "name", ""), f"object{len(self._owners)}")
+        owner = self._owners.setdefault(
+            getattr(variable.owner, "name", ""), f"object{len(self._owners)}"
+        )
         name = f"{owner}.{variable.name}"
         return f"{name}{len(self.names)}" if name in self.program.arrays else name
 
@@ -99,12 +106,16 @@ class Script(Reader):
 
     def name(self, variable: Any, name: str = "", scratch: bool = False) -> str:
         if np.dtype(variable.dtype).name not in C_TYPES or getattr(variable, "ndim", 1) != 1:
-            raise NotCompilableError(f"the variable {variable.name!r} is no flat array of plain numbers")
+            raise NotCompilableError(
+                f"the variable {variable.name!r} is no flat array of plain numbers"
+            )
         return super().name(variable, name, scratch)
 
     def adapt(self, block: Block, code: Captured) -> None:
         common = self._key, self.program.clocks[self._clock].step, self._origins[self._clock]
-        Calls(block, code, self.add, common, self.program.support if self._users_cpp else None).rewrite()
+        Calls(
+            block, code, self.add, common, self.program.support if self._users_cpp else None
+        ).rewrite()
 
     def synapses_of(self, code: Captured) -> str:
         key = self.synapses(code.owner)
@@ -113,10 +124,13 @@ class Script(Reader):
         # In Brian2, synapses that are made during a run carry spikes only from the next one.
         if f"{key}_at_start" not in self.program.synapses:
             pre, post = [
-                self.add(code.owner.variables[f"_synaptic_{end}"].get_value().copy(), end) for end in ("pre", "post")
+                self.add(code.owner.variables[f"_synaptic_{end}"].get_value().copy(), end)
+                for end in ("pre", "post")
             ]
             live = self.program.synapses[key]
-            self.program.synapses[f"{key}_at_start"] = Synapses(live.sources, live.targets, pre, post)
+            self.program.synapses[f"{key}_at_start"] = Synapses(
+                live.sources, live.targets, pre, post
+            )
         return f"{key}_at_start"
 
     def blocks_of(self, obj: Any) -> list[Block]:
@@ -140,7 +154,12 @@ class Script(Reader):
             return self._with_delays(block, obj)
         if block.kind == "replay":
             self.read_events(block, obj.variables["_spikespace"])
-            roles = {"period": "_period_bins", "next": "_lastindex", "timebins": "_timebins", "units": "neuron_index"}
+            roles = {
+                "period": "_period_bins",
+                "next": "_lastindex",
+                "timebins": "_timebins",
+                "units": "neuron_index",
+            }
             block.arrays |= {role: self.name(obj.variables[name]) for role, name in roles.items()}
         if block.kind.startswith("record_"):
             self._stage(block, obj)
@@ -152,7 +171,9 @@ class Script(Reader):
         if len(pathway.queue._full_state()) != 2:
             raise NotCompilableError("Brian2's compiled spike queue is not installed")
         shortest, longest = (
-            (int(bound / clock.dt_ + 0.5) for bound in (delays.min(), delays.max())) if len(delays) else (0, 0)
+            (int(bound / clock.dt_ + 0.5) for bound in (delays.min(), delays.max()))
+            if len(delays)
+            else (0, 0)
         )
         if shortest < 0:
             raise NotCompilableError("it has a negative delay")
@@ -166,7 +187,9 @@ class Script(Reader):
         block.numbers["uniform"] = shortest == longest
         block.arrays["history"] = self.add(history.reshape(-1), "history")
         block.arrays["pending"] = queue.pending = self.add(pending, "pending")
-        block.arrays["delay"] = self.add((delays[:1] if shortest == longest else delays).astype(float), "delay")
+        block.arrays["delay"] = self.add(
+            (delays[:1] if shortest == longest else delays).astype(float), "delay"
+        )
         kept = {role: block.arrays[role] for role in ("events", "history")}
         return [Block(f"{block.name}_spikes", "remember", size=block.size, arrays=kept), block]
 
@@ -176,10 +199,14 @@ class Script(Reader):
             if "t" in monitor.record_variables:
                 raise NotCompilableError("it records `t` as a variable")
             block.arrays["indices"] = self.name(variables["_indices"])
-            shapes: dict[str, tuple[int, ...]] = dict.fromkeys(monitor.record_variables, (monitor.n_indices,))
+            shapes: dict[str, tuple[int, ...]] = dict.fromkeys(
+                monitor.record_variables, (monitor.n_indices,)
+            )
             shapes["t"] = ()
         else:
-            block.numbers = {end: int(variables[f"_source_{end}"].value) for end in ("start", "stop")}
+            block.numbers = {
+                end: int(variables[f"_source_{end}"].value) for end in ("start", "stop")
+            }
             shapes = dict.fromkeys(sorted(getattr(monitor, "record_variables", ("t", "rate"))), ())
         if block.kind == "record_rate":
             self.read_events(block, variables["_spikespace"])
@@ -188,9 +215,13 @@ class Script(Reader):
 
         limit = _STAGED_BYTES // 8 // max(1, getattr(monitor, "n_indices", 1))
         room = limit + (block.size if block.kind == "record_events" else 1)
-        rows = {name: np.empty((room, *shape), variables[name].dtype) for name, shape in shapes.items()}
+        rows = {
+            name: np.empty((room, *shape), variables[name].dtype) for name, shape in shapes.items()
+        }
         staging = Staging(monitor, np.array([0, limit]), rows)
-        block.arrays |= {f"_to_record_{name}": self.add(each.reshape(-1), "rows") for name, each in rows.items()}
+        block.arrays |= {
+            f"_to_record_{name}": self.add(each.reshape(-1), "rows") for name, each in rows.items()
+        }
         block.arrays |= {"staged": self.add(staging.staged, "staged"), "t": clock.t, "dt": clock.dt}
         self.stagings.append(staging)
 
@@ -203,9 +234,17 @@ def _check_scalars(block: Block) -> None:
     """Leave to Brian2 the uses of shared variables that it refuses, or that mean more than one statement."""
     scalar_names = {name for name, access in block.accesses.items() if access.index == "0"}
     for statement in block.statements:
-        if statement.name in scalar_names and not (statement.scalar and block.kind in ("units", "sweep")):
+        if statement.name in scalar_names and not (
+            statement.scalar and block.kind in ("units", "sweep")
+        ):
             raise NotCompilableError(f"it writes to the shared variable {statement.name!r}")
         if statement.scalar:
-            read = {node.id for node in ast.walk(ast.parse(statement.expression)) if isinstance(node, ast.Name)}
+            read = {
+                node.id
+                for node in ast.walk(ast.parse(statement.expression))
+                if isinstance(node, ast.Name)
+            }
             if read & block.accesses.keys() - scalar_names:
-                raise NotCompilableError(f"it sets the shared variable {statement.name!r} from one that is not")
+                raise NotCompilableError(
+                    f"it sets the shared variable {statement.name!r} from one that is not"
+                )

@@ -33,7 +33,12 @@ from spikingsorn.experiments import Claim, Options, Tables
 from spikingsorn.experiments.family.distributions import draw_tally, fit, tally
 from spikingsorn.experiments.family.settings import check_lengths
 
-SETTINGS = {"settling_steps": 2_000_000, "recorded_steps": 1_000_000, "control_steps": 200_000, "onsets": 100}
+SETTINGS = {
+    "settling_steps": 2_000_000,
+    "recorded_steps": 1_000_000,
+    "control_steps": 200_000,
+    "onsets": 100,
+}
 SHORT = {"recorded_steps": 300_000, "control_steps": 50_000, "onsets": 30}
 REVISION = 2
 
@@ -65,7 +70,9 @@ def early_avalanches(active: np.ndarray, level: int) -> tuple[np.ndarray, np.nda
     return avalanches(active[: ONSET_STEPS + quiet[0] + 1] if len(quiet) else active, level)
 
 
-def under_input(net: ss.Network, level: int, options: Options) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+def under_input(
+    net: ss.Network, level: int, options: Options
+) -> dict[str, tuple[np.ndarray, np.ndarray]]:
     """Return the avalanches of the three `INPUT_ARMS`."""
     every_rule, brief = net.model.rule_names, options["control_steps"]
     symbols = ss.stimuli.random_symbols(SYMBOLS, brief)
@@ -77,7 +84,9 @@ def under_input(net: ss.Network, level: int, options: Options) -> dict[str, tupl
             early[name].append(np.array(early_avalanches(np.r_[before, after], level)))
     found = {name: tuple(np.hstack(parts)) for name, parts in early.items()}
     net.run(symbols, record=[], progress=False)
-    return found | {"Adapted to input": avalanches(activity(net, brief, every_rule, symbols), level)}
+    return found | {
+        "Adapted to input": avalanches(activity(net, brief, every_rule, symbols), level)
+    }
 
 
 def measure(seed: int, options: Options) -> Tables:
@@ -90,9 +99,16 @@ def measure(seed: int, options: Options) -> Tables:
 
     net.run(steps=options["settling_steps"], record=[], progress=False)
     grown = activity(net, options["recorded_steps"], every_rule)
-    found = {"SORN": avalanches(grown), "Frozen": avalanches(activity(net.copy(), brief, ["noise"]))}
-    for name, rules in zip(CONTROLS, (["noise", "ip"], ["noise"], every_rule, every_rule), strict=True):
-        activity(controls[name], options["settling_steps"] if name == "Weak noise" else brief, rules)
+    found = {
+        "SORN": avalanches(grown),
+        "Frozen": avalanches(activity(net.copy(), brief, ["noise"])),
+    }
+    for name, rules in zip(
+        CONTROLS, (["noise", "ip"], ["noise"], every_rule, every_rule), strict=True
+    ):
+        activity(
+            controls[name], options["settling_steps"] if name == "Weak noise" else brief, rules
+        )
         found[name] = avalanches(activity(controls[name], brief, rules))
     found |= under_input(net, round(grown.mean() / 2), options)
 
@@ -105,7 +121,10 @@ def measure(seed: int, options: Options) -> Tables:
 
 
 def summarize(tables: Tables) -> Tables:
-    return {"pooled": _exponents(tables, ["network"]), "single": _exponents(tables, ["network", "seed"])}
+    return {
+        "pooled": _exponents(tables, ["network"]),
+        "single": _exponents(tables, ["network", "seed"]),
+    }
 
 
 def _exponents(tables: Tables, by: list[str]) -> pd.DataFrame:
@@ -113,9 +132,15 @@ def _exponents(tables: Tables, by: list[str]) -> pd.DataFrame:
     for key, durations in tables["durations"].groupby(by, sort=False):
         sizes = fit(all_sizes[key], SIZE_WINDOW)
         gamma = analysis.or_nan(
-            analysis.size_exponent, durations.value, durations.mean_size, *DURATION_WINDOW, counts=durations.number
+            analysis.size_exponent,
+            durations.value,
+            durations.mean_size,
+            *DURATION_WINDOW,
+            counts=durations.number,
         )
-        rows.append((*key, fit(durations, DURATION_WINDOW).exponent, sizes.exponent, gamma, sizes.llr))
+        rows.append(
+            (*key, fit(durations, DURATION_WINDOW).exponent, sizes.exponent, gamma, sizes.llr)
+        )
     return pd.DataFrame(rows, columns=[*by, "alpha", "tau", "gamma", "llr"])
 
 
@@ -123,10 +148,15 @@ def size_effect(tables: Tables, measure: str, treated: str, control: str) -> ana
     """Return the "llr", "ks" or "exponent" of one arm's pooled sizes minus another's."""
     sizes = tables["sizes"]
     seeds = pd.Index(sizes.seed.unique())
-    arms = [sizes[(sizes.network == name) & sizes.value.between(*SIZE_WINDOW)] for name in (treated, control)]
+    arms = [
+        sizes[(sizes.network == name) & sizes.value.between(*SIZE_WINDOW)]
+        for name in (treated, control)
+    ]
 
     def difference(weights: np.ndarray) -> float:
-        pools = (arm.assign(number=arm.number * weights[seeds.get_indexer(arm.seed)]) for arm in arms)
+        pools = (
+            arm.assign(number=arm.number * weights[seeds.get_indexer(arm.seed)]) for arm in arms
+        )
         first, second = (getattr(fit(pool, SIZE_WINDOW), measure) for pool in pools)
         return first - second
 
@@ -134,17 +164,28 @@ def size_effect(tables: Tables, measure: str, treated: str, control: str) -> ana
 
 
 def claims(tables: Tables) -> list[Claim]:
-    pooled = tables["pooled"].set_index("network").reindex(["SORN", "Frozen", *CONTROLS, *INPUT_ARMS])
-    found = [Claim.below(f"{name}: size likelihood over an exponential", pooled.llr[name], 0) for name in CONTROLS[:2]]
+    pooled = (
+        tables["pooled"].set_index("network").reindex(["SORN", "Frozen", *CONTROLS, *INPUT_ARMS])
+    )
+    found = [
+        Claim.below(f"{name}: size likelihood over an exponential", pooled.llr[name], 0)
+        for name in CONTROLS[:2]
+    ]
     if tables["single"].seed.nunique() < SMALLEST_POOL:
         return found
-    for name, control in (("SORN", "IP only"), ("Frozen", "Static"), ("Adapted to input", "IP only")):
+    for name, control in (
+        ("SORN", "IP only"),
+        ("Frozen", "Static"),
+        ("Adapted to input", "IP only"),
+    ):
         likely = Claim.above(f"{name}: size likelihood over an exponential", pooled.llr[name], 0.1)
         found.append(likely.against(control, size_effect(tables, "llr", name, control)))
     lost = size_effect(tables, "llr", "SORN", "Strong noise")
     found.append(Claim.lead("Size likelihood, SORN minus strong noise", "Strong noise", lost))
     misfit = size_effect(tables, "ks", "Weak noise", "SORN")
-    found.append(Claim.lead("KS distance from the power law, weak noise minus SORN", "SORN", misfit))
+    found.append(
+        Claim.lead("KS distance from the power law, weak noise minus SORN", "SORN", misfit)
+    )
     flatter = size_effect(tables, "exponent", "No onset", "Input onset")
     return [
         *found,
@@ -164,18 +205,28 @@ def notes(tables: Tables) -> list[str]:
         f"and criticality predicts {((sorn.alpha - 1) / (sorn.tau - 1)).mean():.2f}.",
     ]
     if len(single) < SMALLEST_POOL:
-        found.append(f"Only the controls are checked: SORN's exponents need a pool of {SMALLEST_POOL} networks.")
+        found.append(
+            f"Only the controls are checked: SORN's exponents need a pool of {SMALLEST_POOL} networks."
+        )
     return found
 
 
 def figures(tables: Tables) -> dict[str, Figure]:
     figure, axes = plots.panels("abc;def", size=(9.6, 5.8))
     durations, sizes = (tables[key].query("network == 'SORN'") for key in ("durations", "sizes"))
-    draw_tally(axes["a"], durations, DURATION_WINDOW).set(xlabel="Duration (steps)", title="SORN, all networks pooled")
+    draw_tally(axes["a"], durations, DURATION_WINDOW).set(
+        xlabel="Duration (steps)", title="SORN, all networks pooled"
+    )
     draw_tally(axes["b"], sizes, SIZE_WINDOW)
-    totals = durations.assign(total=durations.mean_size * durations.number).groupby("value")[["total", "number"]].sum()
+    totals = (
+        durations.assign(total=durations.mean_size * durations.number)
+        .groupby("value")[["total", "number"]]
+        .sum()
+    )
     gamma = tables["pooled"].set_index("network").gamma.get("SORN", np.nan)
-    axes["c"].loglog((totals.total / totals.number).loc[: 2 * DURATION_WINDOW[1]], ".", label=f"γ = {gamma:.2f}")
+    axes["c"].loglog(
+        (totals.total / totals.number).loc[: 2 * DURATION_WINDOW[1]], ".", label=f"γ = {gamma:.2f}"
+    )
     axes["c"].set(xlabel="Duration (steps)", ylabel="Mean size")
     axes["c"].legend()
 
@@ -186,8 +237,24 @@ def figures(tables: Tables) -> dict[str, Figure]:
     ):
         for name, color in zip(arms, plots.COLORS[1:], strict=False):
             own = tables["sizes"][tables["sizes"].network == name]
-            draw_tally(axes[letter], own, color=color, label=name, linestyle="-", linewidth=0.7, markersize=3)
-        draw_tally(axes[letter], sizes, color=plots.COLORS[0], label="SORN", linestyle="-", linewidth=2, markersize=0)
+            draw_tally(
+                axes[letter],
+                own,
+                color=color,
+                label=name,
+                linestyle="-",
+                linewidth=0.7,
+                markersize=3,
+            )
+        draw_tally(
+            axes[letter],
+            sizes,
+            color=plots.COLORS[0],
+            label="SORN",
+            linestyle="-",
+            linewidth=2,
+            markersize=0,
+        )
         axes[letter].set_title(title)
     for letter in "bdef":
         axes[letter].set_xlabel("Size (spikes above the level)")

@@ -12,7 +12,9 @@ from spikingsorn import analysis, plots
 
 def tally(values: np.ndarray) -> pd.DataFrame:
     """Return the columns `value` and `number`: how often each value occurs."""
-    return pd.DataFrame(dict(zip(("value", "number"), np.unique(values, return_counts=True), strict=True)))
+    return pd.DataFrame(
+        dict(zip(("value", "number"), np.unique(values, return_counts=True), strict=True))
+    )
 
 
 def packed_wiring(weights: Any) -> np.ndarray:
@@ -31,12 +33,18 @@ def fit(table: pd.DataFrame, window: tuple[int, int]) -> analysis.PowerLaw:
         return analysis.PowerLaw(np.nan, np.nan, np.nan, 0, *window)
 
 
-def draw_tally(ax: Axes, table: pd.DataFrame, window: tuple[int, int] | None = None, **look: Any) -> Axes:
+def draw_tally(
+    ax: Axes, table: pd.DataFrame, window: tuple[int, int] | None = None, **look: Any
+) -> Axes:
     """Draw a tally's probabilities in logarithmic bins and, within `window`, its power law."""
     if table.empty:
         return ax
     edges = np.unique(np.geomspace(1, table.value.max() + 2, 30).astype(int))
-    density = np.histogram(table.value, edges, weights=table.number)[0] / np.diff(edges) / table.number.sum()
+    density = (
+        np.histogram(table.value, edges, weights=table.number)[0]
+        / np.diff(edges)
+        / table.number.sum()
+    )
     centres = np.sqrt(edges[:-1] * (edges[1:] - 1.0))
     ax.loglog(centres[density > 0], density[density > 0], ".", **look)
     if window and (law := fit(table, window)).samples:
@@ -51,7 +59,13 @@ def draw_log_weights(ax: Axes, weights: pd.Series, floor: float) -> Axes:
     """Draw the histogram of ln w from `floor` up, with the normal distribution of the same mean and SD."""
     logs = np.log(weights[weights >= floor])
     edges = ax.hist(logs, 40, density=True, color=plots.COLORS[0])[1]
-    ax.plot(edges, norm.pdf(edges, logs.mean(), logs.std()), color="black", linewidth=0.9, label="Log-normal")
+    ax.plot(
+        edges,
+        norm.pdf(edges, logs.mean(), logs.std()),
+        color="black",
+        linewidth=0.9,
+        label="Log-normal",
+    )
     ax.set_ylabel("Density")
     ax.legend(loc="upper right")
     return ax

@@ -37,7 +37,10 @@ SHORT = {"networks": 2, "text_size": 400, "text_readout_steps": 10_000}
 READS_INPUT = True
 
 SUBJECTS = ("man", "woman", "girl", "boy", "child", "cat", "dog", "fox")
-OBJECTS = {"eats": ("meat", "bread", "fish", "vegetables"), "drinks": ("milk", "water", "juice", "tea")}
+OBJECTS = {
+    "eats": ("meat", "bread", "fish", "vegetables"),
+    "drinks": ("milk", "water", "juice", "tea"),
+}
 PREDICATES = [f"{verb} {thing}" for verb, things in OBJECTS.items() for thing in things]
 SENTENCES = [f"{subject} {predicate}" for subject in SUBJECTS for predicate in PREDICATES]
 WEIGHT_RULES = ["stdp", "scaling"]
@@ -58,7 +61,9 @@ def measure(seed: int, options: Options, network: str) -> Tables:
     stimulus = ss.stimuli.words(shown, steps=_steps(options, "readout_steps"), seed=seed)
     net = ss.Network(_model(options, options["size"], 60), seed=seed, alphabet=stimulus.alphabet)
     scores, written = learn_and_write(net, stimulus, options, network)
-    return {"scores": pd.DataFrame([scores | score_sentences(written, withheld) | {"written": written}])}
+    return {
+        "scores": pd.DataFrame([scores | score_sentences(written, withheld) | {"written": written}])
+    }
 
 
 def _measure_text(seed: int, options: Options, network: str) -> Tables:
@@ -70,12 +75,18 @@ def _measure_text(seed: int, options: Options, network: str) -> Tables:
     net = ss.Network(model, seed=seed, alphabet=text.alphabet)
     scores, written = learn_and_write(net, stimulus, options, network)
     tested_on_new_text = len(text) == steps
-    return {"scores": pd.DataFrame([scores | {"tested_on_new_text": tested_on_new_text, "written": written}])}
+    return {
+        "scores": pd.DataFrame(
+            [scores | {"tested_on_new_text": tested_on_new_text, "written": written}]
+        )
+    }
 
 
 def _model(options: Options, size: int, units_per_input: int) -> Any:
     pool_size = max(1, size // units_per_input)
-    return options.load_model("lazar2009", size=size, pool_size=pool_size, eta_stdp=0.005, initial_activity=0.1)
+    return options.load_model(
+        "lazar2009", size=size, pool_size=pool_size, eta_stdp=0.005, initial_activity=0.1
+    )
 
 
 def _steps(options: Options, readout: str) -> int:
@@ -96,10 +107,17 @@ def _read(options: Options) -> Any:
     return text
 
 
-def learn_and_write(net: Any, stimulus: Any, options: Options, network: str) -> tuple[dict[str, float], str]:
+def learn_and_write(
+    net: Any, stimulus: Any, options: Options, network: str
+) -> tuple[dict[str, float], str]:
     """Self-organize, fit and test the readout on the rest of `stimulus`, and return its scores and what it writes."""
     plastic = options["plastic_steps"]
-    net.run(stimulus[:plastic], record=[], freeze=[] if network == "SORN" else WEIGHT_RULES, progress=False)
+    net.run(
+        stimulus[:plastic],
+        record=[],
+        freeze=[] if network == "SORN" else WEIGHT_RULES,
+        progress=False,
+    )
     states = net.run(stimulus[plastic:-1], freeze=WEIGHT_RULES, progress=False)["E.x"]
     following, half = stimulus.symbols[plastic + 1 :], len(states) // 2
     if not np.ptp(following[:half]):
@@ -117,7 +135,9 @@ def learn_and_write(net: Any, stimulus: Any, options: Options, network: str) -> 
     with net.live(freeze=WEIGHT_RULES) as live:
         for _ in range(options["written_steps"]):
             evidence = weights[x].sum(axis=0) + readout.intercept_
-            written.append(characters[evidence.argmax() if len(characters) > 2 else int(evidence[0] > 0)])
+            written.append(
+                characters[evidence.argmax() if len(characters) > 2 else int(evidence[0] > 0)]
+            )
             x = live.step(written[-1])
     return scores, "".join(written)
 
@@ -126,14 +146,22 @@ def score_sentences(written: str, withheld: list[str]) -> dict[str, float]:
     """Return the shares of valid and of withheld sentences, and how many different valid ones there are."""
     pieces = pd.Series([piece.removeprefix(" ") for piece in written.split(".")[1:-1]] or [""])
     valid = pieces.isin(SENTENCES)
-    return {"valid": valid.mean(), "withheld": pieces.isin(withheld).mean(), "distinct": pieces[valid].nunique()}
+    return {
+        "valid": valid.mean(),
+        "withheld": pieces.isin(withheld).mean(),
+        "distinct": pieces[valid].nunique(),
+    }
 
 
 def claims(tables: Tables) -> list[Claim]:
     mean = tables["scores"].groupby("network").mean(numeric_only=True)
     sorn = mean.loc["SORN"]
     if "valid" not in mean:
-        return [Claim.above("Accuracy above always guessing the commonest", sorn.accuracy - sorn.commonest, 0)]
+        return [
+            Claim.above(
+                "Accuracy above always guessing the commonest", sorn.accuracy - sorn.commonest, 0
+            )
+        ]
     learnt = Arms(tables["scores"], "SORN", "IP only")
     return [
         learnt.finding(Claim.at_least, "Next-character accuracy", "accuracy", 0.85),
@@ -148,10 +176,14 @@ def notes(tables: Tables) -> list[str]:
     scores, found = tables["scores"], []
     own_text = "valid" not in scores
     if own_text and not scores.tested_on_new_text.all():
-        found.append("The text is so short that it repeats, so the accuracy is not measured on new text alone.")
+        found.append(
+            "The text is so short that it repeats, so the accuracy is not measured on new text alone."
+        )
     for first in scores.drop_duplicates("network").itertuples():
         opening = first.written[: 600 if own_text and first.network == "SORN" else 200]
-        found.append(f"{first.network}, with a next-character accuracy of {first.accuracy:.2f}, writes:")
+        found.append(
+            f"{first.network}, with a next-character accuracy of {first.accuracy:.2f}, writes:"
+        )
         found.append("  " + "\n    ".join(textwrap.wrap(opening, 100)))
     return [*found, "All that was written is in scores.csv."]
 
@@ -169,6 +201,8 @@ def figures(tables: Tables) -> dict[str, Figure]:
     for ax, column in zip(axes.values(), shown, strict=True):
         plots.dots(ax, scores, "network", column).set(ylabel=labels[column])
         ax.set_ylim(0, 1.08 * scores[column].max() or 1)
-    axes["a"].axhline(scores.commonest.mean(), color=plots.GREY, linestyle=":", label="Guessing the commonest")
+    axes["a"].axhline(
+        scores.commonest.mean(), color=plots.GREY, linestyle=":", label="Guessing the commonest"
+    )
     axes["a"].legend(loc="center")
     return {"grammar": figure}

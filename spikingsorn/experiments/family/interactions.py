@@ -20,8 +20,20 @@ from spikingsorn import analysis, plots
 from spikingsorn.experiments import Arms, Claim, Options, Tables, counting
 from spikingsorn.experiments.family.settings import check_lengths
 
-ADDED = {"U": 0.8, "tau_facilitation": "5 ms", "tau_depression": "2 ms", "b_adaptation": 0.02, "dormant_fraction": 0.1}
-SETTINGS = {"n": 8, "plastic_steps": 50_000, "analysed_steps": 10_000, "readout_steps": 5_000, **ADDED}
+ADDED = {
+    "U": 0.8,
+    "tau_facilitation": "5 ms",
+    "tau_depression": "2 ms",
+    "b_adaptation": 0.02,
+    "dormant_fraction": 0.1,
+}
+SETTINGS = {
+    "n": 8,
+    "plastic_steps": 50_000,
+    "analysed_steps": 10_000,
+    "readout_steps": 5_000,
+    **ADDED,
+}
 SHORT = {"networks": 2}
 
 # These turn the five-rule SORN's circuit and learning rates into the original SORN's.
@@ -67,7 +79,9 @@ def conditions(options: Options) -> list[dict]:
 def measure(seed: int, options: Options, left_out: str) -> Tables:
     check_lengths(options)
     model = options.load_model("zheng2013", **ORIGINAL, noise_variance=NOISE_VARIANCE)
-    model = model.with_rules(ss.rules.short_term(), ss.rules.adaptation(binary=True), ss.rules.neurogenesis())
+    model = model.with_rules(
+        ss.rules.short_term(), ss.rules.adaptation(binary=True), ss.rules.neurogenesis()
+    )
     model = model.with_parameters(**{name: options[name] for name in ADDED})
     # Freezing a rule leaves it out, and lets all conditions share one compiled model.
     absent = {LEFT_OUT[left_out]} - {""}
@@ -77,9 +91,13 @@ def measure(seed: int, options: Options, left_out: str) -> Tables:
 
     n, plastic, tested = options["n"], options["plastic_steps"], 2 * options["readout_steps"]
     words = counting.counting_words(n, plastic + counting.SETTLING_STEPS + tested, seed)
-    activity = net.run(words[:plastic], freeze=absent, progress=False)["E.x"][-options["analysed_steps"] :]
+    activity = net.run(words[:plastic], freeze=absent, progress=False)["E.x"][
+        -options["analysed_steps"] :
+    ]
     frozen = absent | (set(model.rule_names) - FAST_RULES)
-    states = net.run(words[plastic:], record="E.x_pseudo", freeze=frozen, progress=False)["E.x_pseudo"]
+    states = net.run(words[plastic:], record="E.x_pseudo", freeze=frozen, progress=False)[
+        "E.x_pseudo"
+    ]
 
     rates, weights = analysis.firing_rates(activity), net.weights("E_to_E")
     condition = words.word * (n + 2) + words.position
@@ -97,7 +115,12 @@ def measure(seed: int, options: Options, left_out: str) -> Tables:
 
 
 def summarize(tables: Tables) -> Tables:
-    return {"means": tables["statistics"].groupby("left_out", sort=False)[list(MEASURES)].mean().reset_index()}
+    return {
+        "means": tables["statistics"]
+        .groupby("left_out", sort=False)[list(MEASURES)]
+        .mean()
+        .reset_index()
+    }
 
 
 def claims(tables: Tables) -> list[Claim]:
@@ -108,7 +131,9 @@ def claims(tables: Tables) -> list[Claim]:
     stdp = Arms(tables["statistics"], "nothing", "STDP", by="left_out", label="No STDP")
     return [
         Claim.between("All rules: rate over its target", full.rate / full.target_rate, 0.9, 1.1),
-        Claim.above("SD of rates: without IP over all rules", spread, 2).against("all rules", no_ip.effect("rate_sd")),
+        Claim.above("SD of rates: without IP over all rules", spread, 2).against(
+            "all rules", no_ip.effect("rate_sd")
+        ),
         stdp.lead("Performance: all rules minus no STDP", "performance"),
     ]
 

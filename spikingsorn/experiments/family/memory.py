@@ -35,7 +35,11 @@ ALPHABET = string.ascii_lowercase[:10]
 LAGS = np.arange(10)
 RIDGE = 1.0
 # The rules that are frozen while each network self-organizes.
-NETWORKS = {"SORN": [], "IP only": ["stdp", "pruning", "scaling"], "Static": ["stdp", "pruning", "scaling", "ip"]}
+NETWORKS = {
+    "SORN": [],
+    "IP only": ["stdp", "pruning", "scaling"],
+    "Static": ["stdp", "pruning", "scaling", "ip"],
+}
 STATIC_TUNING = {"T_e_max": 0.75, "T_i_max": 2}
 
 
@@ -49,8 +53,14 @@ def measure(seed: int, options: Options, network: str, size: int) -> Tables:
     model = options.load_model(
         "lazar2009", size=size, pool_size=10, pools="overlapping", initial_activity=0.1, **tuning
     )
-    untrained = ss.Network(model.with_rules(ss.rules.pruning(), before="scaling"), seed=seed, alphabet=ALPHABET)
-    plastic, split, rng = options["plastic_steps"], options["training_steps"], np.random.default_rng(seed)
+    untrained = ss.Network(
+        model.with_rules(ss.rules.pruning(), before="scaling"), seed=seed, alphabet=ALPHABET
+    )
+    plastic, split, rng = (
+        options["plastic_steps"],
+        options["training_steps"],
+        np.random.default_rng(seed),
+    )
     steps = np.arange(plastic + split + options["test_steps"])
 
     def states(codes: np.ndarray) -> Any:
@@ -62,31 +72,51 @@ def measure(seed: int, options: Options, network: str, size: int) -> Tables:
     symbols = rng.integers(len(ALPHABET), size=len(steps))
     x, earlier = states(symbols), symbols[steps[plastic:, None] - LAGS]
     one_hot = np.eye(len(ALPHABET))[earlier[:split]]
-    readout = analysis.fit_readout(x[:split], one_hot.reshape(split, -1), ridge=RIDGE)  # all lags in one fit
+    readout = analysis.fit_readout(
+        x[:split], one_hot.reshape(split, -1), ridge=RIDGE
+    )  # all lags in one fit
     recalled = readout(x[split:]).reshape(-1, len(LAGS), len(ALPHABET)).argmax(axis=2)
     accuracy, chance = (recalled == earlier[split:]).mean(axis=0), 1 / len(ALPHABET)
 
     length = options["string_length"]
-    x, following = states(rng.integers(len(ALPHABET), size=length)[steps % length]), (steps[plastic:] + 1) % length
+    x, following = (
+        states(rng.integers(len(ALPHABET), size=length)[steps % length]),
+        (steps[plastic:] + 1) % length,
+    )
     predicted = analysis.classify(x[:split], following[:split], x[split:], ridge=RIDGE)
-    scores = {"capacity": np.sum((accuracy - chance) / (1 - chance)), "string": np.mean(predicted == following[split:])}
-    return {"accuracy": pd.DataFrame({"lag": LAGS, "accuracy": accuracy}), "scores": pd.DataFrame([scores])}
+    scores = {
+        "capacity": np.sum((accuracy - chance) / (1 - chance)),
+        "string": np.mean(predicted == following[split:]),
+    }
+    return {
+        "accuracy": pd.DataFrame({"lag": LAGS, "accuracy": accuracy}),
+        "scores": pd.DataFrame([scores]),
+    }
 
 
 def claims(tables: Tables) -> list[Claim]:
     mean = tables["scores"].groupby(["network", "size"]).mean()
     capacity, found = mean.capacity["SORN"], []
     if 200 in capacity.index:
-        scores, lag_3 = tables["scores"].query("size == 200"), tables["accuracy"].query("size == 200 and lag == 3")
+        scores, lag_3 = (
+            tables["scores"].query("size == 200"),
+            tables["accuracy"].query("size == 200 and lag == 3"),
+        )
         static, ip_only = Arms(scores, "SORN", "Static"), Arms(scores, "SORN", "IP only")
         found += [
             static.finding(Claim.at_least, "200 units: capacity M", "capacity", 4.1),
             ip_only.lead("200 units: M, SORN minus IP only", "capacity", at_least=0.6),
-            Arms(lag_3, "SORN", "Static").finding(Claim.at_least, "200 units: accuracy at lag 3", "accuracy", 0.7),
-            Claim.at_least("200 units: position in a repeating string", mean.string["SORN", 200], 0.98),
+            Arms(lag_3, "SORN", "Static").finding(
+                Claim.at_least, "200 units: accuracy at lag 3", "accuracy", 0.7
+            ),
+            Claim.at_least(
+                "200 units: position in a repeating string", mean.string["SORN", 200], 0.98
+            ),
         ]
     if len(capacity) > 1:
-        found.append(Claim.above("Smallest rise of M from one size to the next", capacity.diff().min(), 0))
+        found.append(
+            Claim.above("Smallest rise of M from one size to the next", capacity.diff().min(), 0)
+        )
     return found
 
 
@@ -96,10 +126,19 @@ def figures(tables: Tables) -> dict[str, Figure]:
     size = min(scores["size"], key=lambda size: abs(size - 200))
     axes["a"].axhline(1 / len(ALPHABET), color=plots.GREY, linestyle=":", linewidth=0.8)
     plots.curves(axes["a"], accuracy[accuracy["size"] == size], "lag", "accuracy", by="network")
-    axes["a"].set(xlabel="Lag (steps)", ylabel="Accuracy", ylim=(0, 1.05), title=f"Past symbols, {size} units")
+    axes["a"].set(
+        xlabel="Lag (steps)", ylabel="Accuracy", ylim=(0, 1.05), title=f"Past symbols, {size} units"
+    )
     plots.curves(axes["b"], scores, "size", "capacity", by="network")
-    axes["b"].set(xlabel="Excitatory units", ylabel="Capacity M", xticks=scores["size"].unique(), title="Memory")
+    axes["b"].set(
+        xlabel="Excitatory units",
+        ylabel="Capacity M",
+        xticks=scores["size"].unique(),
+        title="Memory",
+    )
     axes["b"].set_ylim(bottom=0)
     plots.dots(axes["c"], scores[scores["size"] == size], "network", "string")
-    axes["c"].set(ylabel="Accuracy", ylim=(0, 1.05), title=f"Position in a repeating string, {size} units")
+    axes["c"].set(
+        ylabel="Accuracy", ylim=(0, 1.05), title=f"Position in a repeating string, {size} units"
+    )
     return {"memory": figure}

@@ -46,12 +46,18 @@ def train(net: Any, words: Any, punishment: float) -> tuple[np.ndarray, np.ndarr
 
 def right_outputs(net: Any, words: Any, freeze: Any = ()) -> np.ndarray:
     """Run in open loop; return whether the output was right at each step."""
-    return net.run(words, record="O.x", freeze=freeze, progress=False)["O.x"].argmax(axis=1) == words.symbols
+    return (
+        net.run(words, record="O.x", freeze=freeze, progress=False)["O.x"].argmax(axis=1)
+        == words.symbols
+    )
 
 
 def supervised_outputs(net: Any, training: Any, test: Any, freeze: Any) -> np.ndarray:
     """Fit a readout from each frozen state to the next letter; return whether it is right at each step of `test`."""
-    learnt, tested = (net.run(words, record="E.x", freeze=freeze, progress=False)["E.x"] for words in (training, test))
+    learnt, tested = (
+        net.run(words, record="E.x", freeze=freeze, progress=False)["E.x"]
+        for words in (training, test)
+    )
     before = np.concatenate([learnt[-1:], tested[:-1]])
     return analysis.classify(learnt[:-1], training.symbols[1:], before) == test.symbols
 
@@ -66,7 +72,9 @@ def measure(seed: int, options: Options) -> Tables:
     control = net.copy()
 
     rewarded, rewards = train(net, training, options["punishment"])
-    shuffled = right_outputs(control, training.with_signals(reward=np.random.default_rng(seed).permutation(rewards)))
+    shuffled = right_outputs(
+        control, training.with_signals(reward=np.random.default_rng(seed).permutation(rewards))
+    )
 
     learning_rules = [rule for rule in net.model.rule_names if rule != "winner_take_all"]
     tested = {
@@ -75,13 +83,16 @@ def measure(seed: int, options: Options) -> Tables:
         "Supervised": supervised_outputs(net, training, test, learning_rules),
     }
     scores = [
-        (name, right[test.position > 0].mean(), right[test.position == n + 1].mean()) for name, right in tested.items()
+        (name, right[test.position > 0].mean(), right[test.position == n + 1].mean())
+        for name, right in tested.items()
     ]
     curves = []
     for name, history in (("Rewarded", rewarded), ("Shuffled reward", shuffled)):
         scored = pd.Series(history)[training.position > 0]
         curve = scored.groupby((scored.index // BLOCK + 1) * BLOCK).mean()
-        curves.append(pd.DataFrame({"network": name, "step": curve.index, "accuracy": curve.to_numpy()}))
+        curves.append(
+            pd.DataFrame({"network": name, "step": curve.index, "accuracy": curve.to_numpy()})
+        )
     return {
         "scores": pd.DataFrame(scores, columns=["network", "accuracy", "last_letter"]),
         "learning": pd.concat(curves),
@@ -111,7 +122,9 @@ def figures(tables: Tables) -> dict[str, Figure]:
     axes["a"].set(xlabel="Training steps", title="While learning")
     axes["a"].legend(loc="upper center", bbox_to_anchor=(0.5, -0.22), ncols=2)
     plots.dots(axes["b"], tables["scores"], "network", "accuracy").set_title("Test")
-    plots.dots(axes["c"], tables["scores"], "network", "last_letter").set_title("Test, last letter alone")
+    plots.dots(axes["c"], tables["scores"], "network", "last_letter").set_title(
+        "Test, last letter alone"
+    )
     for ax in axes.values():
         ax.set(ylabel="Accuracy", ylim=(-0.03, 1.05))
     return {"reward": figure}

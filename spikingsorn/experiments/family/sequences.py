@@ -72,7 +72,9 @@ def cluster_counts(
     counts = []
     for start in starts:
         near = slice(*np.searchsorted(times, [start - width, start + duration + width]))
-        raster = analysis.bin_spikes(times[near] - start, units[near], width, size=clusters.shape[1], stop=duration)
+        raster = analysis.bin_spikes(
+            times[near] - start, units[near], width, size=clusters.shape[1], stop=duration
+        )
         counts.append(raster @ clusters.T.astype(float))
     return np.array(counts)
 
@@ -131,11 +133,23 @@ def measure(seed: int, options: Options) -> Tables:
                 spikes = times - start, units
             onsets = np.arange(0, seconds, TRIAL)
             counts = cluster_counts(spikes, clusters, onsets, WINDOW, BIN)
-            scores.append({"test": name, "cue": cue, "score": np.mean([recall_score(trial) for trial in counts])})
+            scores.append(
+                {
+                    "test": name,
+                    "cue": cue,
+                    "score": np.mean([recall_score(trial) for trial in counts]),
+                }
+            )
         spontaneous = cluster_counts(spikes, clusters, onsets + TRIAL / 2, TRIAL / 2, FLOW_BIN)
         flows.append({"test": name, "flow": forward_flow(spontaneous)})
-        rates = counts.mean(axis=0).reshape(-1, 10, len(clusters)).mean(axis=1) / clusters.sum(axis=1) / BIN
-        responses.extend((name, 10 * row, cluster, rate) for (row, cluster), rate in np.ndenumerate(rates))
+        rates = (
+            counts.mean(axis=0).reshape(-1, 10, len(clusters)).mean(axis=1)
+            / clusters.sum(axis=1)
+            / BIN
+        )
+        responses.extend(
+            (name, 10 * row, cluster, rate) for (row, cluster), rate in np.ndenumerate(rates)
+        )
 
     test("before")
     phase("rest", options["rest_seconds"])
@@ -167,11 +181,19 @@ def claims(tables: Tables) -> list[Claim]:
         Claim.between("Grown: CV of the intervals", grown.cv, 0.85, 1.0),
         trained.finding(Claim.above, "Trained: forward weight", "forward", 0.7),
         trained.finding(Claim.below, "Trained: backward weight", "backward", 0.15),
-        _training(tables["spontaneous"]).lead("Gain in the forward flow of spontaneous activity", "flow"),
-        Claim.below("Share of their gap left after the last test", gap["after"] / gap["training"], 0.7),
+        _training(tables["spontaneous"]).lead(
+            "Gain in the forward flow of spontaneous activity", "flow"
+        ),
+        Claim.below(
+            "Share of their gap left after the last test", gap["after"] / gap["training"], 0.7
+        ),
     ]
     if len(tables["grown"]) >= NETWORKS_FOR_RECALL:
-        found.append(_training(tables["recall"].query("cue == 'start'")).lead("Gain in recall score", "score"))
+        found.append(
+            _training(tables["recall"].query("cue == 'start'")).lead(
+                "Gain in recall score", "score"
+            )
+        )
     return found
 
 
@@ -198,15 +220,27 @@ def figures(tables: Tables) -> dict[str, Figure]:
     figure, axes = plots.panels("aab;cde;fgh", size=(9.6, 7.2))
     weights = tables["weights"]
     training = weights.second[weights.phase == "training"]
-    axes["a"].axvspan(weights.second[weights.second < training.min()].max(), training.max(), color="0.93")
+    axes["a"].axvspan(
+        weights.second[weights.second < training.min()].max(), training.max(), color="0.93"
+    )
     for direction in ("forward", "backward"):
-        plots.curves(axes["a"], weights, "second", direction, label=direction.capitalize(), marker="", capsize=0)
+        plots.curves(
+            axes["a"],
+            weights,
+            "second",
+            direction,
+            label=direction.capitalize(),
+            marker="",
+            capsize=0,
+        )
     axes["a"].set(xlabel="Time (s); training is shaded", ylabel="Weight between clusters")
     axes["a"].legend()
     _draw_change(axes["b"], tables["spontaneous"], "flow", "Forward flow")
     axes["b"].set_title("Spontaneous activity")
     for letter, cue in zip("fgh", CUES, strict=True):
-        _draw_change(axes[letter], tables["recall"][tables["recall"].cue == cue], "score", "Recall score")
+        _draw_change(
+            axes[letter], tables["recall"][tables["recall"].cue == cue], "score", "Recall score"
+        )
         axes[letter].set(title=f"Flash at the {cue}")
         if letter != "f":
             axes[letter].sharey(axes["f"])
@@ -216,7 +250,15 @@ def figures(tables: Tables) -> dict[str, Figure]:
     for letter, test in (("c", "before"), ("d", "after")):
         plots.matrix(axes[letter], rates.loc[test], "Rate (Hz)", vmin=0, vmax=10, **look)
         axes[letter].set_title(f"Flash, {test} training")
-    plots.matrix(axes["e"], rates.loc["after"] - rates.loc["before"], "Hz", cmap="RdBu", vmin=-5, vmax=5, **look)
+    plots.matrix(
+        axes["e"],
+        rates.loc["after"] - rates.loc["before"],
+        "Hz",
+        cmap="RdBu",
+        vmin=-5,
+        vmax=5,
+        **look,
+    )
     axes["e"].set_title("After minus before")
     for letter in "cde":
         axes[letter].set(xlabel="Time since the flash began (ms)", ylabel="Cluster")

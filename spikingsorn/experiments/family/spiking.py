@@ -16,19 +16,27 @@ GAP = (8, 14)  # letters
 def grow_listener(seed: int, options: Options, alphabet: Iterable[str]) -> ss.Network:
     """Return Miner and Triesch's network with Poisson input to each letter's pool, grown in silence."""
     model = options.load_model("miner2016").with_rules(ss.rules.poisson_input())
-    net = ss.Network(model.with_parameters(input_rate=options["input_rate"]), seed=seed, alphabet=alphabet)
+    net = ss.Network(
+        model.with_parameters(input_rate=options["input_rate"]), seed=seed, alphabet=alphabet
+    )
     run_for(net, options["growth_seconds"])
     return net
 
 
-def run_for(net: Any, seconds: float, stimulus: Any = None, record: Any = (), freeze: Any = ()) -> Any:
+def run_for(
+    net: Any, seconds: float, stimulus: Any = None, record: Any = (), freeze: Any = ()
+) -> Any:
     """Run `net` for a time, and return the recording, which holds nothing unless asked to."""
-    return net.run(stimulus, steps=round(seconds / net.dt), record=record, freeze=freeze, progress=False)
+    return net.run(
+        stimulus, steps=round(seconds / net.dt), record=record, freeze=freeze, progress=False
+    )
 
 
 def join_spikes(recordings: Iterable[Any], population: str = "E") -> tuple[np.ndarray, np.ndarray]:
     """Return the times and the neurons of the spikes in successive recordings."""
-    times, units = zip(*(recording.spike_times(population) for recording in recordings), strict=True)
+    times, units = zip(
+        *(recording.spike_times(population) for recording in recordings), strict=True
+    )
     return np.concatenate(times), np.concatenate(units)
 
 

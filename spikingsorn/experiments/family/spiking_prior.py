@@ -50,18 +50,26 @@ def measure(seed: int, options: Options) -> Tables:
     priors = [condition["prior"] for condition in cues.conditions(options)]
     grown = grow_listener(seed, options, ALPHABET)
     every_mixture = ss.stimuli.cue_mixtures(2, grown.model.parameters["pool_size"])
-    mixtures = every_mixture[np.unique(np.linspace(0, len(every_mixture) - 1, LEVELS).round().astype(int))]
+    mixtures = every_mixture[
+        np.unique(np.linspace(0, len(every_mixture) - 1, LEVELS).round().astype(int))
+    ]
 
     task, curves = _task(grown, options["delay"]), []
     for prior in priors:
         odds = (prior, 1 - prior)
         for network in ("SORN", "No STDP"):
             net = grown.copy()
-            ordinary = _learn(task, net, odds, options, freeze=[] if network == "SORN" else WEIGHT_RULES)
+            ordinary = _learn(
+                task, net, odds, options, freeze=[] if network == "SORN" else WEIGHT_RULES
+            )
             tests = {network: task.test(net.copy(), mixtures, options["trials"], WEIGHT_RULES)}
             if network == "SORN":
-                tests["IP frozen"] = task.test(net.copy(), mixtures, options["trials"], [*WEIGHT_RULES, "ip"])
-                tests["Probes"] = task.test(net, mixtures, options["probe_trials"], WEIGHT_RULES, cues.FILLERS, odds)
+                tests["IP frozen"] = task.test(
+                    net.copy(), mixtures, options["trials"], [*WEIGHT_RULES, "ip"]
+                )
+                tests["Probes"] = task.test(
+                    net, mixtures, options["probe_trials"], WEIGHT_RULES, cues.FILLERS, odds
+                )
             for variant, test in tests.items():
                 own = cues.read_curves(task, ordinary, test, mixtures, RIDGE)
                 curves.append(own.assign(prior=prior, variant=variant))
@@ -77,9 +85,14 @@ def _task(net: ss.Network, delay: int) -> DecisionTask:
     return DecisionTask(words, decision=delay, gap=GAP, hold=round(LETTER / net.dt), progress=False)
 
 
-def _learn(task: DecisionTask, net: ss.Network, odds: tuple, options: Options, freeze: list[str]) -> Trials:
+def _learn(
+    task: DecisionTask, net: ss.Network, odds: tuple, options: Options, freeze: list[str]
+) -> Trials:
     """Train, lower the noise and let the thresholds settle; return the trials for the readout."""
-    letters = {phase: round(options[f"{phase}_seconds"] / LETTER) for phase in ("training", "settling", "readout")}
+    letters = {
+        phase: round(options[f"{phase}_seconds"] / LETTER)
+        for phase in ("training", "settling", "readout")
+    }
     task.train(net, odds, letters["training"], freeze)
     net["sigma"] = f"{options['test_noise_mv']} mV"
     task.train(net, odds, letters["settling"], WEIGHT_RULES)
@@ -111,8 +124,13 @@ def claims(tables: Tables) -> list[Claim]:
 
 
 def notes(tables: Tables) -> list[str]:
-    fading = ", ".join(f"{value:.2f}" for value in tables["fading"].groupby("delay").cue_range.mean())
-    return [*cues.notes(tables), f"With the long words, the cue range at the cue and at each X is {fading}."]
+    fading = ", ".join(
+        f"{value:.2f}" for value in tables["fading"].groupby("delay").cue_range.mean()
+    )
+    return [
+        *cues.notes(tables),
+        f"With the long words, the cue range at the cue and at each X is {fading}.",
+    ]
 
 
 def figures(tables: Tables) -> dict[str, Figure]:
@@ -122,5 +140,9 @@ def figures(tables: Tables) -> dict[str, Figure]:
         cues.draw_curves(axes[letter], tables, variant)
     axes["f"].axhline(0, color=plots.GREY, linestyle=":", linewidth=0.8)
     plots.curves(axes["f"], tables["fading"], "delay", "cue_range")
-    axes["f"].set(xlabel="Letters after the cue (20 ms each)", ylabel="Cue range", title="The talk's long words")
+    axes["f"].set(
+        xlabel="Letters after the cue (20 ms each)",
+        ylabel="Cue range",
+        title="The talk's long words",
+    )
     return {"spiking-prior": figure}

@@ -26,7 +26,14 @@ import spikingsorn as ss
 from spikingsorn import analysis, plots
 from spikingsorn.experiments import Arms, Claim, Options, Tables
 from spikingsorn.experiments.family.settings import check_lengths
-from spikingsorn.experiments.family.spiking import GAP, LETTER, WEIGHT_RULES, grow_listener, mean_rate, run_for
+from spikingsorn.experiments.family.spiking import (
+    GAP,
+    LETTER,
+    WEIGHT_RULES,
+    grow_listener,
+    mean_rate,
+    run_for,
+)
 from spikingsorn.experiments.spontaneous import LETTERS, WORDS
 
 SETTINGS = {
@@ -55,17 +62,26 @@ def measure(seed: int, options: Options) -> Tables:
     check_lengths(options, evoked_seconds=5)
     grown = grow_listener(seed, options, LETTERS)
     featured = _nearest(options["probability"], FEATURED_PROBABILITY)
-    arms = [*(("SORN", probability) for probability in options["probability"]), ("No STDP", featured)]
+    arms = [
+        *(("SORN", probability) for probability in options["probability"]),
+        ("No STDP", featured),
+    ]
     parts: dict[str, list[pd.DataFrame]] = {}
     for network, probability in arms:
-        tables = _train_and_rest(grown.copy(), options, network, probability, in_depth=probability == featured)
+        tables = _train_and_rest(
+            grown.copy(), options, network, probability, in_depth=probability == featured
+        )
         for key, table in tables.items():
             parts.setdefault(key, []).append(table.assign(network=network, probability=probability))
     return {key: pd.concat(tables) for key, tables in parts.items()}
 
 
-def _train_and_rest(net: ss.Network, options: Options, network: str, probability: float, in_depth: bool) -> Tables:
-    training, tested = (round(options[f"{phase}_seconds"] / LETTER) for phase in ("training", "evoked"))
+def _train_and_rest(
+    net: ss.Network, options: Options, network: str, probability: float, in_depth: bool
+) -> Tables:
+    training, tested = (
+        round(options[f"{phase}_seconds"] / LETTER) for phase in ("training", "evoked")
+    )
     odds = dict(zip(WORDS, (probability, 1 - probability), strict=True))
     words, hold = ss.stimuli.words(odds, training + tested, net.seed, GAP), round(LETTER / net.dt)
     frozen = [] if network == "SORN" else WEIGHT_RULES
@@ -86,12 +102,18 @@ def _train_and_rest(net: ss.Network, options: Options, network: str, probability
         rate = mean_rate(times, len(letter), seconds) / net["target_rate"]
         rows.append({"noise": noise, "rate": rate} | _count_replays(events, seconds))
         if in_depth and noise == featured:
-            tables["blind"] = _blind_tests(rest, evoked, words[training:], len(letter), seconds, net.seed)
+            tables["blind"] = _blind_tests(
+                rest, evoked, words[training:], len(letter), seconds, net.seed
+            )
             if network == "SORN" and net.seed == options.seed:
                 tables["example_spikes"] = _example(rest, evoked, events, words[training:], letter)
     if in_depth:
-        weights = 1e3 * analysis.group_weights(net.weights("E_to_E"), letter == np.arange(len(LETTERS))[:, None])
-        pairs = [(LETTERS[source], LETTERS[target], w) for (target, source), w in np.ndenumerate(weights)]
+        weights = 1e3 * analysis.group_weights(
+            net.weights("E_to_E"), letter == np.arange(len(LETTERS))[:, None]
+        )
+        pairs = [
+            (LETTERS[source], LETTERS[target], w) for (target, source), w in np.ndenumerate(weights)
+        ]
         tables["pools"] = pd.DataFrame(pairs, columns=["source", "target", "weight"])
     return tables | {"rest": pd.DataFrame(rows)}
 
@@ -150,17 +172,35 @@ def _blind_tests(
     onsets = np.flatnonzero(words.position == 0)[:-1]
     trials = LETTER * np.column_stack([onsets, onsets + len(WORDS[0])])
     templates = analysis.latency_templates(*evoked, trials, words.word[onsets])
-    bursts = BURST_BIN * analysis.population_events(analysis.bin_spikes(*rest, BURST_BIN, size=size, stop=seconds))
-    order = analysis.rank_order_replay(*rest, bursts, templates, SURROGATES, seed, progress=False).table
+    bursts = BURST_BIN * analysis.population_events(
+        analysis.bin_spikes(*rest, BURST_BIN, size=size, stop=seconds)
+    )
+    order = analysis.rank_order_replay(
+        *rest, bursts, templates, SURROGATES, seed, progress=False
+    ).table
 
     assemblies = analysis.find_assemblies(analysis.bin_spikes(*evoked, LETTER, size=size), seed)
-    strength = analysis.reactivation(assemblies, analysis.bin_spikes(*rest, LETTER, size=size, stop=seconds))
+    strength = analysis.reactivation(
+        assemblies, analysis.bin_spikes(*rest, LETTER, size=size, stop=seconds)
+    )
     excess = order.value - order.null
-    return pd.DataFrame([{"forward": excess["forward"], "reverse": excess["reverse"], "reactivation": strength.mean()}])
+    return pd.DataFrame(
+        [
+            {
+                "forward": excess["forward"],
+                "reverse": excess["reverse"],
+                "reactivation": strength.mean(),
+            }
+        ]
+    )
 
 
 def _example(
-    rest: Spikes, evoked: Spikes, events: pd.DataFrame, words: ss.stimuli.Stimulus, letter: np.ndarray
+    rest: Spikes,
+    evoked: Spikes,
+    events: pd.DataFrame,
+    words: ss.stimuli.Stimulus,
+    letter: np.ndarray,
 ) -> pd.DataFrame:
     """The first word as it is heard, and its replay of median speed, with the neurons ranked by their pool."""
     heard = np.flatnonzero((words.position == 0) & (words.word == 0))
@@ -170,7 +210,9 @@ def _example(
     phases = {"Heard": (evoked, LETTER * heard), "At rest": (rest, replays.time.to_numpy())}
     for phase, ((times, units), starts) in phases.items():
         ms = 1e3 * (times - (starts[len(starts) // 2] if len(starts) else 0))
-        spikes = pd.DataFrame({"phase": phase, "ms": ms, "rank": rank[units], "pool": letter[units]})
+        spikes = pd.DataFrame(
+            {"phase": phase, "ms": ms, "rank": rank[units], "pool": letter[units]}
+        )
         parts.append(spikes[(np.abs(ms) < 1e3 * SHOWN) & spikes.pool.between(0, len(WORDS[0]) - 1)])
     return pd.concat(parts)
 
@@ -179,7 +221,9 @@ def _featured_rest(tables: Tables) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return the rows of the featured probability at all noise levels, and SORN's at the featured level."""
     rest = tables["rest"].assign(share=tables["rest"].first_word / tables["rest"].replays)
     by_noise = rest[rest.probability == tables["blind"].probability.iloc[0]]
-    return by_noise, rest[(rest.noise == _nearest(list(rest.noise), FEATURED_NOISE)) & (rest.network == "SORN")]
+    return by_noise, rest[
+        (rest.noise == _nearest(list(rest.noise), FEATURED_NOISE)) & (rest.network == "SORN")
+    ]
 
 
 def claims(tables: Tables) -> list[Claim]:
@@ -190,16 +234,28 @@ def claims(tables: Tables) -> list[Claim]:
     found = [
         Arms(rest, "SORN", "No STDP").finding(Claim.above, "Replays per minute", "replays", 20),
         Claim.lead("Forward minus reversed events per minute", "the reversed order", onward),
-        blind.finding(Claim.above, "Share of bursts in the heard order, beyond shuffled templates", "forward", 0.3),
+        blind.finding(
+            Claim.above,
+            "Share of bursts in the heard order, beyond shuffled templates",
+            "forward",
+            0.3,
+        ),
         blind.lead("Strength of the evoked assemblies at rest, SORN minus no STDP", "reactivation"),
     ]
     for network, rates in rest.groupby("network", sort=False).rate:
-        found.append(Claim.between(f"{network}: spontaneous rate over its target", rates.mean(), 0.95, 1.05))
+        found.append(
+            Claim.between(f"{network}: spontaneous rate over its target", rates.mean(), 0.95, 1.05)
+        )
     if by_probability.probability.nunique() > 1:
         shares = by_probability.pivot(index="seed", columns="probability", values="share")
-        slopes = [np.cov(shares.columns, row)[0, 1] / np.var(shares.columns, ddof=1) for row in shares.to_numpy()]
+        slopes = [
+            np.cov(shares.columns, row)[0, 1] / np.var(shares.columns, ddof=1)
+            for row in shares.to_numpy()
+        ]
         slope = analysis.paired_effect(slopes)
-        prior = Claim.lead("Slope of ABCD's share of replays on its probability", "no dependence", slope)
+        prior = Claim.lead(
+            "Slope of ABCD's share of replays on its probability", "no dependence", slope
+        )
         cause = "Intrinsic plasticity gives every pool the same rate, and both words' chains are about as strong."
         found.append(prior.not_reproduced(cause))
     return found
@@ -208,9 +264,13 @@ def claims(tables: Tables) -> list[Claim]:
 def notes(tables: Tables) -> list[str]:
     by_noise, by_probability = _featured_rest(tables)
     found = []
-    for (network, noise), mean in by_noise.groupby(["network", "noise"], sort=False).mean().iterrows():
+    for (network, noise), mean in (
+        by_noise.groupby(["network", "noise"], sort=False).mean().iterrows()
+    ):
         speed = f", at {mean.ms_per_letter:.1f} ms a letter" if mean.replays else ""
-        found.append(f"{network}, {noise:g} mV: {mean.events:.1f} events a minute, {mean.replays:.1f} in order{speed}.")
+        found.append(
+            f"{network}, {noise:g} mV: {mean.events:.1f} events a minute, {mean.replays:.1f} in order{speed}."
+        )
     shares = by_probability.groupby("probability").share.mean()
     listed = ", ".join(f"{share:.2f} at {probability:g}" for probability, share in shares.items())
     chains = tables["pools"].query("network == 'SORN'").pivot_table("weight", "source", "target")
@@ -227,21 +287,40 @@ def figures(tables: Tables) -> dict[str, Figure]:
     figure, axes = plots.panels("abc;def", size=(10.4, 5.8))
     spikes = tables["example_spikes"]
     _draw_example(axes["a"], spikes[spikes.phase == "Heard"], "Hearing ABCD", (-20, 100))
-    _draw_example(axes["b"], spikes[spikes.phase == "At rest"], "At rest, on the same scale", (-20, 100))
-    _draw_example(axes["c"], spikes[spikes.phase == "At rest"], "That replay enlarged, with the medians", (-4, 9))
-    medians = (
-        spikes[(spikes.phase == "At rest") & (spikes.ms.abs() < 1e3 * EVENT_WINDOW / 2)].groupby("pool").ms.median()
+    _draw_example(
+        axes["b"], spikes[spikes.phase == "At rest"], "At rest, on the same scale", (-20, 100)
     )
-    axes["c"].plot(medians, axes["c"].get_yticks()[medians.index], "-", color="black", linewidth=0.8, zorder=0)
+    _draw_example(
+        axes["c"],
+        spikes[spikes.phase == "At rest"],
+        "That replay enlarged, with the medians",
+        (-4, 9),
+    )
+    medians = (
+        spikes[(spikes.phase == "At rest") & (spikes.ms.abs() < 1e3 * EVENT_WINDOW / 2)]
+        .groupby("pool")
+        .ms.median()
+    )
+    axes["c"].plot(
+        medians, axes["c"].get_yticks()[medians.index], "-", color="black", linewidth=0.8, zorder=0
+    )
 
     by_noise, by_probability = _featured_rest(tables)
-    for (network, own), color in zip(by_noise.groupby("network", sort=False), plots.COLORS, strict=False):
+    for (network, own), color in zip(
+        by_noise.groupby("network", sort=False), plots.COLORS, strict=False
+    ):
         plots.scatter_medians(axes["d"], own, "noise", "replays", network, color)
-    axes["d"].set(xlabel="Noise at rest (mV)", ylabel="Replays per minute", title="Replay needs low noise")
+    axes["d"].set(
+        xlabel="Noise at rest (mV)", ylabel="Replays per minute", title="Replay needs low noise"
+    )
     axes["d"].legend()
     axes["e"].plot([0, 1], [0, 1], ":", color=plots.GREY, linewidth=0.8, label="The prior")
-    plots.scatter_medians(axes["e"], by_probability, "probability", "share", "SORN", plots.COLORS[0])
-    axes["e"].set(xlabel="P(ABCD) during learning", ylabel="ABCD's share of the replays", title="Which word")
+    plots.scatter_medians(
+        axes["e"], by_probability, "probability", "share", "SORN", plots.COLORS[0]
+    )
+    axes["e"].set(
+        xlabel="P(ABCD) during learning", ylabel="ABCD's share of the replays", title="Which word"
+    )
     axes["e"].legend()
     weights = tables["pools"].query("network == 'SORN'").pivot_table("weight", "source", "target")
     plots.matrix(axes["f"], weights, "Mean weight (mV)", LETTERS, LETTERS, vmin=0)
@@ -250,8 +329,16 @@ def figures(tables: Tables) -> dict[str, Figure]:
 
 
 def _draw_example(ax: Axes, spikes: pd.DataFrame, title: str, limits: tuple[int, int]) -> None:
-    plots.spikes(ax, spikes.ms, spikes["rank"], [plots.COLORS[pool] for pool in spikes.pool], size=12)
+    plots.spikes(
+        ax, spikes.ms, spikes["rank"], [plots.COLORS[pool] for pool in spikes.pool], size=12
+    )
     pool_size = np.ceil((spikes["rank"] + 1) / (spikes.pool + 1)).max() if len(spikes) else 1
     edges = pool_size * np.arange(len(WORDS[0]) + 1) - 0.5
     ax.set_yticks([(low + high) / 2 for low, high in pairwise(edges)], list(WORDS[0]))
-    ax.set(xlabel="Time (ms)", ylabel="Neurons, by pool", title=title, xlim=limits, ylim=(edges[0], edges[-1]))
+    ax.set(
+        xlabel="Time (ms)",
+        ylabel="Neurons, by pool",
+        title=title,
+        xlim=limits,
+        ylim=(edges[0], edges[-1]),
+    )

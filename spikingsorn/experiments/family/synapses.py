@@ -23,7 +23,13 @@ from scipy.sparse.csgraph import connected_components
 import spikingsorn as ss
 from spikingsorn import analysis, plots
 from spikingsorn.experiments import Claim, Options, Tables
-from spikingsorn.experiments.family.distributions import draw_log_weights, draw_tally, fit, packed_wiring, tally
+from spikingsorn.experiments.family.distributions import (
+    draw_log_weights,
+    draw_tally,
+    fit,
+    packed_wiring,
+    tally,
+)
 from spikingsorn.experiments.family.settings import check_lengths
 
 SETTINGS = {"steps": 3_000_000}
@@ -61,14 +67,18 @@ def measure(seed: int, options: Options) -> Tables:
         weights[net.step_count] = net.weights("E_to_E")
 
     earlier = weights[EARLIER].tocoo()
-    fates = pd.DataFrame({"earlier": earlier.data, "later": weights[LATER].toarray()[earlier.row, earlier.col]})
+    fates = pd.DataFrame(
+        {"earlier": earlier.data, "later": weights[LATER].toarray()[earlier.row, earlier.col]}
+    )
     fates["change"] = (fates.later - fates.earlier).abs()
     fates["relative"] = fates.change / fates.earlier
     middling, strong = fates[fates.earlier.between(WEAK, 3 * WEAK)], fates[fates.earlier >= STRONG]
     lives, fraction = tally(looks_survived), pd.Series(weights).map(analysis.connection_fraction)
     law = fit(lives, LIFETIME_WINDOW)
     eigenvalues = _spectra(weights[steps].toarray(), seed)
-    on_the_circle = (np.hypot(eigenvalues.re, eigenvalues.im) > ON_THE_CIRCLE).groupby(eigenvalues.wiring).sum()
+    on_the_circle = (
+        (np.hypot(eigenvalues.re, eigenvalues.im) > ON_THE_CIRCLE).groupby(eigenvalues.wiring).sum()
+    )
     statistics = asdict(analysis.log_weights(weights[BROAD], WEAK)) | {
         "strongest_share": analysis.strongest_share(weights[BROAD]),
         "final_sd": analysis.log_weights(weights[steps], WEAK).sd,
@@ -88,13 +98,18 @@ def measure(seed: int, options: Options) -> Tables:
     }
     tables = {
         "statistics": pd.DataFrame([statistics]),
-        "weights": pd.concat([pd.DataFrame({"step": step, "weight": weights[step].data}) for step in (BROAD, steps)]),
+        "weights": pd.concat(
+            [pd.DataFrame({"step": step, "weight": weights[step].data}) for step in (BROAD, steps)]
+        ),
         "fates": fates[["earlier", "change"]],
         "lifetimes": lives,
         "fraction": fraction.rename_axis("step").reset_index(name="fraction"),
     }
     if seed == options.seed:
-        tables |= {"example_eigenvalues": eigenvalues, "example_ring": _in_ring_order(weights[steps].toarray())}
+        tables |= {
+            "example_eigenvalues": eigenvalues,
+            "example_ring": _in_ring_order(weights[steps].toarray()),
+        }
     return tables
 
 
@@ -102,9 +117,15 @@ def _spectra(weights: np.ndarray, seed: int) -> pd.DataFrame:
     """Return the eigenvalues of the weights, and of the weights with each unit's sources shuffled."""
     others = ~np.eye(len(weights), dtype=bool)
     shuffled = np.zeros_like(weights)
-    shuffled[others] = np.random.default_rng(seed).permuted(weights[others].reshape(len(weights), -1), axis=1).ravel()
+    shuffled[others] = (
+        np.random.default_rng(seed)
+        .permuted(weights[others].reshape(len(weights), -1), axis=1)
+        .ravel()
+    )
     spectra = {"SORN": np.linalg.eigvals(weights), "Shuffled": np.linalg.eigvals(shuffled)}
-    return pd.concat(pd.DataFrame({"wiring": name, "re": z.real, "im": z.imag}) for name, z in spectra.items())
+    return pd.concat(
+        pd.DataFrame({"wiring": name, "re": z.real, "im": z.imag}) for name, z in spectra.items()
+    )
 
 
 def _in_ring_order(weights: np.ndarray) -> pd.DataFrame:
@@ -128,11 +149,15 @@ def claims(tables: Tables) -> list[Claim]:
     closer = analysis.paired_effect(statistics.ks, statistics.initial_ks)
     rings = analysis.paired_effect(statistics.ring_modes, statistics.shuffled_ring_modes)
     return [
-        Claim.lead("Synfire rings: further eigenvalues near the unit circle", "shuffled sources", rings),
+        Claim.lead(
+            "Synfire rings: further eigenvalues near the unit circle", "shuffled sources", rings
+        ),
         Claim.between("Mean of ln w", mean["mean"], -2.8, -2.45),
         Claim.between("SD of ln w", mean.sd, 0.6, 0.9),
         Claim.between("Skew of ln w", mean["skew"], -0.5, 0.5),
-        Claim.below("KS distance of ln w from a normal", mean.ks, 0.06).against("step 0", closer, lower=True),
+        Claim.below("KS distance of ln w from a normal", mean.ks, 0.06).against(
+            "step 0", closer, lower=True
+        ),
         Claim.above("Absolute change, strong over weak synapses", mean.absolute_change, 1),
         Claim.below("Relative change, strong over weak synapses", mean.relative_change, 0.5),
         Claim.below("Survival of weights below 0.01", mean.weak_survival, 0.4),
@@ -162,8 +187,14 @@ def figures(tables: Tables) -> dict[str, Figure]:
     fates = tables["fates"][tables["fates"].earlier >= WEAK]
     binned = fates.groupby(pd.qcut(fates.earlier, 12, duplicates="drop"), observed=True).mean()
     axes["c"].loglog(binned.earlier, binned.change, "o-", label="Absolute")
-    axes["c"].loglog(binned.earlier, binned.change / binned.earlier, "o-", label="Relative to the weight")
-    axes["c"].set(xlabel=f"Weight at step {EARLIER:,}", ylabel=f"Mean change by step {LATER:,}", title="Fluctuations")
+    axes["c"].loglog(
+        binned.earlier, binned.change / binned.earlier, "o-", label="Relative to the weight"
+    )
+    axes["c"].set(
+        xlabel=f"Weight at step {EARLIER:,}",
+        ylabel=f"Mean change by step {LATER:,}",
+        title="Fluctuations",
+    )
     axes["c"].set_xlim(WEAK, 0.3)
     axes["c"].tick_params(axis="x", which="minor", labelbottom=False)
     axes["c"].legend()
@@ -171,17 +202,27 @@ def figures(tables: Tables) -> dict[str, Figure]:
     axes["d"].set(xlabel=f"Lifetime (in units of {LOOK} steps)", title="New synapses")
     fraction = tables["fraction"].pivot(index="step", columns="seed", values="fraction").iloc[1:]
     axes["e"].semilogx(fraction, color=plots.COLORS[0], linewidth=0.8)
-    axes["e"].set(xlabel="Step", ylabel="Connection fraction", title="Decay, growth and rest, in each network")
+    axes["e"].set(
+        xlabel="Step", ylabel="Connection fraction", title="Decay, growth and rest, in each network"
+    )
     axes["e"].set_ylim(bottom=0)
     ring = tables["example_ring"]
     plots.spikes(axes["f"], ring.source, ring.target, plots.COLORS[0], size=1)
-    axes["f"].set(xlabel="Source, in ring order", ylabel="Target", title="Final synapses of one network")
-    axes["g"].add_patch(Circle((0, 0), 1, fill=False, color=plots.GREY, linestyle=":", linewidth=0.8))
+    axes["f"].set(
+        xlabel="Source, in ring order", ylabel="Target", title="Final synapses of one network"
+    )
+    axes["g"].add_patch(
+        Circle((0, 0), 1, fill=False, color=plots.GREY, linestyle=":", linewidth=0.8)
+    )
     for name, spectrum in tables["example_eigenvalues"].groupby("wiring", sort=False):
         axes["g"].plot(spectrum.re, spectrum.im, ".", markersize=3, label=name)
-    axes["g"].set(xlabel="Real part", ylabel="Imaginary part", title="Its eigenvalues", aspect="equal")
+    axes["g"].set(
+        xlabel="Real part", ylabel="Imaginary part", title="Its eigenvalues", aspect="equal"
+    )
     axes["g"].legend(loc="center", bbox_to_anchor=(0.5, 0.76))
-    modes = tables["statistics"].rename(columns={"ring_modes": "SORN", "shuffled_ring_modes": "Shuffled"})
+    modes = tables["statistics"].rename(
+        columns={"ring_modes": "SORN", "shuffled_ring_modes": "Shuffled"}
+    )
     plots.dots(axes["h"], modes[["SORN", "Shuffled"]].melt(), "variable", "value")
     axes["h"].set(ylabel=f"Eigenvalues above {ON_THE_CIRCLE}", title="All networks")
     return {"synapses": figure}

@@ -22,7 +22,13 @@ from matplotlib.figure import Figure
 import spikingsorn as ss
 from spikingsorn import analysis, plots
 from spikingsorn.experiments import Arms, Claim, Options, Tables
-from spikingsorn.experiments.family.distributions import draw_log_weights, draw_tally, fit, packed_wiring, tally
+from spikingsorn.experiments.family.distributions import (
+    draw_log_weights,
+    draw_tally,
+    fit,
+    packed_wiring,
+    tally,
+)
 from spikingsorn.experiments.family.settings import check_lengths
 from spikingsorn.experiments.family.spiking import join_spikes, mean_rate, run_for
 
@@ -82,7 +88,9 @@ def measure(seed: int, options: Options, network: str) -> Tables:
         tables |= _against_geometry(net, seed)
     if network == "SORN" and seed == options.seed:
         tables["example_weights"] = pd.DataFrame({"weight": weights.data})
-        tables["example_spikes"] = pd.DataFrame({"second": times, "neuron": units})[times >= end - 1]
+        tables["example_spikes"] = pd.DataFrame({"second": times, "neuron": units})[
+            times >= end - 1
+        ]
     return tables
 
 
@@ -92,15 +100,27 @@ def _against_geometry(net: ss.Network, seed: int) -> Tables:
     rng = np.random.default_rng(seed)
     wirings = {
         "SORN": [weights],
-        GEOMETRY: [analysis.rewire_by_distance(weights, positions, seed=rng) for _ in range(SHUFFLES)],
-        "Chance": [analysis.rewire_by_distance(weights, positions, bins=1, seed=rng) for _ in range(SHUFFLES)],
+        GEOMETRY: [
+            analysis.rewire_by_distance(weights, positions, seed=rng) for _ in range(SHUFFLES)
+        ],
+        "Chance": [
+            analysis.rewire_by_distance(weights, positions, bins=1, seed=rng)
+            for _ in range(SHUFFLES)
+        ],
     }
-    census = {name: pd.DataFrame(map(analysis.triad_census, some)).mean() for name, some in wirings.items()}
+    census = {
+        name: pd.DataFrame(map(analysis.triad_census, some)).mean()
+        for name, some in wirings.items()
+    }
     chance, motifs, triads = census.pop("Chance"), [], []
     for name, counts in census.items():
         two_way = np.mean([analysis.bidirectional_ratio(wiring) for wiring in wirings[name]])
         motifs.append((name, two_way, counts[TRIANGLES].sum() / chance[TRIANGLES].sum()))
-        triads.append(pd.DataFrame({"wiring": name, "triad": counts.index, "number": counts, "chance": chance}))
+        triads.append(
+            pd.DataFrame(
+                {"wiring": name, "triad": counts.index, "number": counts, "chance": chance}
+            )
+        )
     return {
         "motifs": pd.DataFrame(motifs, columns=["wiring", "bidirectional_ratio", "triangles"]),
         "triads": pd.concat(triads),
@@ -116,14 +136,20 @@ def claims(tables: Tables) -> list[Claim]:
     return [
         two_way.against("Distance ignored", distance.effect("bidirectional_ratio")),
         Claim.above("Triangles over chance", triangles.mean(), 1),
-        geometry.lead("Bidirectional ratio, shuffled by distance minus SORN", "bidirectional_ratio"),
+        geometry.lead(
+            "Bidirectional ratio, shuffled by distance minus SORN", "bidirectional_ratio"
+        ),
         Claim.between("Connection fraction", sorn.connection_fraction, 0.085, 0.11),
         Claim.between("Excitatory rate, Hz", sorn.excitatory_rate, 2.9, 3.1),
         Claim.between("Inhibitory rate, Hz", sorn.inhibitory_rate, 6, 7.5),
         Claim.between("Mean excitatory threshold, mV", sorn.threshold, -57.5, -56.5),
         Claim.between("CV of the intervals", sorn.cv, 0.7, 1.0),
         Claim.below("Mean correlation of pairs", sorn.correlation, 0.01),
-        Claim.below("Distance ignored: bidirectional ratio", mean.bidirectional_ratio["Distance ignored"], 0.9),
+        Claim.below(
+            "Distance ignored: bidirectional ratio",
+            mean.bidirectional_ratio["Distance ignored"],
+            0.9,
+        ),
         Claim.between("SD of ln w", sorn.sd, 1.0, 1.4),
         Claim.between("Share of the weight in the strongest fifth", sorn.strongest_share, 0.5, 0.7),
         Claim.between("Lifetimes: exponent", sorn.lifetime_exponent, 1.25, 1.7),
@@ -134,7 +160,10 @@ def notes(tables: Tables) -> list[str]:
     return [
         f"{name}: two-way pairs are {mean.bidirectional_ratio:.2f} times as common as by chance, "
         f"and triangles {mean.triangles:.2f} times."
-        for name, mean in tables["motifs"].groupby("wiring", sort=False).mean(numeric_only=True).iterrows()
+        for name, mean in tables["motifs"]
+        .groupby("wiring", sort=False)
+        .mean(numeric_only=True)
+        .iterrows()
     ]
 
 
@@ -142,8 +171,19 @@ def figures(tables: Tables) -> dict[str, Figure]:
     figure, axes = plots.panels("aab;cde;fff", size=(10.4, 7.4))
     spikes = tables["example_spikes"]
     plots.spikes(axes["a"], spikes.second, spikes.neuron, size=2)
-    axes["a"].set(xlabel="Time (s)", ylabel="Excitatory neuron", title="The last second of one network")
-    plots.curves(axes["b"], tables["fraction"], "second", "fraction", by="network", marker="", capsize=0, elinewidth=0)
+    axes["a"].set(
+        xlabel="Time (s)", ylabel="Excitatory neuron", title="The last second of one network"
+    )
+    plots.curves(
+        axes["b"],
+        tables["fraction"],
+        "second",
+        "fraction",
+        by="network",
+        marker="",
+        capsize=0,
+        elinewidth=0,
+    )
     axes["b"].set(xlabel="Time (s)", ylabel="Connection fraction", title="Growth")
     axes["c"].axhline(1, color=plots.GREY, linestyle=":", linewidth=0.8)
     shuffled = tables["motifs"].query("wiring == @GEOMETRY").assign(network=GEOMETRY)
@@ -154,14 +194,20 @@ def figures(tables: Tables) -> dict[str, Figure]:
     axes["c"].set_ylim(bottom=0)
     draw_log_weights(axes["d"], tables["example_weights"].weight, WEAKEST)
     axes["d"].set(xlabel="ln (w / mV)", title="Weights of one network")
-    draw_tally(axes["e"], tables["lifetimes"], LIFETIME_WINDOW).set(xlabel="Lifetime (s)", title="Turnover")
+    draw_tally(axes["e"], tables["lifetimes"], LIFETIME_WINDOW).set(
+        xlabel="Lifetime (s)", title="Turnover"
+    )
     totals = tables["triads"].groupby(["wiring", "triad"], sort=False)[["number", "chance"]].sum()
-    excess = (totals.number / totals.chance).where((totals > 0).all(axis=1), 1)  # a rare triple may not occur
+    excess = (totals.number / totals.chance).where(
+        (totals > 0).all(axis=1), 1
+    )  # a rare triple may not occur
     for name, color, shift in (("SORN", plots.COLORS[0], -0.2), (GEOMETRY, plots.COLORS[2], 0.2)):
         places = np.arange(len(excess[name]))
         axes["f"].bar(places + shift, excess[name] - 1, 0.4, bottom=1, color=color, label=name)
     axes["f"].set_xticks(places, excess["SORN"].index)
-    axes["f"].set(xlabel="Triple, by its two-way, one-way and unconnected pairs", ylabel="Number over chance")
+    axes["f"].set(
+        xlabel="Triple, by its two-way, one-way and unconnected pairs", ylabel="Number over chance"
+    )
     axes["f"].set_yscale("log")
     axes["f"].legend(loc="upper left")
     return {"wiring": figure}

@@ -25,7 +25,11 @@ def measure(seed: int, options: Options, network: str) -> Tables:
     bias = network == "with biases"
     epochs = options["epochs"] * (1 if bias else 5)
     learner = coding.Autoencoder(
-        options["hidden"], learning_rate=options["learning_rate"], n_steps=epochs, bias=bias, random_state=seed
+        options["hidden"],
+        learning_rate=options["learning_rate"],
+        n_steps=epochs,
+        bias=bias,
+        random_state=seed,
     )
     y = learner.fit_transform(x)
     z = learner.inverse_transform(y)
@@ -54,7 +58,9 @@ def claims(tables: Tables) -> list[Claim]:
 
 
 def notes(tables: Tables) -> list[str]:
-    scores, control = (tables["scores"].query(f"network == '{kind} biases'") for kind in ("with", "without"))
+    scores, control = (
+        tables["scores"].query(f"network == '{kind} biases'") for kind in ("with", "without")
+    )
     return [
         f"Rounded hidden activities tell all patterns apart in {scores.binary_code.sum()} of {len(scores)} seeds.",
         f"Without biases, {(control.worst_output < 0.5).sum()} of {len(control)} seeds put every output on the right "
@@ -65,11 +71,21 @@ def notes(tables: Tables) -> list[str]:
 def figures(tables: Tables) -> dict[str, Figure]:
     figure, ax = plots.panels("ab")
     plots.curves(ax["a"], tables["learning"], "epoch", "error", by="network", marker="", capsize=0)
-    ax["a"].set(xscale="log", yscale="log", xlabel="Epoch", ylabel="Error E", title="Learning (mean ± SD)")
+    ax["a"].set(
+        xscale="log", yscale="log", xlabel="Epoch", ylabel="Error E", title="Learning (mean ± SD)"
+    )
 
     code = tables["code"].query("network == 'with biases' and seed == seed.min()")
     code = code.pivot(index="unit", columns="pattern", values="activity")
-    mesh = ax["b"].pcolormesh(code.columns, code.index, code, cmap="gray_r", vmin=0, vmax=1, edgecolors=plots.GREY)
-    ax["b"].set(xticks=code.columns, yticks=code.index, xlabel="Pattern", ylabel="Hidden unit", title="One solution")
+    mesh = ax["b"].pcolormesh(
+        code.columns, code.index, code, cmap="gray_r", vmin=0, vmax=1, edgecolors=plots.GREY
+    )
+    ax["b"].set(
+        xticks=code.columns,
+        yticks=code.index,
+        xlabel="Pattern",
+        ylabel="Hidden unit",
+        title="One solution",
+    )
     figure.colorbar(mesh, label="Activity")
     return {"autoencoder": figure}

@@ -17,7 +17,14 @@ from spikingsorn.experiments import Arms, Claim, Options, Tables
 from spikingsorn.experiments.lecture.criteria import across_seeds, with_control
 from spikingsorn.experiments.lecture.pictures import show_tiles, tile_table
 
-SETTINGS = {"networks": 20, "patterns": 3000, "test_patterns": 2000, "alpha": 0.1, "beta": 0.02, "gamma": 0.02}
+SETTINGS = {
+    "networks": 20,
+    "patterns": 3000,
+    "test_patterns": 2000,
+    "alpha": 0.1,
+    "beta": 0.02,
+    "gamma": 0.02,
+}
 SHORT = {"networks": 2}
 
 FULL, CONTROL = "with feedback", "without feedback"
@@ -36,7 +43,9 @@ def _correlation(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 def measure(seed: int, options: Options, network: str) -> Tables:
     random = np.random.RandomState(seed)
     alpha = options["alpha"] if network == FULL else 0
-    units = coding.Foldiak(alpha=alpha, beta=options["beta"], gamma=options["gamma"], random_state=random)
+    units = coding.Foldiak(
+        alpha=alpha, beta=options["beta"], gamma=options["gamma"], random_state=random
+    )
     units.partial_fit(coding.random_bars(units.warm_up, random_state=random)[0])
     images, _ = coding.random_bars(options["patterns"], random_state=random)
     learning = []
@@ -58,9 +67,14 @@ def measure(seed: int, options: Options, network: str) -> Tables:
         "on_bar": Q[unit_of][on_bar].mean(),
         "off_bar": Q[unit_of][~on_bar].mean(),
     }
-    tables = {"scores": pd.DataFrame([scores]), "learning": pd.DataFrame(learning, columns=["patterns", "found"])}
+    tables = {
+        "scores": pd.DataFrame([scores]),
+        "learning": pd.DataFrame(learning, columns=["patterns", "found"]),
+    }
     if seed == options.seed:
-        tables["tiles"] = tile_table(**{network: Q} | ({"input": images[:16]} if network == FULL else {}))
+        tables["tiles"] = tile_table(
+            **{network: Q} | ({"input": images[:16]} if network == FULL else {})
+        )
     return tables
 
 

@@ -47,15 +47,22 @@ def measure(seed: int, options: Options, variant: str) -> Tables:
     X = X + random.normal(0, options["spread"], X.shape)
     optimum = KMeans(4, n_init=5, random_state=seed).fit(X).inertia_ / 2
 
-    units = coding.WinnerTakeAll(4, winner=winner, init=init, learning_rate=options["learning_rate"], random_state=seed)
+    units = coding.WinnerTakeAll(
+        4, winner=winner, init=init, learning_rate=options["learning_rate"], random_state=seed
+    )
     draws = X[random.integers(len(X), size=options["draws"])]
     learning = []
-    for samples in filter(len, np.array_split(draws, 20)):  # the units start on samples from the first of these
+    for samples in filter(
+        len, np.array_split(draws, 20)
+    ):  # the units start on samples from the first of these
         units.partial_fit(samples)
         learning.append((units.n_steps_, units.energy(X) / optimum))
 
     scores = {"energy": learning[-1][1], "dead_units": 4 - len(set(units.predict(X)))}
-    tables = {"scores": pd.DataFrame([scores]), "learning": pd.DataFrame(learning, columns=["draws", "energy"])}
+    tables = {
+        "scores": pd.DataFrame([scores]),
+        "learning": pd.DataFrame(learning, columns=["draws", "energy"]),
+    }
     if seed == options.seed:
         tables["points"] = pd.DataFrame(X, columns=["x1", "x2"]).assign(winner=units.predict(X))
         tables["weights"] = pd.DataFrame(units.components_, columns=["x1", "x2"])
@@ -65,8 +72,18 @@ def measure(seed: int, options: Options, variant: str) -> Tables:
 def claims(tables: Tables) -> list[Claim]:
     energy = dict(list(tables["scores"].groupby("variant").energy))
     criteria = [
-        ("Circle, dot product: energy over the optimum", energy["circle, dot"], Claim.below, TOLERANCE),
-        ("Circle, nearest: energy over the optimum", energy["circle, nearest"], Claim.below, TOLERANCE),
+        (
+            "Circle, dot product: energy over the optimum",
+            energy["circle, dot"],
+            Claim.below,
+            TOLERANCE,
+        ),
+        (
+            "Circle, nearest: energy over the optimum",
+            energy["circle, nearest"],
+            Claim.below,
+            TOLERANCE,
+        ),
         ("Axes, nearest: energy over the optimum", energy["axes, nearest"], Claim.below, TOLERANCE),
         ("Axes, dot product: misses the optimum", energy["axes, dot"], Claim.above, TOLERANCE),
     ]
@@ -85,19 +102,32 @@ def notes(tables: Tables) -> list[str]:
 def figures(tables: Tables) -> dict[str, Figure]:
     figure, ax = plots.panels("abc;dee", size=(9, 5.6))
     for letter, variant in zip("abc", ("circle, dot", "axes, dot", "axes, nearest"), strict=True):
-        points, weights = (tables[key][tables[key].variant == variant] for key in ("points", "weights"))
-        ax[letter].scatter(points.x1, points.x2, s=3, c=[plots.COLORS[unit] for unit in points.winner])
+        points, weights = (
+            tables[key][tables[key].variant == variant] for key in ("points", "weights")
+        )
+        ax[letter].scatter(
+            points.x1, points.x2, s=3, c=[plots.COLORS[unit] for unit in points.winner]
+        )
         ax[letter].plot(weights.x1, weights.x2, "k+", markersize=10, markeredgewidth=1.5)
-        ax[letter].set(aspect="equal", xlabel="x₁", ylabel="x₂", title=f"{variant.capitalize()}: winners, weights (+)")
+        ax[letter].set(
+            aspect="equal",
+            xlabel="x₁",
+            ylabel="x₂",
+            title=f"{variant.capitalize()}: winners, weights (+)",
+        )
 
     for variant in ("circle, dot", "circle, nearest"):
-        curve = tables["learning"][tables["learning"].variant == variant].groupby("draws").energy.mean()
+        curve = (
+            tables["learning"][tables["learning"].variant == variant].groupby("draws").energy.mean()
+        )
         ax["d"].plot(curve, "-" if "dot" in variant else "--", label=variant)
     ax["d"].set(xlabel="Draws", ylabel="Mean energy over the optimum", title="The energy falls")
     ax["d"].legend()
 
     for place, (_, runs) in enumerate(tables["scores"].groupby("variant", sort=False)):
-        ax["e"].semilogy(place + np.linspace(-0.3, 0.3, len(runs)), runs.energy, ".", color=plots.COLORS[place])
+        ax["e"].semilogy(
+            place + np.linspace(-0.3, 0.3, len(runs)), runs.energy, ".", color=plots.COLORS[place]
+        )
     ax["e"].set_xticks(range(len(VARIANTS)), [variant.replace(" ", "\n") for variant in VARIANTS])
     ax["e"].set(ylabel="Energy over the optimum", title="Where each seed ends")
     return {"competition": figure}

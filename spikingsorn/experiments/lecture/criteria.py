@@ -27,10 +27,18 @@ def across_seeds(criteria: Sequence[Criterion], share: float = 1.0) -> list[Clai
         claims.append(Claim(name, claim.value, f"{claim.criterion} in {seeds}", claim.passed))
         met.append([test(name, value, bound).passed for value in values])
     if share < 1 and len(criteria) > 1:
-        claims.append(Claim.at_least("Share of seeds that meet all of these", np.all(met, axis=0).mean(), share))
+        claims.append(
+            Claim.at_least(
+                "Share of seeds that meet all of these", np.all(met, axis=0).mean(), share
+            )
+        )
     return claims
 
 
-def with_control(claims: list[Claim], name: str, control: str, effect: Effect, lower: bool = False) -> list[Claim]:
+def with_control(
+    claims: list[Claim], name: str, control: str, effect: Effect, lower: bool = False
+) -> list[Claim]:
     """Return the claims, with the one called `name` made a finding by its `effect` against `control`."""
-    return [claim.against(control, effect, lower) if claim.name == name else claim for claim in claims]
+    return [
+        claim.against(control, effect, lower) if claim.name == name else claim for claim in claims
+    ]

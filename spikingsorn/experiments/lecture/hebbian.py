@@ -17,7 +17,13 @@ from spikingsorn import coding, plots
 from spikingsorn.experiments import Arms, Claim, Options, Tables
 from spikingsorn.experiments.lecture.criteria import across_seeds
 
-SETTINGS = {"networks": 50, "samples": 50_000, "learning_rate": 0.005, "mixed_samples": 20_000, "mixed_rate": 0.002}
+SETTINGS = {
+    "networks": 50,
+    "samples": 50_000,
+    "learning_rate": 0.005,
+    "mixed_samples": 20_000,
+    "mixed_rate": 0.002,
+}
 SHORT = {"networks": 3}
 
 VARIANCES = 8 / 2.0 ** np.arange(8)
@@ -28,12 +34,16 @@ VARIANTS = {"cubic": "cube", "linear": "linear", "tanh": "tanh", GAUSSIAN: "cube
 
 def measure(seed: int, options: Options) -> Tables:
     random = np.random.default_rng(seed)
-    X = random.normal(0, np.sqrt(VARIANCES), (options["samples"], 8)) @ ortho_group.rvs(8, random_state=random)
+    X = random.normal(0, np.sqrt(VARIANCES), (options["samples"], 8)) @ ortho_group.rvs(
+        8, random_state=random
+    )
     pca = coding.PrincipalComponents().fit(X)
     outputs = np.corrcoef(pca.transform(X).T)
 
     hebb = coding.LinearHebb(time_step=0.001, n_steps=3000, random_state=seed).fit(X)
-    growth = np.log(np.linalg.norm(hebb.trajectory_[-1]) / np.linalg.norm(hebb.trajectory_[-1001])) / (1000 * 0.001)
+    growth = np.log(
+        np.linalg.norm(hebb.trajectory_[-1]) / np.linalg.norm(hebb.trajectory_[-1001])
+    ) / (1000 * 0.001)
     scores = {
         "pca_correlation": np.abs(outputs - np.eye(8)).max(),
         "hebb_cosine": abs(hebb.components_[0] @ pca.components_[0]),
@@ -48,11 +58,17 @@ def measure(seed: int, options: Options) -> Tables:
             W = learner.partial_fit(samples).components_
             lengths = np.linalg.norm(W, axis=1)
             cosines = np.abs(np.sum(W * pca.components_[: len(W)], axis=1)) / lengths
-            learning += [(name, learner.n_steps_, unit + 1, cosine) for unit, cosine in enumerate(cosines)]
+            learning += [
+                (name, learner.n_steps_, unit + 1, cosine) for unit, cosine in enumerate(cosines)
+            ]
         scores[f"{name}_cosine"] = cosines.min()
         scores[f"{name}_length"] = np.abs(lengths - 1).max()
-        scores[f"{name}_variance"] = np.abs(learner.transform(X).var(axis=0) / pca.variances_[: len(W)] - 1).max()
-    scores["sanger_orthogonality"] = np.abs(sanger.components_ @ sanger.components_.T - np.eye(4)).max()
+        scores[f"{name}_variance"] = np.abs(
+            learner.transform(X).var(axis=0) / pca.variances_[: len(W)] - 1
+        ).max()
+    scores["sanger_orthogonality"] = np.abs(
+        sanger.components_ @ sanger.components_.T - np.eye(4)
+    ).max()
 
     tables = {
         "scores": pd.DataFrame([scores]),
@@ -60,7 +76,9 @@ def measure(seed: int, options: Options) -> Tables:
         "nonlinear": pd.DataFrame([_unmix(variant, seed, random, options) for variant in VARIANTS]),
     }
     if seed == options.seed:
-        modes = pd.DataFrame(np.abs(hebb.modes_[::100, :4]), columns=range(1, 5)).assign(time=hebb.times_[::100])
+        modes = pd.DataFrame(np.abs(hebb.modes_[::100, :4]), columns=range(1, 5)).assign(
+            time=hebb.times_[::100]
+        )
         modes = modes.melt("time", var_name="mode", value_name="size").astype({"mode": int})
         tables["modes"] = modes.assign(eigenvalue=pca.variances_[modes["mode"] - 1])
     return tables
@@ -68,10 +86,14 @@ def measure(seed: int, options: Options) -> Tables:
 
 def _unmix(variant: str, seed: int, random: np.random.Generator, options: Options) -> dict:
     shape = (options["mixed_samples"], 2)
-    sources = random.normal(size=shape) if variant == GAUSSIAN else random.laplace(0, np.sqrt(0.5), shape)
+    sources = (
+        random.normal(size=shape) if variant == GAUSSIAN else random.laplace(0, np.sqrt(0.5), shape)
+    )
     whitening = coding.Whitening("zca")
     white = whitening.fit_transform(sources @ MIXING.T)
-    unit = coding.NonlinearHebb(VARIANTS[variant], learning_rate=options["mixed_rate"], random_state=seed)
+    unit = coding.NonlinearHebb(
+        VARIANTS[variant], learning_rate=options["mixed_rate"], random_state=seed
+    )
     axes = whitening.components_ @ MIXING
     cosine = np.abs(unit.partial_fit(white).components_ @ axes / np.linalg.norm(axes, axis=0)).max()
     return {"variant": variant, "angle": np.degrees(np.arccos(min(cosine, 1)))}
@@ -86,11 +108,23 @@ def claims(tables: Tables) -> list[Claim]:
     ]
     for rule in ("Oja", "Sanger"):
         criteria += [
-            (f"{rule}: cosine with the eigenvector", scores[f"{rule.lower()}_cosine"], Claim.above, 0.99),
+            (
+                f"{rule}: cosine with the eigenvector",
+                scores[f"{rule.lower()}_cosine"],
+                Claim.above,
+                0.99,
+            ),
             (f"{rule}: error of the length", scores[f"{rule.lower()}_length"], Claim.below, 0.01),
-            (f"{rule}: relative error of the variance", scores[f"{rule.lower()}_variance"], Claim.below, 0.02),
+            (
+                f"{rule}: relative error of the variance",
+                scores[f"{rule.lower()}_variance"],
+                Claim.below,
+                0.02,
+            ),
         ]
-    criteria.append(("Sanger: largest entry of WWᵀ − I", scores.sanger_orthogonality, Claim.below, 0.1))
+    criteria.append(
+        ("Sanger: largest entry of WWᵀ − I", scores.sanger_orthogonality, Claim.below, 0.1)
+    )
     closer = Arms(tables["nonlinear"], "cubic", "linear", by="variant").effect("angle")
     cubic = Claim.below("Cubic unit: median angle to a source", angles.median()["cubic"], 5)
     return [
@@ -110,20 +144,38 @@ def notes(tables: Tables) -> list[str]:
 def figures(tables: Tables) -> dict[str, Figure]:
     figure, ax = plots.panels("abc", size=(10, 2.9))
     for number, mode in tables["modes"].groupby("mode"):
-        (line,) = ax["a"].semilogy(mode.time, mode["size"], "o", markersize=2.5, label=f"mode {number}")
-        ax["a"].plot(mode.time, mode["size"].iloc[0] * np.exp(mode.eigenvalue * mode.time), c=line.get_color(), lw=0.7)
+        (line,) = ax["a"].semilogy(
+            mode.time, mode["size"], "o", markersize=2.5, label=f"mode {number}"
+        )
+        ax["a"].plot(
+            mode.time,
+            mode["size"].iloc[0] * np.exp(mode.eigenvalue * mode.time),
+            c=line.get_color(),
+            lw=0.7,
+        )
     ax["a"].set(xlabel="Time", ylabel="|v|", title="Hebb: modes (dots) grow as exp(λt) (lines)")
     ax["a"].legend()
 
     for (rule, unit), curve in tables["learning"].groupby(["rule", "unit"]):
         look = (
-            {"label": "Oja", "c": "k", "ls": ":", "zorder": 3} if rule == "oja" else {"label": f"Sanger, unit {unit}"}
+            {"label": "Oja", "c": "k", "ls": ":", "zorder": 3}
+            if rule == "oja"
+            else {"label": f"Sanger, unit {unit}"}
         )
         ax["b"].semilogx(curve.groupby("samples").cosine.mean(), **look)
-    ax["b"].set(xlabel="Samples", ylabel="Mean cosine with the eigenvector", title="Components are found in order")
+    ax["b"].set(
+        xlabel="Samples",
+        ylabel="Mean cosine with the eigenvector",
+        title="Components are found in order",
+    )
     ax["b"].legend()
 
-    plots.dots(ax["c"], tables["nonlinear"].replace(GAUSSIAN, GAUSSIAN.replace(" ", "\n")), "variant", "angle")
+    plots.dots(
+        ax["c"],
+        tables["nonlinear"].replace(GAUSSIAN, GAUSSIAN.replace(" ", "\n")),
+        "variant",
+        "angle",
+    )
     ax["c"].axhline(22.5, color=plots.GREY, ls=":")
     ax["c"].set(ylabel="Angle to the nearest source (°)", title="Non-linear Hebb (dotted: chance)")
     return {"hebbian": figure}

@@ -26,11 +26,19 @@ from spikingsorn.experiments import Claim, Options, Tables
 from spikingsorn.experiments.lecture.criteria import across_seeds, with_control
 from spikingsorn.experiments.lecture.pictures import show_tiles, tile_table
 
-SETTINGS = {"size": 200, "driven": 8, "plastic_steps": 50_000, "readout_steps": 5000, "restart": 0.1}
+SETTINGS = {
+    "size": 200,
+    "driven": 8,
+    "plastic_steps": 50_000,
+    "readout_steps": 5000,
+    "restart": 0.1,
+}
 SHORT = {"networks": 2}
 
 BARS = coding.bar_patterns()
-STATIC_THRESHOLDS = list(itertools.product([0.25, 0.5, 0.75, 1.0], [0.5, 1.0, 1.4, 2.0]))  # T_e_max, T_i_max
+STATIC_THRESHOLDS = list(
+    itertools.product([0.25, 0.5, 0.75, 1.0], [0.5, 1.0, 1.4, 2.0])
+)  # T_e_max, T_i_max
 SHOWN_FRAMES = 6
 
 
@@ -46,12 +54,20 @@ def accuracy(predicted: np.ndarray, shown: np.ndarray, frames: np.ndarray) -> fl
 
 
 def measure(seed: int, options: Options) -> Tables:
-    size, driven, plastic, third = (options[name] for name in ("size", "driven", "plastic_steps", "readout_steps"))
+    size, driven, plastic, third = (
+        options[name] for name in ("size", "driven", "plastic_steps", "readout_steps")
+    )
     if driven % 8 or not 0 < 16 * driven <= size:
-        raise InputError(f"driven must be a multiple of 8, and at most a sixteenth of size, but it is {driven}")
+        raise InputError(
+            f"driven must be a multiple of 8, and at most a sixteenth of size, but it is {driven}"
+        )
     random = np.random.RandomState(seed)
-    foldiak = coding.Foldiak(random_state=random).fit(coding.random_bars(3100, random_state=random)[0])
-    _, film, age = coding.moving_bar(plastic + 3 * third, restart=options["restart"], random_state=random)
+    foldiak = coding.Foldiak(random_state=random).fit(
+        coding.random_bars(3100, random_state=random)[0]
+    )
+    _, film, age = coding.moving_bar(
+        plastic + 3 * third, restart=options["restart"], random_state=random
+    )
     shown, predictable = film[plastic:], np.flatnonzero(age[plastic:] >= 2)
     tuning, test = predictable[predictable // third == 1], predictable[predictable // third == 2]
     if min(len(tuning), len(test)) < SHOWN_FRAMES:
@@ -61,27 +77,40 @@ def measure(seed: int, options: Options) -> Tables:
         return ss.Network(options.load_model("lazar2009", size=size, **thresholds), seed=seed)
 
     def frozen(net: Any, drive: sparse.csr_array) -> np.ndarray:
-        return predict(net.run(drive[plastic:], freeze=net.model.rule_names, progress=False)["E.x"], shown)
+        return predict(
+            net.run(drive[plastic:], freeze=net.model.rule_names, progress=False)["E.x"], shown
+        )
 
     predictions = {}
     # The film has only 16 different frames, so each is encoded once.
-    for name, code, pool in (("code", foldiak.transform(BARS), driven), ("pixels", BARS, driven // 8)):
+    for name, code, pool in (
+        ("code", foldiak.transform(BARS), driven),
+        ("pixels", BARS, driven // 8),
+    ):
         pools = np.repeat(code, pool, axis=1)
         drive = sparse.csr_array(np.pad(pools, ((0, 0), (0, size - pools.shape[1]))))[film]
         sorn = network()
         sorn.run(drive[:plastic], record=[], progress=False)
-        static = (frozen(network(T_e_max=T_e, T_i_max=T_i), drive) for T_e, T_i in STATIC_THRESHOLDS)
+        static = (
+            frozen(network(T_e_max=T_e, T_i_max=T_i), drive) for T_e, T_i in STATIC_THRESHOLDS
+        )
         predictions[name, "frame alone"] = predict(code[shown], shown)
         predictions[name, "static, untuned"] = frozen(network(), drive)
-        predictions[name, "static, tuned"] = max(static, key=lambda predicted: accuracy(predicted, shown, tuning))
+        predictions[name, "static, tuned"] = max(
+            static, key=lambda predicted: accuracy(predicted, shown, tuning)
+        )
         predictions[name, "SORN"] = frozen(sorn, drive)
 
     scores = [(*key, accuracy(predicted, shown, test)) for key, predicted in predictions.items()]
     tables = {"scores": pd.DataFrame(scores, columns=["input", "system", "accuracy"])}
     if seed == options.seed:
         frames = test[:SHOWN_FRAMES]
-        expected = {system: predictions["code", system][frames - 1] for system in ("SORN", "frame alone")}
-        tables["frames"] = tile_table(now=BARS[shown[frames - 1]], next=BARS[shown[frames]], **expected)
+        expected = {
+            system: predictions["code", system][frames - 1] for system in ("SORN", "frame alone")
+        }
+        tables["frames"] = tile_table(
+            now=BARS[shown[frames - 1]], next=BARS[shown[frames]], **expected
+        )
     return tables
 
 
@@ -100,8 +129,14 @@ def claims(tables: Tables) -> list[Claim]:
 def notes(tables: Tables) -> list[str]:
     score = _by_seed(tables)
     mean = score["code"].mean()
-    found = [f"SORN on the code predicts {mean['SORN']:.1%} of the frames; the frame alone, {mean['frame alone']:.1%}."]
-    for name, system in (("pixels", "SORN"), ("code", "static, untuned"), ("code", "static, tuned")):
+    found = [
+        f"SORN on the code predicts {mean['SORN']:.1%} of the frames; the frame alone, {mean['frame alone']:.1%}."
+    ]
+    for name, system in (
+        ("pixels", "SORN"),
+        ("code", "static, untuned"),
+        ("code", "static, tuned"),
+    ):
         lead = score["code", "SORN"] - score[name, system]
         found.append(
             f"Against '{system}' on the {name} ({score[name, system].mean():.1%}), it is ahead in {(lead > 0).sum()} "
@@ -112,12 +147,25 @@ def notes(tables: Tables) -> list[str]:
 
 def figures(tables: Tables) -> dict[str, Figure]:
     figure, ax = plots.panels("abA;abB;abC;abD", size=(10.5, 3.9))
-    titles = {"now": "This frame", "next": "The next", "SORN": "SORN expects", "frame alone": "The frame alone gives"}
+    titles = {
+        "now": "This frame",
+        "next": "The next",
+        "SORN": "SORN expects",
+        "frame alone": "The frame alone gives",
+    }
     for letter, (kind, title) in zip("ABCD", titles.items(), strict=True):
         show_tiles(ax[letter], tables["frames"], kind, title, signed=False, columns=SHOWN_FRAMES)
-    for letter, name, title in (("a", "code", "Driven by Földiák's code"), ("b", "pixels", "Driven by raw pixels")):
+    for letter, name, title in (
+        ("a", "code", "Driven by Földiák's code"),
+        ("b", "pixels", "Driven by raw pixels"),
+    ):
         scores = tables["scores"][tables["scores"].input == name]
-        plots.dots(ax[letter], scores.assign(system=scores.system.str.replace(" ", "\n")), "system", "accuracy")
+        plots.dots(
+            ax[letter],
+            scores.assign(system=scores.system.str.replace(" ", "\n")),
+            "system",
+            "accuracy",
+        )
         ax[letter].axhline(0.5, color=plots.GREY, ls=":", lw=0.8)
         ax[letter].set(ylabel="Share of next frames predicted", ylim=(0.3, 1.02), title=title)
     return {"moving-bars": figure}

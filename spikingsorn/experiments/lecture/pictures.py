@@ -13,7 +13,10 @@ from spikingsorn.experiments import Options
 
 
 def prepared_images(
-    options: Options, n_patches: int, least_side: int, prepare: Callable[[np.ndarray], np.ndarray] = np.asarray
+    options: Options,
+    n_patches: int,
+    least_side: int,
+    prepare: Callable[[np.ndarray], np.ndarray] = np.asarray,
 ) -> Iterator[tuple[np.ndarray, int]]:
     """Yield each of the user's images, or else each standard photograph, with its share of `n_patches`.
 
@@ -27,7 +30,9 @@ def prepared_images(
         image = standard[source] if standard else coding.read_image(source)
         try:
             if min(image.shape) < least_side:
-                raise InputError(f"it is {image.shape[1]} × {image.shape[0]} pixels; each side needs {least_side}")
+                raise InputError(
+                    f"it is {image.shape[1]} × {image.shape[0]} pixels; each side needs {least_side}"
+                )
             image = coding.standardize(prepare(image))
         except InputError as error:
             raise InputError(f"{source}: {error}") from error
@@ -39,20 +44,34 @@ def tile_table(**stacks: np.ndarray) -> pd.DataFrame:
     tables = []
     for kind, stack in stacks.items():
         tile, pixel = np.indices(stack.shape).reshape(2, -1)
-        tables.append(pd.DataFrame({"kind": kind, "tile": tile, "pixel": pixel, "value": stack.ravel()}))
+        tables.append(
+            pd.DataFrame({"kind": kind, "tile": tile, "pixel": pixel, "value": stack.ravel()})
+        )
     return pd.concat(tables, ignore_index=True)
 
 
-def show_tiles(ax: Axes, table: pd.DataFrame, kind: str, title: str, signed: bool = True, columns: int = 0) -> None:
+def show_tiles(
+    ax: Axes, table: pd.DataFrame, kind: str, title: str, signed: bool = True, columns: int = 0
+) -> None:
     """Draw one kind of a `tile_table` as a grid. Each `signed` tile has its own scale, red above 0 and blue below."""
-    stack = table[table.kind == kind].pivot(index="tile", columns="pixel", values="value").to_numpy()
+    stack = (
+        table[table.kind == kind].pivot(index="tile", columns="pixel", values="value").to_numpy()
+    )
     side, columns = math.isqrt(stack.shape[1]), columns or math.ceil(math.sqrt(len(stack)))
     if signed:
         stack = stack / np.abs(stack).max(axis=1, keepdims=True).clip(min=1e-300)
-    grid = np.full((math.ceil(len(stack) / columns) * (side + 1) + 1, columns * (side + 1) + 1), np.nan)
+    grid = np.full(
+        (math.ceil(len(stack) / columns) * (side + 1) + 1, columns * (side + 1) + 1), np.nan
+    )
     for index, tile in enumerate(stack):
         top, left = 1 + (side + 1) * np.array(divmod(index, columns))
         grid[top : top + side, left : left + side] = tile.reshape(side, side)
-    ax.imshow(grid, cmap="RdBu_r" if signed else "gray", vmin=-1 if signed else 0, vmax=1, interpolation="nearest")
+    ax.imshow(
+        grid,
+        cmap="RdBu_r" if signed else "gray",
+        vmin=-1 if signed else 0,
+        vmax=1,
+        interpolation="nearest",
+    )
     ax.set(title=title, xticks=[], yticks=[], facecolor="#9db4c4" if not signed else "#bbbbbb")
     ax.spines[:].set_visible(False)

@@ -52,7 +52,12 @@ def _light(image: np.ndarray) -> np.ndarray:
 def measure(seed: int, options: Options, condition: str) -> Tables:
     side, random = options["side"], np.random.RandomState(seed)
     images = prepared_images(options, options["patches"] + TEST_PATCHES, 4 * side, _light)
-    X = np.concatenate([coding.sample_patches([image], share, side, random_state=random) for image, share in images])
+    X = np.concatenate(
+        [
+            coding.sample_patches([image], share, side, random_state=random)
+            for image, share in images
+        ]
+    )
     if condition == "Gaussian":
         X = random.multivariate_normal(X.mean(axis=0), np.cov(X.T), len(X))
     test, train = np.split(random.permutation(X), [TEST_PATCHES])
@@ -68,7 +73,9 @@ def measure(seed: int, options: Options, condition: str) -> Tables:
     ).fit(train)
 
     noisy = test + random.normal(0, retina.input_noise, test.shape)
-    cells = coding.fit_receptive_fields(retina.components_).assign(rate=retina.transform(noisy).mean(axis=0))
+    cells = coding.fit_receptive_fields(retina.components_).assign(
+        rate=retina.transform(noisy).mean(axis=0)
+    )
     on, off = cells[cells.type == "ON"], cells[cells.type == "OFF"]
     same, opposite = coding.mosaic_spacing(cells)
     scores = {
@@ -86,7 +93,9 @@ def measure(seed: int, options: Options, condition: str) -> Tables:
         "opposite_spacing": opposite,
         "on_width": on.width.mean(),
         "off_width": off.width.mean(),
-        "above_threshold": np.mean((noisy - retina.mean_) @ retina.components_.T > retina.thresholds_),
+        "above_threshold": np.mean(
+            (noisy - retina.mean_) @ retina.components_.T > retina.thresholds_
+        ),
     }
     tables = {"scores": pd.DataFrame([scores]), "cells": cells.rename_axis("cell").reset_index()}
     if seed == options.seed:
@@ -103,7 +112,11 @@ def claims(tables: Tables) -> list[Claim]:
         ("Lowest mean rate", s.lowest_rate, Claim.at_least, 0.85),
         ("Highest mean rate", s.highest_rate, Claim.at_most, 1.15),
     ]
-    gain = ("Information gained by learning, bits", "before learning", paired_effect(s.bits, s.bits_before))
+    gain = (
+        "Information gained by learning, bits",
+        "before learning",
+        paired_effect(s.bits, s.bits_before),
+    )
     if not s.standard_images.all():
         return with_control(across_seeds(general, share=0.8), *gain)
     natural = [
@@ -146,11 +159,17 @@ def figures(tables: Tables) -> dict[str, Figure]:
     for letter, kind, color in (("b", "ON", plots.COLORS[1]), ("c", "OFF", plots.COLORS[0])):
         mosaic = cells[cells.type == kind]
         for cell in mosaic.itertuples():
-            ax[letter].add_patch(Circle((cell.column, cell.row), cell.width, color=color, alpha=0.25))
+            ax[letter].add_patch(
+                Circle((cell.column, cell.row), cell.width, color=color, alpha=0.25)
+            )
         ax[letter].plot(mosaic.column, mosaic.row, "o", color=color)
-        ax[letter].set(xlim=(-0.5, side - 0.5), ylim=(side - 0.5, -0.5), aspect="equal", xlabel="Pixel")
+        ax[letter].set(
+            xlim=(-0.5, side - 0.5), ylim=(side - 0.5, -0.5), aspect="equal", xlabel="Pixel"
+        )
         ax[letter].set_title(f"{kind} mosaic (centres, 1 SD)")
 
     plots.dots(ax["f"], tables["scores"], "condition", "r2")
-    ax["f"].set(ylabel="Median R² of two Gaussians", ylim=(0, 1), title="How concentric the filters are")
+    ax["f"].set(
+        ylabel="Median R² of two Gaussians", ylim=(0, 1), title="How concentric the filters are"
+    )
     return {"retina": figure}

@@ -36,14 +36,22 @@ BOOK_DIGEST = "1fad92c3b768fbefef476788382083682181c83dbb37f17783638ea8439b4b4a"
 
 def read_words(options: Options) -> tuple[list[str], bool]:
     """Return the words to work on, and whether they are the book's, in which case its front and back matter are cut."""
-    texts = [ss.stimuli.read_text(path, options.encoding) for path in options.inputs] or topics.values()
+    texts = [
+        ss.stimuli.read_text(path, options.encoding) for path in options.inputs
+    ] or topics.values()
     words = coding.split_words("\n".join(texts))
     if len(words) < 2:
-        raise InputError(f"{', '.join(map(str, options.inputs))}: the text needs two words or more, to score cuts by")
-    start = next((k for k in range(min(len(words), 2000)) if words[k : k + len(BOOK_START)] == BOOK_START), 0)
+        raise InputError(
+            f"{', '.join(map(str, options.inputs))}: the text needs two words or more, to score cuts by"
+        )
+    start = next(
+        (k for k in range(min(len(words), 2000)) if words[k : k + len(BOOK_START)] == BOOK_START), 0
+    )
     story, rest = words[start : start + BOOK_WORDS], words[start + BOOK_WORDS :]
     # Gutenberg's licence adds some 3,000 words. Much more than that is another text, which must not be dropped.
-    is_book = len(rest) < 4000 and hashlib.sha256(" ".join(story).encode()).hexdigest() == BOOK_DIGEST
+    is_book = (
+        len(rest) < 4000 and hashlib.sha256(" ".join(story).encode()).hexdigest() == BOOK_DIGEST
+    )
     return (story if is_book else words), is_book
 
 
@@ -60,24 +68,37 @@ def measure(seed: int, options: Options) -> Tables:
     parses = {}
     if seed == options.seed:  # the segmenter itself draws nothing at random, so these are run once
         beginning = words[: options["first_words"]]
-        texts = {"learned": (letters, words), "first words": ("".join(beginning), beginning)} | texts
+        texts = {
+            "learned": (letters, words),
+            "first words": ("".join(beginning), beginning),
+        } | texts
         parses = {"single letters": (list(letters), words), "true words": (words, words)}
 
     stages = []
     for name, (text, truth) in texts.items():
         segmenter = coding.Segmenter(price=options["price"], n_stages=options["stages"])
         parses[name] = segmenter.fit_transform(text), truth
-        stages += [{"parse": name, "stage": k, "entropy": bits} for k, bits in enumerate(segmenter.entropies_)]
+        stages += [
+            {"parse": name, "stage": k, "entropy": bits}
+            for k, bits in enumerate(segmenter.entropies_)
+        ]
 
     scores = [
-        {"parse": name, "book": is_book, "entropy": coding.bits_per_letter(tokens), "distinct": len(set(tokens))}
+        {
+            "parse": name,
+            "book": is_book,
+            "entropy": coding.bits_per_letter(tokens),
+            "distinct": len(set(tokens)),
+        }
         | coding.score_segmentation(tokens, truth)
         | {"opening": " ".join(tokens[:50])}
         for name, (tokens, truth) in parses.items()
     ]
     tables = {"scores": pd.DataFrame(scores), "stages": pd.DataFrame(stages)}
     if "learned" in parses:
-        tables["vocabulary"] = pd.Series(parses["learned"][0], name="token").value_counts().reset_index()
+        tables["vocabulary"] = (
+            pd.Series(parses["learned"][0], name="token").value_counts().reset_index()
+        )
     return tables
 
 
@@ -100,7 +121,12 @@ def claims(tables: Tables) -> list[Claim]:
     shuffled = [
         ("Words shuffled: precision", scores["words shuffled"].precision, Claim.at_least, 0.82),
         ("Words shuffled: recall", scores["words shuffled"].recall, Claim.at_least, 0.97),
-        ("Letters shuffled: distinct tokens", scores["letters shuffled"].distinct, Claim.at_most, 30),
+        (
+            "Letters shuffled: distinct tokens",
+            scores["letters shuffled"].distinct,
+            Claim.at_most,
+            30,
+        ),
     ]
     return [
         *general,
@@ -128,15 +154,34 @@ def notes(tables: Tables) -> list[str]:
 def figures(tables: Tables) -> dict[str, Figure]:
     figure, ax = plots.panels("ab", size=(7.2, 2.9))
     scores = tables["scores"]
-    for color, (name, stages) in zip(plots.COLORS, tables["stages"].groupby("parse", sort=False), strict=False):
+    for color, (name, stages) in zip(
+        plots.COLORS, tables["stages"].groupby("parse", sort=False), strict=False
+    ):
         entropy = stages.groupby("stage").entropy.mean()
         ax["a"].plot(entropy, color=color, label=name, marker="o", markevery=[-1])
         rows = scores[scores.parse == name]
         ax["b"].plot(rows.recall, rows.precision, "o", color=color, clip_on=False)
         place = rows.recall.mean(), rows.precision.mean()
-        ax["b"].annotate(name, place, (0, 5 if "shuffled" in name else -11), textcoords="offset points", ha="right")
-    ax["a"].axhline(scores.query("parse == 'true words'").entropy.iloc[0], color=plots.GREY, ls=":", label="true words")
+        ax["b"].annotate(
+            name,
+            place,
+            (0, 5 if "shuffled" in name else -11),
+            textcoords="offset points",
+            ha="right",
+        )
+    ax["a"].axhline(
+        scores.query("parse == 'true words'").entropy.iloc[0],
+        color=plots.GREY,
+        ls=":",
+        label="true words",
+    )
     ax["a"].set(xlabel="Stage", ylabel="Entropy (bits per letter)", title="The code shortens")
-    ax["b"].set(xlabel="Recall", ylabel="Precision", xlim=(0, 1), ylim=(0, 1), title="Cuts against the true spaces")
+    ax["b"].set(
+        xlabel="Recall",
+        ylabel="Precision",
+        xlim=(0, 1),
+        ylim=(0, 1),
+        title="Cuts against the true spaces",
+    )
     ax["a"].legend()
     return {"segmentation": figure}

@@ -28,7 +28,8 @@ def ip(on: str = "E", individual: bool = False) -> Rule:
         equations="H_offset : 1",
         initial={"H_offset": "target_spread * (2 * rand() - 1)"},
         each_step="T += eta_ip * (x - (target_rate + H_offset))",
-        parameters=rule.parameters | {"target_spread": fraction(0.01, "half the range of the units' target rates")},
+        parameters=rule.parameters
+        | {"target_spread": fraction(0.01, "half the range of the units' target rates")},
     )
 
 
@@ -65,7 +66,9 @@ def adaptation(on: str = "E", binary: bool = False) -> Rule:
         on_spike="a += b_adaptation",
         current="-a",
         parameters={
-            "b_adaptation": Parameter(default=0.02 if binary else "2.7 mV", doc="adaptation added by a spike"),
+            "b_adaptation": Parameter(
+                default=0.02 if binary else "2.7 mV", doc="adaptation added by a spike"
+            ),
             "tau_adaptation": positive("10 ms" if binary else "144 ms", "decay of adaptation"),
         },
     )

@@ -22,7 +22,9 @@ def inhibitory_stdp(on: str = "I_to_E") -> Rule:
         """,
         parameters={
             "eta_inh": fraction(0.001, "learning rate of inhibitory STDP"),
-            "inh_target_rate": Parameter(default=0.1, doc="rate h at which inhibitory STDP rests", low=1e-6, high=1),
+            "inh_target_rate": Parameter(
+                default=0.1, doc="rate h at which inhibitory STDP rests", low=1e-6, high=1
+            ),
             "w_inh_floor": fraction(0.001, "weight of an inhibitory synapse that was used up"),
         },
     )
@@ -52,7 +54,9 @@ def vogels_stdp(on: str = "I_to_E") -> Rule:
             dw = eta_inh * z_source
         """,
         parameters={
-            "eta_inh": non_negative("0.01 mV", "learning rate, in the weights' unit", any_unit=True),
+            "eta_inh": non_negative(
+                "0.01 mV", "learning rate, in the weights' unit", any_unit=True
+            ),
             "inh_target_rate": non_negative("3 Hz", "rate ρ at which inhibitory STDP rests"),
             "tau_inh": positive("20 ms", "decay of both traces"),
         },

@@ -23,7 +23,12 @@ def membrane_noise(on: str | Sequence[str] = ("E", "I")) -> Rule:
 
 def _noise(on: str | Sequence[str], current: str) -> Rule:
     first, *others = [on] if isinstance(on, str) else on
-    return Rule(name="noise", on=first, current=current, parts=tuple(Part(on=name, current=current) for name in others))
+    return Rule(
+        name="noise",
+        on=first,
+        current=current,
+        parts=tuple(Part(on=name, current=current) for name in others),
+    )
 
 
 @built_in
@@ -39,7 +44,9 @@ def poisson_input(on: str = "E", into: str = "V", rate: str = "input_rate * stim
         each_step=f"{into} += input_weight * poisson(({rate}) * dt)",
         parameters={
             "input_rate": non_negative("1000 Hz", "summed rate of a neuron's input trains"),
-            "input_weight": non_negative("1 mV" if into == "V" else 0.04, "effect of one input spike", any_unit=True),
+            "input_weight": non_negative(
+                "1 mV" if into == "V" else 0.04, "effect of one input spike", any_unit=True
+            ),
         },
     )
 
@@ -59,9 +66,13 @@ def spot_input(on: str = "E", into: str = "g_e") -> Rule:
             {into} += spot_weight * poisson(spot_brightness * spot_rate * closeness * dt)
         """,
         parameters={
-            "spot_rate": non_negative("5000 Hz", "summed rate R of the input trains at the spot's centre"),
+            "spot_rate": non_negative(
+                "5000 Hz", "summed rate R of the input trains at the spot's centre"
+            ),
             "spot_radius": positive("150 um", "radius s of the spot"),
-            "spot_weight": non_negative("1 mV" if into == "V" else 0.04, "effect of one input spike", any_unit=True),
+            "spot_weight": non_negative(
+                "1 mV" if into == "V" else 0.04, "effect of one input spike", any_unit=True
+            ),
         },
         signals={"spot_x": "0 um", "spot_y": "0 um", "spot_brightness": 0},
     )

@@ -17,7 +17,9 @@ def built_in(make: Callable[Options, Rule]) -> Callable[Options, Rule]:
     @functools.wraps(make)
     def marked(*arguments: Options.args, **options: Options.kwargs) -> Rule:
         rule = make(*arguments, **options)
-        parameters = {name: parameter.replace(built_in=True) for name, parameter in rule.parameters.items()}
+        parameters = {
+            name: parameter.replace(built_in=True) for name, parameter in rule.parameters.items()
+        }
         return rule.replace(built_in=True, parameters=parameters)
 
     BUILT_IN[make.__name__] = marked

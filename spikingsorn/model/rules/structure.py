@@ -25,7 +25,9 @@ def growth(on: str = "E_to_E", reference_size: int | None = None) -> Rule:
     if reference_size is not None:
         pairs = whole_number(reference_size, "growth's reference_size", 2) * (reference_size - 1)
         # In a synapse's statements, N would count the synapses.
-        rate, rate_pre = (f"(growth_rate * {size} * ({size} - 1.0) / {pairs})" for size in ("N", "N_pre"))
+        rate, rate_pre = (
+            f"(growth_rate * {size} * ({size} - 1.0) / {pairs})" for size in ("N", "N_pre")
+        )
     room, sprouts = f"{on}_room", f"{on}_sprouts"
     return Rule(
         name="growth",
@@ -55,7 +57,9 @@ def growth(on: str = "E_to_E", reference_size: int | None = None) -> Rule:
 
 
 @built_in
-def periodic_growth(on: str = "E_to_E", every: Duration = "1 s", affinity: str = GAUSSIAN, reach: str = "") -> Rule:
+def periodic_growth(
+    on: str = "E_to_E", every: Duration = "1 s", affinity: str = GAUSSIAN, reach: str = ""
+) -> Rule:
     """Growth of synapses at intervals, favouring near pairs (Miner and Triesch 2016).
 
     Each vacant pair draws independently, with a chance in proportion to its `affinity`, such that R =
@@ -91,7 +95,11 @@ def pruning(on: str = "E_to_E", every: Duration = 1) -> Rule:
         on=on,
         prune="w < prune_below",
         every=every,
-        parameters={"prune_below": non_negative(1e-10, "weight below which a synapse is removed", any_unit=True)},
+        parameters={
+            "prune_below": non_negative(
+                1e-10, "weight below which a synapse is removed", any_unit=True
+            )
+        },
     )
 
 
@@ -127,7 +135,11 @@ def neurogenesis(on: str = "E_to_E", spiking: bool = False) -> Rule:
         ),
         parameters={
             "dormant_fraction": fraction(0.1, "share of the units that start dormant"),
-            "joining_starts": Parameter(default=10_000, doc="step at which units begin to join", low=0),
-            "joining_lasts": Parameter(default=10_000, doc="steps until the last has joined", low=0),
+            "joining_starts": Parameter(
+                default=10_000, doc="step at which units begin to join", low=0
+            ),
+            "joining_lasts": Parameter(
+                default=10_000, doc="steps until the last has joined", low=0
+            ),
         },
     )

@@ -25,7 +25,9 @@ def write_project(folder: Path, simulator: Simulator, feed: Feed, force: bool) -
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=".exporting-") as private:
         draft = Path(private, "project")
         shutil.copytree(Path(__file__).with_name("project"), draft, copy_function=shutil.copyfile)
-        shutil.copytree(TEMPLATES / "sorn", draft / "include" / "sorn", copy_function=shutil.copyfile)
+        shutil.copytree(
+            TEMPLATES / "sorn", draft / "include" / "sorn", copy_function=shutil.copyfile
+        )
         (draft / "model.cpp").write_text(simulator.build.source, encoding="utf-8")
         (draft / "settings.mk").write_text(f"EXACT = {' '.join(FLAGS)}\n")
         (draft / "data").mkdir()
@@ -44,9 +46,13 @@ def _check_target(folder: Path, force: bool) -> None:
     if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
         return
     if not (folder / EXPORTED_FILE).exists():
-        raise InputError(f"{folder} exists and is not an exported project; choose a new or empty folder")
+        raise InputError(
+            f"{folder} exists and is not an exported project; choose a new or empty folder"
+        )
     if not force:
-        raise InputError(f"{folder} holds an export. Choose another name, or replace it with --force (force=True)")
+        raise InputError(
+            f"{folder} holds an export. Choose another name, or replace it with --force (force=True)"
+        )
     if (lock := folder / EXPORTED_JOURNAL / "lock").exists():
         try:
             with locked(lock):
