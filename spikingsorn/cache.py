@@ -1,4 +1,4 @@
-"""The folder of generated sources and compiled libraries, which many processes may use at once."""
+"""The folder of generated sources and compiled libraries, which processes may use side by side."""
 
 import hashlib
 import json
@@ -18,20 +18,21 @@ _CHECKSUMS = "checksums.json"
 
 def cache_folder() -> Path:
     """Return the folder named by SPIKINGSORN_CACHE, or else the user's cache folder."""
-    return Path(
-        os.environ.get("SPIKINGSORN_CACHE") or platformdirs.user_cache_dir("spikingsorn")
-    ).absolute()
+    folder = os.environ.get("SPIKINGSORN_CACHE") or platformdirs.user_cache_dir("spikingsorn")
+    return Path(folder).absolute()
 
 
 def digest(*parts: str | bytes) -> str:
     """Return a short hash of some text."""
-    return hashlib.sha256(
-        b"\0".join(p if isinstance(p, bytes) else p.encode() for p in parts)
-    ).hexdigest()[:24]
+    encoded = (part if isinstance(part, bytes) else part.encode() for part in parts)
+    return hashlib.sha256(b"\0".join(encoded)).hexdigest()[:24]
 
 
 def entry(name: str, build: Callable[[Path], None]) -> Path:
-    """Return the folder `name`. If it is missing or damaged, `build` first fills a private one that replaces it."""
+    """Return the cache's folder `name`.
+
+    If it is missing or damaged, `build` first fills a private one that replaces it.
+    """
     folder = cache_folder() / name
     if _intact(folder):
         return folder
@@ -56,9 +57,8 @@ def entry(name: str, build: Callable[[Path], None]) -> Path:
 
 
 def _checksums(folder: Path) -> dict[str, str]:
-    return {
-        path.name: digest(path.read_bytes()) for path in folder.iterdir() if path.name != _CHECKSUMS
-    }
+    files = (path for path in folder.iterdir() if path.name != _CHECKSUMS)
+    return {path.name: digest(path.read_bytes()) for path in files}
 
 
 def _intact(folder: Path) -> bool:

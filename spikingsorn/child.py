@@ -1,4 +1,4 @@
-"""A second Python process for whatever imports Brian2, so that the user's own Brian2 state is never touched."""
+"""A second Python process for whatever imports Brian2, to leave a user's Brian2 state alone."""
 
 import atexit
 import os
@@ -11,8 +11,9 @@ import threading
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
+from io import BufferedReader
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from spikingsorn.errors import InputError, SimulationError
 
@@ -26,7 +27,10 @@ _lock = threading.Lock()
 
 
 def call(function: Callable[..., Result], *arguments: Any) -> Result:
-    """Return the result of a module's function, or raise its error. The child starts if it is not running."""
+    """Return the result of a module's function, or raise its error.
+
+    The child starts if it is not running.
+    """
     with _lock:
         if child := _children.get(os.getpid()):
             with suppress(_Ended):  # it may have left for lack of work
@@ -47,7 +51,8 @@ class _Ended(SimulationError):
 
 class _Child:
     def __init__(self) -> None:
-        # Brian2 reads preference files from the home and working folders, and writes logs; give it an empty one.
+        # Brian2 reads preference files from the home and working folders, and writes logs; give it
+        # an empty one.
         self._home = tempfile.TemporaryDirectory(prefix="spikingsorn-")
         folders = [*filter(None, sys.path), _PACKAGE_PARENT]
         path = os.pathsep.join(str(Path(folder).absolute()) for folder in folders)
@@ -60,7 +65,7 @@ class _Child:
             start_new_session=True,  # Ctrl-C is for the parent to handle
         )
 
-    def call(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+    def call(self, function: Callable[..., Result], arguments: tuple[Any, ...]) -> Result:
         assert self._process.stdin and self._process.stdout
         if self._process.stdin.closed:
             raise _Ended
@@ -71,9 +76,8 @@ class _Child:
         except BaseException as error:
             self.close()  # an answer may be under way, and would be taken for that of the next call
             if isinstance(error, EOFError | BrokenPipeError | pickle.UnpicklingError):
-                raise _Ended(
-                    f"the Brian2 process ended with status {self._process.returncode}"
-                ) from None
+                status = self._process.returncode
+                raise _Ended(f"the Brian2 process ended with status {status}") from None
             raise
         if isinstance(result, Exception):
             raise result
@@ -88,10 +92,16 @@ class _Child:
 
 
 def _serve() -> None:
+    questions = cast(BufferedReader, sys.stdin.buffer)
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a library prints must not get among the answers
-    while select.select([sys.stdin], [], [], _IDLE_SECONDS)[0] and sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
-        function, arguments = pickle.load(sys.stdin.buffer)
+
+    def is_asked() -> bool:
+        ready, _, _ = select.select([questions], [], [], _IDLE_SECONDS)
+        return bool(ready and questions.peek(1))
+
+    while is_asked():
+        function, arguments = pickle.load(questions)
         try:
             result = function(*arguments)
         except InputError as error:

@@ -1,7 +1,8 @@
 """CSV files in which text stays text.
 
-A spreadsheet evaluates a cell that starts with =, +, - or @, even in quotes. Such text gets an apostrophe in front,
-and so does text that already looks escaped, so that reading can undo it exactly.
+A spreadsheet evaluates a cell that starts with =, +, - or @, even in quotes. Such text gets an
+apostrophe in front, and so does text that already looks escaped, so that reading can undo it
+exactly.
 """
 
 import csv
@@ -23,11 +24,10 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
 
 
 def read_csv(path: Path, text_columns: Iterable[str]) -> pd.DataFrame:
-    """Read what `write_csv` wrote. The `text_columns` stay text even where they look like numbers."""
+    """Read what `write_csv` wrote. The `text_columns` stay text even if they look like numbers."""
     types = {_escaped(name): str for name in text_columns}
-    return _with_text(
-        pd.read_csv(path, dtype=types, keep_default_na=False, na_values=[""]), _unescaped
-    )
+    table = pd.read_csv(path, dtype=types, keep_default_na=False, na_values=[""])
+    return _with_text(table, _unescaped)
 
 
 def _with_text(table: pd.DataFrame, change: Callable[[Any], Any]) -> pd.DataFrame:

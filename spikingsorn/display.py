@@ -1,4 +1,4 @@
-"""What a notebook shows: an object as tables, and whether anyone is there to see a progress bar."""
+"""What a notebook shows: an object as tables, and a progress bar if anyone is there to see it."""
 
 import sys
 from collections.abc import Mapping, Sequence
@@ -16,11 +16,10 @@ def watched() -> bool:
 
 
 def as_html(title: str, lead: str, tables: Mapping[str, Sequence[Row]]) -> str:
-    """Return a heading and tables by caption, with all text shown literally. Long tables start folded."""
+    """Return a heading and tables by caption, with all text literal. Long tables start folded."""
+    heading = f"<p><strong>{escape(title)}</strong><br>{escape(lead)}</p>"
     sections = [_table(caption, rows) for caption, rows in tables.items() if rows]
-    return (
-        f"<div><p><strong>{escape(title)}</strong><br>{escape(lead)}</p>{''.join(sections)}</div>"
-    )
+    return f"<div>{heading}{''.join(sections)}</div>"
 
 
 def _table(caption: str, rows: Sequence[Row]) -> str:

@@ -1,4 +1,4 @@
-"""The errors that the package raises on purpose. The command line prints them without a traceback."""
+"""The errors that the package raises on purpose. Commands print them without a traceback."""
 
 import difflib
 import importlib
@@ -43,12 +43,10 @@ def import_extra(module: str, extra: str) -> ModuleType:
 
 
 def whole_number(value: object, what: str, low: int = 0, high: int = 2**62) -> int:
-    """Return `value` as an int, accepting the likes of 1e6, or raise an error that names `what` it is."""
-    number = (
-        float(value)
-        if isinstance(value, numbers.Real) and not isinstance(value, bool)
-        else float("nan")
-    )
+    """Return `value` as an int, even 1e6, or raise an error that names `what` it is."""
+    number = float("nan")
+    if isinstance(value, numbers.Real) and not isinstance(value, bool):
+        number = float(value)
     if not number.is_integer() or not low <= number <= high:
         upper = f" and at most {high:,}" if high < 2**62 or number > high else ""
         raise InputError(f"{what} must be a whole number, at least {low}{upper}, not {value!r}")
@@ -56,7 +54,10 @@ def whole_number(value: object, what: str, low: int = 0, high: int = 2**62) -> i
 
 
 def require_memory(size: float, what: str, remedy: str) -> None:
-    """Refuse, before anything is allocated, a job of `size` bytes that the machine or its limits cannot hold."""
+    """Refuse a job of `size` bytes that the machine or its limits cannot hold.
+
+    Call this before anything is allocated.
+    """
     if size < 2**26:
         return
     from spikingsorn.memory import free_memory
@@ -64,5 +65,6 @@ def require_memory(size: float, what: str, remedy: str) -> None:
     free = free_memory()
     if size > free:
         raise InputError(
-            f"{what} needs about {size / 1e9:,.1f} GB of memory, but {free / 1e9:,.1f} GB is free. {remedy}"
+            f"{what} needs about {size / 1e9:,.1f} GB of memory, "
+            f"but {free / 1e9:,.1f} GB is free. {remedy}"
         )

@@ -1,7 +1,10 @@
-"""One process at a time, also on file systems that cannot lock. export/project/lock.h follows the same rules.
+"""One process at a time, also on file systems that cannot lock.
 
-Where `flock` is missing, as on some Lustre and NFS mounts, the holder names itself in a file beside the lock and
-keeps touching it. The claim ends with the process if that is on this machine, and otherwise when it has gone quiet.
+Where `flock` is missing, as on some Lustre and NFS mounts, the holder names itself in a file beside
+the lock and keeps touching it. The claim ends with the process if that is on this machine, and
+otherwise when it has gone quiet.
+
+export/project/lock.h follows the same rules.
 """
 
 import errno
@@ -21,7 +24,10 @@ _POLL_SECONDS = 0.05
 
 
 class BusyError(Exception):
-    """Another process holds the lock. The message is empty, or a remark on that process to append to one's own."""
+    """Another process holds the lock.
+
+    The message is empty, or a remark on that process to append to one's own.
+    """
 
 
 @contextmanager
@@ -51,10 +57,10 @@ def _taken(path: Path) -> Iterator[None]:
                 raise
             stack.enter_context(_claimed(path.with_name(f"{path.name}.owner")))
         else:
-            stack.callback(
-                fcntl.flock, file, fcntl.LOCK_UN
-            )  # closing is not enough if a child was forked
-            # The last holder may have removed the file, and a lock on a file without a name excludes nobody.
+            # Closing is not enough if a child was forked.
+            stack.callback(fcntl.flock, file, fcntl.LOCK_UN)
+            # The last holder may have removed the file, and a lock on a file without a name
+            # excludes nobody.
             if not path.exists() or not os.path.samestat(path.stat(), os.fstat(file.fileno())):
                 raise BusyError
         yield

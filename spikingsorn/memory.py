@@ -11,7 +11,7 @@ _GROUPS = Path("/sys/fs/cgroup")
 
 
 def free_memory() -> int:
-    """Return the bytes that are left under the tightest limit: the machine's, `ulimit -v` or a control group's."""
+    """Return the bytes left under the tightest limit: the machine's, `ulimit -v` or a cgroup's."""
     used = psutil.Process().memory_info()
     free = [psutil.virtual_memory().available, *(cap - used.rss for cap in _group_caps())]
     address_space, _ = resource.getrlimit(resource.RLIMIT_AS)
@@ -21,7 +21,7 @@ def free_memory() -> int:
 
 
 def _group_caps() -> Iterator[int]:
-    """Yield the limits of the control groups above this process, through which containers and jobs are capped."""
+    """Yield the limits of the control groups above this process, which cap containers and jobs."""
     for line in _MEMBERSHIP.read_text().splitlines() if _MEMBERSHIP.exists() else ():
         _, controllers, name = line.split(":", 2)
         if not controllers:  # version 2 has one tree for all controllers

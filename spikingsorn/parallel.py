@@ -1,7 +1,8 @@
 """Map a function over tasks, on this machine's cores or on a Dask cluster.
 
-Every task runs with one BLAS thread wherever it runs, so results do not depend on the number of workers.
-In a worker the simulator, too, is held to one thread, so that the cores are not oversubscribed.
+Every task runs with one BLAS thread wherever it runs, so results do not depend on the number of
+workers. In a worker the simulator, too, is held to one thread, so that the cores are not
+oversubscribed.
 """
 
 import asyncio
@@ -20,6 +21,7 @@ from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ThreadPo
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import partial
+from types import ModuleType
 from typing import Any
 
 import cloudpickle
@@ -31,9 +33,8 @@ from tqdm import tqdm
 from spikingsorn.display import watched
 from spikingsorn.errors import InputError, SimulationError, import_extra
 
-_ONE_THREAD = dict.fromkeys(
-    ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "SPIKINGSORN_MAX_THREADS"], "1"
-)
+_THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+_ONE_THREAD = dict.fromkeys([*_THREAD_LIMITS, "SPIKINGSORN_MAX_THREADS"], "1")
 _CONNECT_SECONDS = 10
 _DIED = "the worker process died: it crashed, or was killed, perhaps for lack of memory"
 
@@ -73,11 +74,11 @@ def as_finished(
 ) -> Generator[Outcome, None, None]:
     """Yield one `Outcome` per task as it finishes; a failed task does not stop the others.
 
-    `function` may be a lambda or come from a notebook. `workers` is the number of local processes (default: one
-    per core; 1 runs in this process, unless `isolate` is set). A process that dies fails only its own task.
-    With `scheduler`, the address of a Dask scheduler, that cluster does the work.
-    `progress=None` shows a bar named `label` in a terminal or a notebook.
-    Closing the iterator ends the remaining tasks.
+    `function` may be a lambda or come from a notebook. `workers` is the number of local processes
+    (default: one per core; 1 runs in this process, unless `isolate` is set). A process that dies
+    fails only its own task. With `scheduler`, the address of a Dask scheduler, that cluster does
+    the work. `progress=None` shows a bar named `label` in a terminal or a notebook. Closing the
+    iterator ends the remaining tasks.
     """
     tasks = list(tasks)
     if workers is not None and workers < 1:
@@ -125,14 +126,16 @@ def _serve(parent: int) -> None:
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    tqdm.set_lock(
-        threading.RLock()
-    )  # its own lock is a semaphore, which a killed worker would leak
+    # The bar's own lock is a semaphore, which a killed worker would leak.
+    tqdm.set_lock(threading.RLock())
     threading.Thread(target=follow, daemon=True).start()
 
 
 def _new_pool() -> loky.ProcessPoolExecutor:
-    """Return a pool of one process. A pool fails all its tasks when a process dies, so it gets one task at a time."""
+    """Return a pool of one process.
+
+    A pool fails all its tasks when a process dies, so it gets one task at a time.
+    """
     return loky.ProcessPoolExecutor(1, initializer=_serve, initargs=(os.getpid(),), env=_ONE_THREAD)
 
 
@@ -168,8 +171,9 @@ def _on_cores(
             list(threads.map(lambda pool: pool.shutdown(kill_workers=bool(running)), pools))
 
 
-# On a Dask worker, each thread hands its tasks to a process of its own, which serves one map. So a task that crashes
-# takes no other task with it, a task may start processes, and the user's modules are imported afresh for each map.
+# On a Dask worker, each thread hands its tasks to a process of its own, which serves one map. So a
+# task that crashes takes no other task with it, a task may start processes, and the user's modules
+# are imported afresh for each map.
 _helpers: dict[int, tuple[str, loky.ProcessPoolExecutor]] = {}
 
 
@@ -177,13 +181,13 @@ def _call_pickled(function: bytes, task: bytes) -> bytes:
     try:
         return cloudpickle.dumps(_call(pickle.loads(function), pickle.loads(task)))
     finally:
-        sys.stdout.flush()  # this process will be killed, and what the task printed belongs in the worker's log
+        # This process will be killed, and what the task printed belongs in the worker's log.
+        sys.stdout.flush()
 
 
 def _call_on_cluster(map_id: str, function: bytes, task: bytes) -> bytes:
-    multiprocessing.current_process().daemon = (
-        False  # as Dask starts its workers, they may not have children
-    )
+    # Dask starts its workers as daemons, which may not have children.
+    multiprocessing.current_process().daemon = False
     thread = threading.get_ident()
     served, pool = _helpers.get(thread, ("", None))
     if pool is None or served != map_id:
@@ -211,28 +215,30 @@ def _end_helpers(map_id: str) -> None:
             _end_helper(thread)
 
 
-def _connect(distributed: Any, scheduler: str) -> Any:
+def _connect(distributed: ModuleType, scheduler: str) -> Any:
     """Return a client. Certificates for a tls:// address come from Dask's configuration."""
     security = distributed.Security()
 
     async def knock() -> None:
         arguments = security.get_connection_args("client")
-        await (
-            await distributed.comm.connect(scheduler, timeout=_CONNECT_SECONDS, **arguments)
-        ).close()
+        connection = await distributed.comm.connect(
+            scheduler, timeout=_CONNECT_SECONDS, **arguments
+        )
+        await connection.close()
 
     if scheduler.startswith("tls://") and not security.tls_ca_file:
         raise InputError(
             f"{scheduler} needs certificates: set distributed.comm.tls in Dask's configuration"
         )
     try:
-        # A Client that fails to connect hangs the exit of Python, so the address is tried first, away from any
-        # event loop that a notebook runs.
+        # A Client that fails to connect hangs the exit of Python, so the address is tried first,
+        # away from any event loop that a notebook runs.
         with ThreadPoolExecutor(1) as thread:
             thread.submit(asyncio.run, knock()).result()
     except (OSError, ValueError, RuntimeError) as error:
         raise InputError(
-            f"no Dask scheduler answers at {scheduler!r} ({error}). Give the address that `dask scheduler` prints"
+            f"no Dask scheduler answers at {scheduler!r} ({error}). "
+            "Give the address that `dask scheduler` prints"
         ) from error
     return distributed.Client(scheduler, security=security, set_as_default=False)
 
@@ -246,13 +252,8 @@ def _on_dask(
     futures: dict[Any, int] = {}
 
     def gathered(positions: list[int]) -> Generator[Outcome, None, None]:
-        futures.update(
-            zip(
-                client.map(call, [pickled[k] for k in positions], pure=False),
-                positions,
-                strict=True,
-            )
-        )
+        submitted = client.map(call, [pickled[k] for k in positions], pure=False)
+        futures.update(zip(submitted, positions, strict=True))
         for future in distributed.as_completed(list(futures), loop=client.loop):
             yield _outcome(futures.pop(future), partial(_unpickled_result, future))
 
@@ -268,7 +269,8 @@ def _on_dask(
                     suspects.append(outcome.index)
                 else:
                     yield outcome
-            # When a whole worker dies, Dask blames the tasks queued on it too. Only one that does it alone is guilty.
+            # When a whole worker dies, Dask blames the tasks queued on it too. Only one that does
+            # it alone is guilty.
             for position in suspects:
                 (outcome,) = gathered([position])
                 died = isinstance(outcome.error, distributed.KilledWorker)

@@ -1,6 +1,7 @@
 """Quantities such as "20 ms" or `20 * brian2.ms`. Values are held in SI units.
 
-Brian2 says what a unit means. Its answers are kept in the build cache, so that a warm start need not import it.
+Brian2 says what a unit means. Its answers are kept in the build cache, so that a warm start need
+not import it.
 """
 
 import json
@@ -33,7 +34,7 @@ class Quantity(NamedTuple):
 
 
 def quantity(given: Any) -> Quantity:
-    """Read a number, one of Brian2's quantities, or text such as "20 ms", "20*ms" or "1 uF/cm**2"."""
+    """Read a number, a quantity of Brian2's, or text such as "20 ms", "20*ms" or "1 uF/cm**2"."""
     given = as_text(given)
     if isinstance(given, numbers.Real) and not isinstance(given, bool):
         return Quantity(float(given), "1")
@@ -83,7 +84,7 @@ def unit_name(dimensions: Any) -> str:
 
 
 def as_text(given: Any) -> Any:
-    """Return a single quantity of Brian2's as text that can be stored, and anything else as it is."""
+    """Return a single quantity of Brian2's as text to be stored, and anything else as it is."""
     unit = unit_of(given)
     if unit is None or given.size != 1:
         return given
@@ -91,10 +92,11 @@ def as_text(given: Any) -> Any:
 
 
 def in_si_units(given: Any, unit: str, what: str) -> Any:
-    """Return numbers, quantities or their text in SI units, if they have `unit`. Plain numbers are taken as SI."""
-    if isinstance(given, list | tuple) and any(
-        isinstance(item, str) or unit_of(item) for item in given
-    ):
+    """Return numbers, quantities or their text in SI units, if they have `unit`.
+
+    Plain numbers are taken as SI.
+    """
+    if isinstance(given, list | tuple) and any(map(_may_have_unit, given)):
         return [in_si_units(item, unit, what) for item in given]
     if isinstance(given, str):
         value, found = quantity(given)
@@ -109,13 +111,13 @@ def in_si_units(given: Any, unit: str, what: str) -> Any:
 
 
 def is_time(duration: Duration) -> bool:
-    """Whether a duration is given with a unit, so that it takes a step's length to count its steps."""
-    return (isinstance(duration, str) or bool(unit_of(duration))) and quantity(duration).unit != "1"
+    """Whether a duration has a unit, so that it takes a step's length to count its steps."""
+    return _may_have_unit(duration) and quantity(duration).unit != "1"
 
 
 def whole_steps(duration: Duration, dt: float, what: str, low: int = 0) -> int:
     """Return a duration, given as a count of steps or as a time, in steps of `dt` seconds."""
-    if not (isinstance(duration, str) or unit_of(duration)):
+    if not _may_have_unit(duration):
         return whole_number(duration, what, low)
     try:
         value, unit = quantity(duration)
@@ -128,6 +130,10 @@ def whole_steps(duration: Duration, dt: float, what: str, low: int = 0) -> int:
             f"{what} must be a whole number of steps of {dt * 1e3:g} ms, not {as_text(duration)!r}"
         )
     return whole_number(round(steps), what, low)
+
+
+def _may_have_unit(given: object) -> bool:
+    return isinstance(given, str) or bool(unit_of(given))
 
 
 @cache

@@ -1,7 +1,7 @@
 """The `spikingsorn` command.
 
-Each subcommand is a module here with `add_arguments(parser)` and `main(args) -> int`. A module imports the
-heavy parts of the package inside `main`, so that `--help` answers at once.
+Each subcommand is a module here with `add_arguments(parser)` and `main(args) -> int`. A module
+imports the heavy parts of the package inside `main`, so that `--help` answers at once.
 """
 
 import argparse
@@ -26,15 +26,17 @@ COMMANDS = {
 
 
 def make_parser(detailed: Container[str] = COMMANDS) -> argparse.ArgumentParser:
-    """Return the parser of all commands. Only the `detailed` ones are imported, and have their arguments."""
+    """Return the parser of all commands.
+
+    Only the `detailed` ones are imported, and have their arguments.
+    """
     parser = argparse.ArgumentParser(
         prog="spikingsorn", description="Self-organizing recurrent networks (SORN)."
     )
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():
-        subparser = commands.add_parser(
-            name, help=summary, description=summary[0].upper() + summary[1:] + "."
-        )
+        sentence = f"{summary[0].upper()}{summary[1:]}."
+        subparser = commands.add_parser(name, help=summary, description=sentence)
         if name in detailed:
             importlib.import_module(f"{__name__}.{name}").add_arguments(subparser)
     return parser
@@ -47,13 +49,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     module = importlib.import_module(f"{__name__}.{args.command}")
     args.argv = list(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(
-            errors="backslashreplace"
-        )  # an ASCII terminal cannot show σ or users' accents
+        # An ASCII terminal cannot show σ or users' accents.
+        sys.stdout.reconfigure(errors="backslashreplace")
     with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: print(
-            f"spikingsorn: note: {message}", file=sys.stderr
-        )
+        warnings.showwarning = _show_note
         try:
             return module.main(args)
         except (InputError, SimulationError, OSError, MemoryError) as error:
@@ -62,3 +61,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         except KeyboardInterrupt as interrupt:
             print(f"spikingsorn: {str(interrupt) or 'interrupted'}", file=sys.stderr)
             return getattr(interrupt, "exit_status", 130)
+
+
+def _show_note(message: Warning | str, *_: object, **__: object) -> None:
+    print(f"spikingsorn: note: {message}", file=sys.stderr)

@@ -8,7 +8,10 @@ from typing import Any
 
 
 def assignment(text: str) -> tuple[str, Any]:
-    """Split NAME=VALUE. The value is read as in TOML, but a word needs no quotes and a fraction no leading zero."""
+    """Split NAME=VALUE.
+
+    The value is read as in TOML, but a word needs no quotes and a fraction no leading zero.
+    """
     name, value = _split(text)
     return name, _value(value)
 

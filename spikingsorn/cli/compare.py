@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's arguments."""
     parser.epilog = (
         "Activity is NWB, a Kilosort or Phy folder, a .mat file, a SONATA report, a run of ours, "
         "or a .npy or CSV table. A table is a raster with a row per step and a column per unit, "
@@ -87,31 +88,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
+    """Run the command."""
     from spikingsorn.plots.comparison import measures_path, write_findings
 
     if args.seed < 0:
         raise InputError(f"the seed must not be negative, but it is {args.seed}")
     spontaneous, evoked = _read(args)
     if evoked.trials is None:
-        raise InputError(
-            f"{args.session or args.evoked} does not say which stimulus was shown when; give --labels",
-        )
+        path = args.session or args.evoked
+        raise InputError(f"{path} does not say which stimulus was shown when; give --labels")
     if args.bin_width is None and (evoked.frames is None or spontaneous.frames is None):
         raise InputError("spike times need a bin width: give --bin-width")
 
     out = args.out or Path("comparison.html")
-    options = {
-        "bin_width": args.bin_width,
-        "surrogates": args.surrogates,
-        "null": args.null,
-        "seed": args.seed,
-    }
     measures, findings = write_findings(
         out,
         spontaneous,
         evoked,
         threshold=args.threshold,
-        **options,
+        bin_width=args.bin_width,
+        surrogates=args.surrogates,
+        null=args.null,
+        seed=args.seed,
     )
     for paragraph in findings:
         print(textwrap.fill(paragraph, 100), end="\n\n")
@@ -129,13 +127,8 @@ def _read(args: argparse.Namespace) -> tuple["SpikeData", "SpikeData"]:
     if args.session:
         if args.rest is None:
             raise InputError("--session needs --rest: the epochs without a stimulus")
-        session = with_epochs(
-            _source(args.session, args),
-            args.rest,
-            args.labels,
-            args.label_column,
-            args.encoding,
-        )
+        source = _source(args.session, args)
+        session = with_epochs(source, args.rest, args.labels, args.label_column, args.encoding)
         return session, session
 
     resting, driven = _source(args.spontaneous, args), _source(args.evoked, args)
@@ -164,9 +157,8 @@ def _source(path: Path, args: argparse.Namespace) -> "Source":
     )
     if path.suffix.lower() not in (".mat", ".nwb") and hdf5_kind(path) == "other":
         choices.allow(path, "a run of ours", "population")
-        return Source(
-            ss.analysis.as_spike_data(ss.load_recording(path), population=args.population or "E"),
-        )
+        recording = ss.load_recording(path)
+        return Source(ss.analysis.as_spike_data(recording, population=args.population or "E"))
     source = read_source(path, choices)
     # The labels of two rasters count steps, whatever times stand beside them.
     counts_steps = not args.session and args.threshold is None and args.time_column is None

@@ -25,10 +25,9 @@ def main(args: argparse.Namespace) -> int:
         for name in ss.shipped_models():
             print(f"{name:16} {ss.load_model(name).description}")
         return 0
-    model = (
-        ss.load_recording(args.model).model
-        if options.is_stored(args.model)
-        else ss.load_model(args.model)
-    )
+    if options.is_stored(args.model):
+        model = ss.load_recording(args.model).model
+    else:
+        model = ss.load_model(args.model)
     print(describe(model.with_parameters(**dict(args.set))))
     return 0

@@ -10,9 +10,7 @@ from spikingsorn.cli import options
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's arguments."""
     options.add_run(parser)
-    parser.add_argument(
-        "--threads", type=int, default=1, help="for networks of 4,096 units or more"
-    )
+    options.add_threads(parser)
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
 
 
@@ -20,7 +18,6 @@ def main(args: argparse.Namespace) -> int:
     """Run the command."""
     net, arguments = options.network_and_run(args, "cpp")
     folder = net.export(args.out, **arguments)
-    print(
-        f"Exported {net.model.name}. Run it with: cd {shlex.quote(str(folder))} && make && ./sorn"
-    )
+    command = f"cd {shlex.quote(str(folder))} && make && ./sorn"
+    print(f"Exported {net.model.name}. Run it with: {command}")
     return 0

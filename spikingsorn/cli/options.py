@@ -11,7 +11,7 @@ from spikingsorn.errors import InputError
 from spikingsorn.units import quantity
 
 if TYPE_CHECKING:
-    from spikingsorn import Network
+    from spikingsorn import Network, Record
 
 
 def count(text: str) -> int:
@@ -23,7 +23,7 @@ def count(text: str) -> int:
 
 
 def duration(text: str) -> int | str:
-    """Read a count of steps, or pass on a time such as "10 s", which only the model can turn into steps."""
+    """Read a count of steps, or pass on a time such as "10 s" for the model to turn into steps."""
     try:
         return count(text)
     except ValueError:
@@ -54,12 +54,17 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_engine(parser: argparse.ArgumentParser) -> None:
-    """Add the options that choose how a run is computed and saved, but not its result."""
-    parser.add_argument("--backend", choices=("cpp", "numpy"), default="cpp")
+def add_threads(parser: argparse.ArgumentParser) -> None:
+    """Add --threads."""
     parser.add_argument(
         "--threads", type=int, default=1, help="for networks of 4,096 units or more"
     )
+
+
+def add_engine(parser: argparse.ArgumentParser) -> None:
+    """Add the options that choose how a run is computed and saved, but not its result."""
+    parser.add_argument("--backend", choices=("cpp", "numpy"), default="cpp")
+    add_threads(parser)
     parser.add_argument(
         "--checkpoint-every", type=seconds, default=20, metavar="SECONDS", help="default: 20"
     )
@@ -119,7 +124,8 @@ def add_run(parser: argparse.ArgumentParser) -> None:
         "--record",
         action="append",
         metavar="VAR",
-        help="such as E.T, or E_to_E.w:1000 for every 1000th step, or none; default: the excitatory spikes",
+        help="such as E.T, or E_to_E.w:1000 for every 1000th step, or none; "
+        "default: the excitatory spikes",
     )
     parser.add_argument("--freeze", action="append", default=[], metavar="RULE", help="skip a rule")
     parser.add_argument("--force", action="store_true", help="replace the output if it exists")
@@ -127,14 +133,12 @@ def add_run(parser: argparse.ArgumentParser) -> None:
 
 def is_stored(source: str) -> bool:
     """Whether a MODEL argument names a run's file or an exported folder."""
-    return (
-        Path(source).suffix.lower() in (".h5", ".hdf5") or Path(source, "data", "start.h5").exists()
-    )
+    path = Path(source)
+    return path.suffix.lower() in (".h5", ".hdf5") or (path / "data" / "start.h5").exists()
 
 
 def network_and_run(args: argparse.Namespace, backend: str) -> tuple["Network", dict[str, Any]]:
     """Return the network that the options describe, and the arguments of its `run` or `export`."""
-    import spikingsorn as ss
     from spikingsorn.runtime.inputs import Input, default_stimulus
 
     given = Input((args.input,) if args.input else (), **reading(args))
@@ -144,36 +148,38 @@ def network_and_run(args: argparse.Namespace, backend: str) -> tuple["Network", 
             raise InputError(
                 f"--out would replace {source}, which this run reads; choose another name"
             )
-    stored = is_stored(args.model)
-    if stored and args.seed is not None:
-        raise InputError(f"{args.model} has its own seed; leave out --seed")
-    if stored:
-        net = ss.Network.load(args.model, backend, args.threads)
-        for name, value in args.set:
-            net[name] = value
-    else:
-        net = ss.Network(
-            ss.load_model(args.model, **dict(args.set)), args.seed or 0, (), backend, args.threads
-        )
+    net = _network(args, backend)
     if stimulus is None:
         stimulus = default_stimulus(net.model)
         if net.alphabet and not set(stimulus.alphabet) <= set(net.alphabet):
             raise InputError(
-                f"{args.model} has its own alphabet, which the model's default words do not fit; give --input"
+                f"{args.model} has its own alphabet, which the model's default words do not fit; "
+                "give --input"
             )
-    hold: Any = given.hold
-    stimulus = stimulus.hold(hold)
-    freeze = [rule for rules in args.freeze for rule in rules.split(",")]
     return net, {
-        "stimulus": stimulus,
+        "stimulus": stimulus.hold(given.hold),
         "steps": args.steps,
         "record": _records(args),
-        "freeze": freeze,
+        "freeze": [rule for rules in args.freeze for rule in rules.split(",")],
         "force": args.force,
     }
 
 
-def _records(args: argparse.Namespace) -> Any:
+def _network(args: argparse.Namespace, backend: str) -> "Network":
+    import spikingsorn as ss
+
+    if not is_stored(args.model):
+        model = ss.load_model(args.model, **dict(args.set))
+        return ss.Network(model, args.seed or 0, backend=backend, threads=args.threads)
+    if args.seed is not None:
+        raise InputError(f"{args.model} has its own seed; leave out --seed")
+    net = ss.Network.load(args.model, backend, args.threads)
+    for name, value in args.set:
+        net[name] = value
+    return net
+
+
+def _records(args: argparse.Namespace) -> "list[Record] | None":
     from spikingsorn import Record
 
     if args.record is None:
@@ -188,11 +194,8 @@ def _records(args: argparse.Namespace) -> Any:
             raise InputError("--record none cannot be combined with other variables")
         return []
     try:
-        intervals: list[tuple[str, Any]] = [
-            (name, duration(every or "1")) for name, _, every in entries
-        ]
+        return [Record(name, duration(every or "1")) for name, _, every in entries]
     except argparse.ArgumentTypeError:
         raise InputError(
             "--record takes VAR or VAR:N, where N is a whole number of steps or a time"
         ) from None
-    return [Record(name, every) for name, every in intervals]

@@ -1,4 +1,4 @@
-"""`spikingsorn reproduce`: run experiments, write their figures and data, and check their claims."""
+"""`spikingsorn reproduce`: run experiments, write their figures and data, and check claims."""
 
 import argparse
 from pathlib import Path
@@ -13,10 +13,10 @@ if TYPE_CHECKING:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's arguments."""
+    listed = [f"  {name:<16}{title}" for name, title in EXPERIMENTS.items()]
     parser.formatter_class = argparse.RawDescriptionHelpFormatter
-    parser.epilog = "experiments:\n" + "\n".join(
-        f"  {name:<16}{title}" for name, title in EXPERIMENTS.items()
-    )
+    parser.epilog = "\n".join(["experiments:", *listed])
     add = parser.add_argument
     add("names", nargs="+", metavar="NAME", help="experiments to run, or 'all'")
     add(
@@ -64,6 +64,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
+    """Run the command."""
     from spikingsorn import experiments
 
     names = list(EXPERIMENTS if "all" in args.names else dict.fromkeys(args.names))
@@ -84,20 +85,20 @@ def main(args: argparse.Namespace) -> int:
 
     results, skipped = [], []
     for name in names:
+        folder = args.out / name
         try:
-            result = (
-                experiments.Result.load(args.out / name)
-                if args.replot
-                else experiments.run(name, options)
-            )
+            if args.replot:
+                result = experiments.Result.load(folder)
+            else:
+                result = experiments.run(name, options)
         except InputError as error:
             if len(names) == 1:
                 raise
             print(f"{name}: could not run: {error}\n", flush=True)
             skipped.append(name)
             continue
-        result.save(args.out / name)
-        _show(result, args.out / name)
+        result.save(folder)
+        _show(result, folder)
         results.append(result)
     if len(names) > 1:
         experiments.write_page(results, args.out / "index.html")
@@ -107,17 +108,14 @@ def main(args: argparse.Namespace) -> int:
 
 def _conclude(results: list["Result"], skipped: list[str]) -> int:
     """Print the overall verdict, and return the exit status."""
-    unchecked = [
-        result.name for result in results if not any(claim.expected for claim in result.claims)
-    ]
-    failed = [
-        result.name for result in results if not result.passed and result.name not in unchecked
-    ]
-    known = [
-        result.name
-        for result in results
-        if any(not (c.passed or c.expected) for c in result.claims)
-    ]
+    known, unchecked, failed = [], [], []
+    for result in results:
+        if any(not (claim.passed or claim.expected) for claim in result.claims):
+            known.append(result.name)
+        if not any(claim.expected for claim in result.claims):
+            unchecked.append(result.name)
+        elif not result.passed:
+            failed.append(result.name)
     for heading, names in (
         ("Some published results are known not to reproduce in", known),
         ("No claim applies to these settings, which is not a pass", unchecked),
@@ -138,9 +136,8 @@ def _show(result: "Result", folder: Path) -> None:
     for kind in sorted({claim.kind for claim in result.claims}):
         print(f"  {kind.capitalize()}s")
         for claim in (claim for claim in result.claims if claim.kind == kind):
-            print(
-                f"    {claim.verdict}  {claim.name:<{width}}  {claim.value:>9.4g}  {claim.criterion}"
-            )
+            measured = f"{claim.name:<{width}}  {claim.value:>9.4g}"
+            print(f"    {claim.verdict}  {measured}  {claim.criterion}")
             for detail in filter(None, (claim.comparison, claim.remark)):
                 print(f"            {detail}")
     for note in result.notes:

@@ -34,16 +34,8 @@ def main(args: argparse.Namespace) -> int:
         from spikingsorn.storage.runfile import forget_journal
 
         forget_journal(args.file)
-    print(
-        summary(
-            resume(
-                args.file,
-                args.steps,
-                args.backend,
-                args.threads,
-                args.checkpoint_every,
-                progress=True,
-            )
-        )
+    recording = resume(
+        args.file, args.steps, args.backend, args.threads, args.checkpoint_every, progress=True
     )
+    print(summary(recording))
     return 0

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from spikingsorn import Recording
 
 _RECENT_STEPS = 5_000
+_RECENT_VALUES = 10**7  # of steps × units, which limits those steps in a large network
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,28 +36,24 @@ def main(args: argparse.Namespace) -> int:
 def summary(recording: "Recording") -> str:
     """Return a few lines about a finished run."""
     model, population = recording.model, recording.model.input_population
-    sizes = ", ".join(f"{p.size:,} {name}" for name, p in model.circuit[0].items())
+    sizes = ", ".join(f"{p.size:,} {name}" for name, p in model.circuit.populations.items())
     lines = {
         "model": f"{model.name} ({sizes}), seed {recording.seed}",
         "steps": f"{len(recording):,}",
     }
     if pools := list(recording.pools.values()):
-        disjoint = len({unit for pool in pools for unit in pool.tolist()}) == len(pools) * len(
-            pools[0]
-        )
-        lines["input"] = (
-            f"{len(pools):,} {'disjoint' if disjoint else 'overlapping'} pools of {len(pools[0]):,} units"
-        )
+        pool_size = len(pools[0])
+        driven = {unit for pool in pools for unit in pool.tolist()}
+        kind = "disjoint" if len(driven) == len(pools) * pool_size else "overlapping"
+        lines["input"] = f"{len(pools):,} {kind} pools of {pool_size:,} units"
     if recording.frozen:
         lines["frozen"] = ", ".join(recording.frozen)
     activity = recording.activity_name(population.name)
     if activity in recording.names and len(recording[activity]):
-        recent = recording[activity][-max(1, min(_RECENT_STEPS, 10**7 // population.size)) :]
-        rate = (
-            f"{recent.mean():.3f} per step"
-            if population.binary
-            else f"{recent.mean() / recording.dt:.2f} Hz"
-        )
+        steps = max(1, min(_RECENT_STEPS, _RECENT_VALUES // population.size))
+        recent = recording[activity][-steps:]
+        mean = recent.mean()
+        rate = f"{mean:.3f} per step" if population.binary else f"{mean / recording.dt:.2f} Hz"
         lines["rate"] = f"{rate}, in the last {len(recent):,} recorded steps of {population.name}"
     lines["recorded"] = ", ".join(recording.names) or "nothing"
     if recording.path:

@@ -1,4 +1,4 @@
-"""`spikingsorn sweep`: measure a model, an experiment or a function over a grid of parameters by seeds."""
+"""`spikingsorn sweep`: measure a model, experiment or function over parameters and seeds."""
 
 import argparse
 import shlex
@@ -11,10 +11,15 @@ from spikingsorn.cli.assignments import assignment, list_assignment
 from spikingsorn.errors import InputError
 
 _SHOWN_FAILURES = 10
+_OUTPUTS = ("sweep.csv", "sweep.png", "failures.txt")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "example: spikingsorn sweep lazar2009 --grid eta_stdp=0.001,0.01 --seeds 5 --out results/stdp"
+    """Declare the command's arguments."""
+    parser.epilog = (
+        "example: spikingsorn sweep lazar2009 --grid eta_stdp=0.001,0.01 --seeds 5 "
+        "--out results/stdp"
+    )
     add = parser.add_argument
     add(
         "target",
@@ -71,6 +76,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
+    """Run the command."""
     from spikingsorn.sweep import run_sweep
 
     sweep = _described(args)
@@ -91,21 +97,13 @@ def main(args: argparse.Namespace) -> int:
     finally:
         signal.signal(signal.SIGTERM, previous)
 
-    print(
-        table.drop(columns="failure").to_string(
-            index=False, max_rows=20, max_cols=10, float_format="{:.4g}".format
-        )
-    )
+    measures = table.drop(columns="failure")
+    print(measures.to_string(index=False, max_rows=20, max_cols=10, float_format="{:.4g}".format))
     print("\nPoints: {computed} computed, {reused} reused, {failed} failed.".format(**table.attrs))
     for row in table[table.failure != ""].head(_SHOWN_FAILURES).to_dict("records"):
-        print(
-            f"  {', '.join(f'{name}={row[name]}' for name in [*sweep['grid'], 'seed'])}: {row['failure']}"
-        )
-    written = [
-        name
-        for name in ("sweep.csv", "sweep.png", "failures.txt")
-        if (sweep["out"] / name).exists()
-    ]
+        point = ", ".join(f"{name}={row[name]}" for name in [*sweep["grid"], "seed"])
+        print(f"  {point}: {row['failure']}")
+    written = [name for name in _OUTPUTS if (sweep["out"] / name).exists()]
     print(f"Wrote {', '.join(written)} in {sweep['out']}")
     if table.attrs["failed"]:
         print(f"Try the failed points again with: {resume}")
@@ -126,32 +124,25 @@ def _is_rerun_flag(word: str) -> bool:
 
 
 def _described(args: argparse.Namespace) -> dict[str, Any]:
-    """Return the keywords of `run_sweep`: those of the file, if there is one, overridden by the flags."""
+    """Return the keywords of `run_sweep`: those of the file, if any, overridden by the flags."""
     from spikingsorn.sweep.files import is_sweep_file, read_sweep
 
     names = [name for name, _ in args.grid + args.set]
     for name in {name for name in names if names.count(name) > 1}:
         raise InputError(f"{name!r} is given twice. List its values in one flag: --grid {name}=A,B")
-    sweep: dict[str, Any] = {
-        "target": args.target,
-        "grid": {},
-        "fixed": {},
-        "seeds": [0],
-        "out": None,
-    }
     flags = {"inputs": args.input, **options.reading(args)}
     if is_sweep_file(args.target):
         sweep = read_sweep(args.target, **flags)
     else:
-        sweep |= flags
+        sweep = {"target": args.target, "grid": {}, "fixed": {}, "seeds": [0], "out": None, **flags}
+
+    # A flag moves its parameter out of the file's other section.
     for section, other, given in (("grid", "fixed", args.grid), ("fixed", "grid", args.set)):
-        sweep[section] |= dict(given)
-        sweep[other] = {
-            name: value for name, value in sweep[other].items() if name not in dict(given)
-        }
+        for name, value in given:
+            sweep[section][name] = value
+            sweep[other].pop(name, None)
     if args.seeds is not None or args.seed is not None:
         first = sweep["seeds"][0] if args.seed is None else args.seed
-        sweep["seeds"] = range(
-            first, first + (len(sweep["seeds"]) if args.seeds is None else args.seeds)
-        )
+        count = len(sweep["seeds"]) if args.seeds is None else args.seeds
+        sweep["seeds"] = range(first, first + count)
     return sweep | {"out": args.out or sweep["out"] or Path("results/sweep")}

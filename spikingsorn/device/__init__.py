@@ -1,7 +1,9 @@
-"""Any Brian2 script on spikingsorn's engine. Importing this module imports Brian2, and registers the device.
+"""Any Brian2 script on spikingsorn's engine.
 
-import spikingsorn.device
-set_device("spikingsorn")
+Importing this module imports Brian2, and registers the device::
+
+    import spikingsorn.device
+    set_device("spikingsorn")
 """
 
 from brian2.devices.device import all_devices

@@ -12,6 +12,7 @@ import numpy as np
 from brian2.codegen.runtime.numpy_rt import NumpyCodeObject
 from brian2.core.namespace import get_local_namespace
 from brian2.core.network import TextReport
+from brian2.core.variables import ArrayVariable
 from brian2.devices.device import RuntimeDevice
 from brian2.units.fundamentalunits import fail_for_dimension_mismatch
 from brian2.utils.logger import get_logger
@@ -26,33 +27,37 @@ from spikingsorn.runtime.state import aligned
 
 _logger = get_logger("brian2.devices.spikingsorn")
 
+Report = Callable[..., None]
+
 
 class Device(RuntimeDevice):
     """Selected by `brian2.set_device("spikingsorn")`, optionally with `threads=2`.
 
     Attributes:
-        left_to_brian2: The objects of the last run that were not compiled, by name, each with the reason.
+        left_to_brian2: The objects of the last run that were not compiled, by name, each with the
+            reason.
     """
 
     def __init__(self) -> None:
         super().__init__()
         self.left_to_brian2: dict[str, str] = {}
         self._threads, self._noise, self._for_a_run = 1, NoiseKey(), False
-        self._running: dict[Any, Stepping] = {}
+        self._running: dict[b2.Network, Stepping] = {}
 
     def activate(self, build_on_run: bool = True, **options: Any) -> None:
         self._threads = whole_number(options.get("threads", 1), "threads", 1, 1024)
         super().activate(build_on_run=build_on_run, **options)
 
     def code_object_class(
-        self, codeobj_class: Any = None, fallback_pref: str = "codegen.target"
-    ) -> Any:
-        # Code that runs once, such as that of `connect`, is done in NumPy long before Cython would have compiled it.
+        self, codeobj_class: type | None = None, fallback_pref: str = "codegen.target"
+    ) -> type:
+        # Code that runs once, such as that of `connect`, is done in NumPy long before Cython would
+        # have compiled it.
         if codeobj_class is None and b2.prefs[fallback_pref] == "auto" and not self._for_a_run:
             return NumpyCodeObject
         return super().code_object_class(codeobj_class, fallback_pref)
 
-    def add_array(self, var: Any) -> None:
+    def add_array(self, var: ArrayVariable) -> None:
         super().add_array(var)
         if isinstance(self.arrays[var], np.ndarray):
             self.arrays[var] = aligned(self.arrays[var])
@@ -68,13 +73,13 @@ class Device(RuntimeDevice):
         super().set_random_state(state)
         self._noise = NoiseKey(**state.get("noise_key", {}))
 
-    def network_store(self, network: Any, *arguments: Any, **options: Any) -> None:
+    def network_store(self, network: b2.Network, *arguments: Any, **options: Any) -> None:
         """What `brian2.Network.store` calls, perhaps from a callback in the middle of a run."""
         if network in self._running:
             self._running[network].return_spikes()
         b2.Network.store.original_function(network, *arguments, **options)
 
-    def network_restore(self, network: Any, *arguments: Any, **options: Any) -> None:
+    def network_restore(self, network: b2.Network, *arguments: Any, **options: Any) -> None:
         """Likewise for `restore`."""
         b2.Network.restore.original_function(network, *arguments, **options)
         if network in self._running:
@@ -82,11 +87,11 @@ class Device(RuntimeDevice):
 
     def network_run(
         self,
-        network: Any,
-        duration: Any,
-        report: Any = None,
-        report_period: Any = 10 * b2.second,
-        namespace: Any = None,
+        network: b2.Network,
+        duration: b2.Quantity,
+        report: Report | str | None = None,
+        report_period: b2.Quantity = 10 * b2.second,
+        namespace: dict[str, Any] | None = None,
         profile: bool | None = None,
         level: int = 0,
     ) -> None:
@@ -99,11 +104,10 @@ class Device(RuntimeDevice):
         objects, compiler = network.sorted_objects, toolchain.find_compiler()
         clocks = clocks_of(objects)
 
+        profiling = self.build_options.get("profile") if profile is None else profile
         obstacles = {
             "no C++ compiler was found": not compiler,
-            "profiling times Brian2's own code": self.build_options.get("profile")
-            if profile is None
-            else profile,
+            "profiling times Brian2's own code": profiling,
             "a clock has irregular steps": any(type(clock) is not b2.Clock for clock in clocks),
         }
         obstacle = next(filter(obstacles.get, obstacles), None)
@@ -126,29 +130,23 @@ class Device(RuntimeDevice):
             clock.set_interval(start, end)
         with capturing():
             network.before_run(namespace)
-        script, library = _compiled(
-            [obj for obj in objects if does_something(obj)], clocks, compiler or []
-        )
+        acting = [obj for obj in objects if does_something(obj)]
+        script, library = _compiled(acting, clocks, compiler or [])
         self._leave_to_brian2(script, namespace)
 
         draws = any("_noise_key" in block.accesses for block in script.program.step)
         if draws:
             script.start_noise(self._noise.for_run(network), self._noise.since)
-        self._run(
-            network,
-            Stepping(network, script, clocks, library, self._threads),
-            duration,
-            _reporter(report),
-            float(report_period),
-        )
+        stepping = Stepping(network, script, clocks, library, self._threads)
+        self._run(network, stepping, duration, _reporter(report), float(report_period))
         self._noise.ran(network)
 
     def _run(
         self,
-        network: Any,
+        network: b2.Network,
         stepping: Stepping,
-        duration: Any,
-        report: Callable[..., None],
+        duration: b2.Quantity,
+        report: Report,
         period: float,
     ) -> None:
         start, began = network.t, time.time()
@@ -159,12 +157,8 @@ class Device(RuntimeDevice):
             nonlocal next_report
             now = time.time()
             if now > next_report and duration > 0:
-                report(
-                    (now - began) * b2.second,
-                    float((network.t - start) / duration),
-                    start,
-                    duration,
-                )
+                completed = float((network.t - start) / duration)
+                report((now - began) * b2.second, completed, start, duration)
                 next_report = now + period
             network._stopped |= now > limit
             return min(next_report, limit) - now
@@ -189,7 +183,7 @@ class Device(RuntimeDevice):
         network.after_run()
         network._profiling_info = None
 
-    def _leave_to_brian2(self, script: Script, namespace: Any) -> None:
+    def _leave_to_brian2(self, script: Script, namespace: dict[str, Any] | None) -> None:
         """Have Brian2 generate its own code for the objects that are not compiled."""
         hosted = script.hosted.values()
         for obj in (obj for obj, _ in hosted if obj.code_objects):
@@ -197,24 +191,19 @@ class Device(RuntimeDevice):
                 try:
                     with self._generating_for_a_run():
                         obj.before_run(namespace)
-                except (
-                    NotImplementedError
-                ):  # a function is written in Python alone, which only NumPy can call
+                except NotImplementedError:
+                    # A function is written in Python alone, which only NumPy can call.
                     obj.before_run(namespace)
             except Exception as error:
-                raise b2.BrianObjectException(
-                    "An error occurred when preparing an object.", obj
-                ) from error
+                message = "An error occurred when preparing an object."
+                raise b2.BrianObjectException(message, obj) from error
         self._note({obj.name: reason for obj, reason in hosted})
 
     def _note(self, reasons: dict[str, str]) -> None:
         self.left_to_brian2 = reasons
         for name, reason in reasons.items():
-            _logger.info(
-                f"{name!r} is not compiled and runs through Brian2: {reason}.",
-                "not_compiled",
-                once=True,
-            )
+            message = f"{name!r} is not compiled and runs through Brian2: {reason}."
+            _logger.info(message, "not_compiled", once=True)
 
     @contextmanager
     def _generating_for_a_run(self) -> Iterator[None]:
@@ -225,20 +214,21 @@ class Device(RuntimeDevice):
             self._for_a_run = before
 
 
-def _compiled(objects: list[Any], clocks: list[Any], compiler: list[str]) -> tuple[Script, Path]:
+def _compiled(
+    objects: list[b2.BrianObject], clocks: list[b2.Clock], compiler: list[str]
+) -> tuple[Script, Path]:
     script = Script(objects, clocks)
     try:
         return script, library_of(script.program, compiler)
     except SimulationError:
         if not script.program.support:
             raise
-    script = Script(
-        objects, clocks, users_cpp=False
-    )  # their C++ counts on something that only Brian2's build has
+    # The user's C++ counts on something that only Brian2's build has.
+    script = Script(objects, clocks, users_cpp=False)
     return script, library_of(script.program, compiler)
 
 
-def _reporter(report: Any) -> Callable[..., None]:
+def _reporter(report: Report | str | None) -> Report:
     if report is None:
         return lambda *_: None
     if report in ("text", "stdout", "stderr"):

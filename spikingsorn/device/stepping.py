@@ -6,7 +6,6 @@ from collections.abc import Callable
 from ctypes import c_int64, c_void_p
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 import brian2 as b2
 import numpy as np
@@ -53,7 +52,12 @@ class Stepping:
     """Advances a network to the ends of its clocks, or until it is stopped."""
 
     def __init__(
-        self, network: Any, script: Script, clocks: list[Any], library: Path, threads: int
+        self,
+        network: b2.Network,
+        script: Script,
+        clocks: list[b2.Clock],
+        library: Path,
+        threads: int,
     ) -> None:
         self._network, self._script, self._clocks, self._library = network, script, clocks, library
         self._ends = np.array([clock._i_end for clock in clocks], np.int64)
@@ -62,16 +66,16 @@ class Stepping:
             variable for variable in script.names if isinstance(variable, DynamicArrayVariable)
         ]
 
-        # A cable's solver touches only arrays of its own, which never move, so it needs nothing handed over.
+        # A cable's solver touches only arrays of its own, which never move, so it needs nothing
+        # handed over.
         self._cables = {
             place: obj.codeobj.run
             for place, (obj, _) in script.hosted.items()
             if type(obj) is SpatialStateUpdater
         }
 
-        hosted_steps = [
-            obj.clock.dt_ / min(clock.dt_ for clock in clocks) for obj, _ in script.hosted.values()
-        ]
+        self._shortest_dt = min(clock.dt_ for clock in clocks)
+        hosted_steps = [obj.clock.dt_ / self._shortest_dt for obj, _ in script.hosted.values()]
         threads = threads if min(hosted_steps, default=np.inf) >= _THREADED_CHUNK else 1
         self._progress = _Progress(0, 0, threads, self._ends.ctypes.data)
         self._open()
@@ -82,7 +86,10 @@ class Stepping:
         return self._network._stopped or b2.Network._globally_stopped
 
     def run(self, between_chunks: Callable[[], float]) -> None:
-        """Run. `between_chunks` is called now and then, and returns the most seconds until its next call."""
+        """Run to the end, or until stopped.
+
+        `between_chunks` is called now and then, and returns the most seconds until its next call.
+        """
         chunk, seconds = 1, between_chunks()
         try:
             while not self.stopped:
@@ -102,23 +109,24 @@ class Stepping:
     def return_spikes(self) -> None:
         """Put the spikes in flight into Brian2's queues."""
         for queue in self._script.queues:
-            queue.hand_back(step_of(queue.pathway.clock) + self._has_had_its_turn(queue))
+            queue.hand_back(self._next_step(queue))
 
     def take_spikes(self) -> None:
         """Go on with the spikes in Brian2's queues, after a callback has restored the network."""
         for queue in self._script.queues:
-            step = step_of(queue.pathway.clock) + self._has_had_its_turn(queue)
-            self._script.added[queue.pending] = queue.take_over(step)
+            self._script.added[queue.pending] = queue.take_over(self._next_step(queue))
         self._model.close()
         self._open()
 
-    def _has_had_its_turn(self, queue: Queue) -> bool:
-        """Whether Python has been called in a step in which a pathway has already run."""
+    def _next_step(self, queue: Queue) -> int:
+        """Return a pathway's next step. Python may be called in a step after the pathway's turn."""
         clock = queue.pathway.clock
-        due = clock.t_ - min(t[0] for t in self._times) < 1e-4 * min(
-            each.dt_ for each in self._clocks
-        )
-        return bool(due and self._progress.place > queue.callbacks_before)
+        due = clock.t_ - self._now() < 1e-4 * self._shortest_dt
+        had_its_turn = due and self._progress.place > queue.callbacks_before
+        return step_of(clock) + bool(had_its_turn)
+
+    def _now(self) -> float:
+        return float(min(t[0] for t in self._times))
 
     def end(self) -> None:
         """Empty the lists of events, as Brian2's thresholds do after a run."""
@@ -132,16 +140,12 @@ class Stepping:
         self._model = OpenModel(self._library, self._script.arrays())
 
     def _chunk(self) -> int:
-        run, progress, hosted = (
-            self._model.library.sorn_run,
-            ctypes.byref(self._progress),
-            self._script.hosted,
-        )
+        run, progress = self._model.library.sorn_run, ctypes.byref(self._progress)
         while (place := run(self._model.handle, progress)) > 0:
             if solve := self._cables.get(place):
                 solve()
                 continue
-            obj, _ = hosted[place]
+            obj, _ = self._script.hosted[place]
             self._hand_over()
             obj.run()
             if self._sizes != [variable.size for variable in self._growing]:
@@ -155,7 +159,7 @@ class Stepping:
 
     def _hand_over(self) -> None:
         """Bring the network's time and its monitors up to date, before Python looks at them."""
-        self._network.t_ = float(min(t[0] for t in self._times))
+        self._network.t_ = self._now()
         for staging in self._script.stagings:
             if staging.staged[0]:
                 _drain(staging)

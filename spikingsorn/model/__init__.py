@@ -1,4 +1,7 @@
-"""What a network is: populations, projections and rules, written as Brian2 strings. Nothing here imports Brian2."""
+"""What a network is: populations, projections and rules, written as Brian2 strings.
+
+Nothing here imports Brian2.
+"""
 
 from spikingsorn.model import rules
 from spikingsorn.model.files import load_model, shipped_models

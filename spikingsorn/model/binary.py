@@ -42,7 +42,8 @@ def circuit(p: Mapping[str, Any]) -> tuple[list[Population], list[Projection]]:
     size, size_i = p["size"], inhibitory_size(p)
     if p["ei_in_degree"] and p["ei_in_degree"] > min(size, size_i):
         raise InputError(
-            f"parameter 'ei_in_degree' must be at most {min(size, size_i)}, the smaller population's size"
+            f"parameter 'ei_in_degree' must be at most {min(size, size_i)}, "
+            "the smaller population's size"
         )
     spacing = "rand()" if p["thresholds"] == "random" else "(rank + 0.5) / N"
     populations = [
@@ -65,19 +66,12 @@ def circuit(p: Mapping[str, Any]) -> tuple[list[Population], list[Projection]]:
     recurrence = p["ee_probability"]
     if recurrence is None:
         recurrence = min(1, p["in_degree"] / (size - 1))
-    inhibition = (
-        {"in_degree": p["ei_in_degree"]}
-        if p["ei_in_degree"]
-        else {"probability": p["ie_probability"]}
-    )
+    degree = p["ei_in_degree"]
+    inhibition = {"in_degree": degree} if degree else {"probability": p["ie_probability"]}
+    same_step = p["inhibition"] == "same-step"
     projections = [
         Projection(source="E", target="E", probability=recurrence),
         Projection(source="I", target="E", sign=-1, **inhibition),
-        Projection(
-            source="E",
-            target="I",
-            in_degree=p["ei_in_degree"],
-            same_step=p["inhibition"] == "same-step",
-        ),
+        Projection(source="E", target="I", in_degree=degree, same_step=same_step),
     ]
     return populations, projections

@@ -1,4 +1,4 @@
-"""The populations and projections of a model: those of its family and its areas, and its own."""
+"""A model's populations and projections: those of its family and its areas, and its own."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal, NamedTuple
@@ -29,7 +29,10 @@ class Circuit(NamedTuple):
 
 
 class Area(Declaration, frozen=True):
-    """A family's circuit with its parameters. Their names end in the area's, unless it is the model's first."""
+    """A family's circuit with its parameters.
+
+    Their names end in the area's, unless it is the model's first.
+    """
 
     name: Name | Literal[""] = ""
     family: Family = None
@@ -43,11 +46,9 @@ class Area(Declaration, frozen=True):
         """The area's parameters, by the model's names."""
         own = _FAMILIES[self.family].PARAMETERS if self.family else {}
         declared = own | INPUT_PARAMETERS | {"dt": own.get("dt", _DT)}
-        return {
-            self.parameter_name(name): p
-            for name, p in declared.items()
-            if name != "dt" or not self.name
-        }
+        if self.name:
+            del declared["dt"]
+        return {self.parameter_name(name): p for name, p in declared.items()}
 
     @property
     def alternatives(self) -> list[tuple[str, str]]:
@@ -60,7 +61,7 @@ class Area(Declaration, frozen=True):
     def circuit(
         self, values: Mapping[str, Any], used: set[str]
     ) -> tuple[list[Population], list[Projection]]:
-        """Return the populations and projections, and add to `used` the parameters that shaped them."""
+        """Return the populations and projections, and add the parameters they read to `used`."""
         if not self.family:
             return [], []
         family = _FAMILIES[self.family]
@@ -93,19 +94,18 @@ def assemble(
     populations: tuple[Population, ...],
     projections: tuple[Projection, ...],
 ) -> Circuit:
-    """Return the families' circuit with a model's own declarations, which replace those of the same name."""
-    for groups, links in (built_in, (populations, projections)):
-        names = [group.name for group in groups] + [link.name for link in links]
-        for name in (name for name in names if names.count(name) > 1):
-            raise InputError(f"{name!r} is defined twice; give one of the two another `name`")
+    """Return the families' circuit with a model's own declarations, which replace namesakes."""
+    family_populations, family_projections = built_in
+    _refuse_namesakes(*family_populations, *family_projections)
+    _refuse_namesakes(*populations, *projections)
 
     circuit = Circuit(
-        {p.name: p for p in built_in[0]}, {p.name: p for p in [*built_in[1], *projections]}
+        populations={p.name: p for p in family_populations},
+        projections={p.name: p for p in [*family_projections, *projections]},
     )
     for population in populations:
-        circuit.populations[population.name] = _completed(
-            population, circuit.populations.get(population.name)
-        )
+        replaced = circuit.populations.get(population.name)
+        circuit.populations[population.name] = _completed(population, replaced)
 
     if not circuit.populations:
         raise InputError("the model has no units: give `extends`, `family` or `populations`")
@@ -115,6 +115,13 @@ def assemble(
         for end in {projection.source, projection.target} - circuit.populations.keys():
             raise unknown("population", end, circuit.populations, f"projection {name!r}")
     return circuit
+
+
+def _refuse_namesakes(*declarations: Population | Projection) -> None:
+    names = [declaration.name for declaration in declarations]
+    for name in names:
+        if names.count(name) > 1:
+            raise InputError(f"{name!r} is defined twice; give one of the two another `name`")
 
 
 def _completed(population: Population, replaced: Population | None) -> Population:

@@ -1,4 +1,4 @@
-"""Copies of declarations whose names end in a suffix, so that they can stand in one model beside the originals."""
+"""Copies of declarations whose names end in a suffix, to stand in a model beside the originals."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar
@@ -15,10 +15,8 @@ def suffixed(names: Iterable[str], suffix: str) -> dict[str, str]:
 
 def with_own_parameters(owner: Owner, renamed: Mapping[str, str]) -> Owner:
     """Return a declaration that declares and reads some parameters under other names."""
-    aliases = dict(renamed) | {
-        word: renamed.get(name, name) for word, name in owner.aliases.items()
-    }
-    changes: dict[str, Any] = {"aliases": aliases}
+    earlier = {word: renamed.get(name, name) for word, name in owner.aliases.items()}
+    changes: dict[str, Any] = {"aliases": dict(renamed) | earlier}
     if not isinstance(owner, Projection):
         changes["parameters"] = {renamed.get(name, name): p for name, p in owner.parameters.items()}
     return owner.replace(**changes)
@@ -30,13 +28,12 @@ def copied_circuit(
     suffix: str,
     parameters: Mapping[str, str],
 ) -> tuple[list[Population], list[Projection]]:
-    """Return populations and projections as an area has them: "E" becomes "E_V2" for the suffix "V2"."""
+    """Return populations and projections as an area has them: for "V2", "E" becomes "E_V2"."""
+    population_copies = [p.replace(name=f"{p.name}_{suffix}") for p in populations]
+    projection_copies = [copied_projection(p, suffix) for p in projections]
     return (
-        [
-            with_own_parameters(p, parameters).replace(name=f"{p.name}_{suffix}")
-            for p in populations
-        ],
-        [with_own_parameters(copied_projection(p, suffix), parameters) for p in projections],
+        [with_own_parameters(p, parameters) for p in population_copies],
+        [with_own_parameters(p, parameters) for p in projection_copies],
     )
 
 
@@ -51,7 +48,10 @@ def copied_projection(projection: Projection, suffix: str) -> Projection:
 def copied_rule(
     rule: Rule, suffix: str, places: Mapping[str, str], parameters: Mapping[str, str]
 ) -> Rule:
-    """Return a rule under a name of its own, acting on the copies in `places` and reading those in `parameters`."""
+    """Return a rule under a name of its own.
+
+    It acts on the copies in `places`, and reads those in `parameters`.
+    """
 
     def moved(part: Part) -> Part:
         return part.replace(on=places.get(part.on or "", part.on))

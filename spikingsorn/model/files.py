@@ -18,6 +18,7 @@ _PACKAGE = Path(__file__).parents[1]
 _SHIPPED = _PACKAGE / "models" if (_PACKAGE / "models").is_dir() else _PACKAGE.parent / "models"
 _TABLES = ("areas", "populations", "projections", "rules")
 _OTHER_KEYS = ("extends", "without", "description", "family", "parameters", "stimulus")
+_KEY = "key (parameter values go under [parameters])"
 
 
 def shipped_models() -> list[str]:
@@ -47,7 +48,10 @@ def read_toml(path: str | PathLike[str]) -> dict[str, Any]:
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
     except tomllib.TOMLDecodeError as error:
-        hint = 'Write numbers like 0.5 or 1e-3, and put words and quantities in straight quotes, like "20 ms"'
+        hint = (
+            "Write numbers like 0.5 or 1e-3, "
+            'and put words and quantities in straight quotes, like "20 ms"'
+        )
         raise InputError(f"{path} is not valid TOML: {error}. {hint}") from None
 
 
@@ -69,7 +73,7 @@ def _read(path: Path, extended_by: tuple[Path, ...]) -> Model:
     shipped = path.parent == _SHIPPED
     origin = path.name if shipped else str(path)
 
-    def read_other(source: Any) -> Model:
+    def read_other(source: object) -> Model:
         return _read(_locate(str(source), path.parent), (*extended_by, path.resolve()))
 
     try:
@@ -82,18 +86,17 @@ def _read(path: Path, extended_by: tuple[Path, ...]) -> Model:
 
 def _check_shape(table: dict[str, Any]) -> None:
     for key in table.keys() - {*_TABLES, *_OTHER_KEYS}:
-        raise unknown("key (parameter values go under [parameters])", key, (*_OTHER_KEYS, *_TABLES))
+        raise unknown(_KEY, key, (*_OTHER_KEYS, *_TABLES))
     for key in _TABLES:
         entries = table.get(key, [])
         if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
             raise InputError(f"start each of the {key} with [[{key}]], in double brackets")
-    if not isinstance(table.get("parameters", {}), dict) or not isinstance(
-        table.get("without", []), list
-    ):
+    parameters, without = table.get("parameters", {}), table.get("without", [])
+    if not isinstance(parameters, dict) or not isinstance(without, list):
         raise InputError('write [parameters] as a table, and `without` as a list such as ["stdp"]')
 
 
-def _model(table: dict[str, Any], read_other: Callable[[Any], Model]) -> Model:
+def _model(table: dict[str, Any], read_other: Callable[[object], Model]) -> Model:
     """Build a model in the order in which a file's tables depend on each other."""
     values, without = table.pop("parameters", {}), table.pop("without", [])
     areas, rules = table.pop("areas", []), table.pop("rules", [])
@@ -106,11 +109,8 @@ def _model(table: dict[str, Any], read_other: Callable[[Any], Model]) -> Model:
     if "extends" in table:
         model = read_other(table.pop("extends")).replace(**table).with_populations(*populations)
     else:
-        model = Model(
-            **table,
-            populations=tuple(populations),
-            values={"dt": values["dt"]} if "dt" in values else {},
-        )
+        step = {"dt": values["dt"]} if "dt" in values else {}
+        model = Model(**table, populations=tuple(populations), values=step)
     for area in areas:
         if area.keys() != {"name", "model"}:
             raise InputError("each of the [[areas]] has the two keys `name` and `model`")
@@ -135,8 +135,6 @@ def _rule(entry: dict[str, Any]) -> Rule:
         raise unknown("built-in rule", use, BUILT_IN)
     options = inspect.signature(BUILT_IN[use]).parameters
     for key in entry.keys() - options.keys():
-        raise unknown(
-            "key (parameter values go under [parameters])", key, [*options, "name"], f"rule {use!r}"
-        )
+        raise unknown(_KEY, key, [*options, "name"], f"rule {use!r}")
     rule = BUILT_IN[use](**entry)
     return rule if name is None else rule.replace(name=name)

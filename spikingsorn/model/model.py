@@ -1,9 +1,9 @@
 """A model: a circuit, its rules in the order they run, and parameter values."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from types import MappingProxyType
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import pydantic
 from pydantic import Field
@@ -20,27 +20,40 @@ from spikingsorn.units import quantity, whole_steps
 
 
 class DefaultStimulus(Declaration, frozen=True):
-    """What `spikingsorn run` shows without `--input`: random `words` with their probabilities, or nothing."""
+    """What `spikingsorn run` shows without `--input`.
+
+    That is random `words` with their probabilities, or nothing.
+    """
 
     words: dict[str, float] = Field(default_factory=dict)
     steps: Interval = 50_000
 
 
+class _Assembled(NamedTuple):
+    circuit: Circuit
+    parameters: frozenset[str]
+
+
 class Model(Declaration, frozen=True):
-    """Everything about a network except its seed and state. Made by `load_model`, or from declarations.
+    """Everything about a network except its seed and state.
+
+    It is made by `load_model`, or from declarations.
 
     Attributes:
         family: The built-in circuit, "binary" or "spiking", if any.
         areas: Further such circuits; see `with_area`.
-        populations, projections: Additions to those circuits. One with the name of theirs replaces it.
+        populations, projections: Additions to those circuits. One with the name of theirs replaces
+            it.
         rules: In the order they run. A rule that is listed twice runs twice.
         values: The parameter values that differ from their defaults.
         presets: Those that came with a shipped model. Any other value must have an effect.
-        script: For a model that `Network.from_brian2` made, the program that runs in place of the declarations.
+        script: For a model that `Network.from_brian2` made, the program that runs in place of the
+            declarations.
         origin: The file that the model came from, for error messages.
 
     Example:
-        >>> cells = Population(name="E", size=10, equations="dv/dt = 1 / (9 * ms) : 1", threshold="v > 1")
+        >>> ramp = "dv/dt = 1 / (9 * ms) : 1"
+        >>> cells = Population(name="E", size=10, equations=ramp, threshold="v > 1")
         >>> model = Model(populations=[cells], values={"dt": "0.1 ms"})
     """
 
@@ -91,16 +104,17 @@ class Model(Declaration, frozen=True):
     @cached_property
     def declared(self) -> Mapping[str, Parameter]:
         """Every parameter's default, meaning and range."""
-        declared = {
-            name: parameter for area in self._areas for name, parameter in area.parameters.items()
-        }
+        declared: dict[str, Parameter] = {}
+        for area in self._areas:
+            declared |= area.parameters
         owners: list[Population | Rule] = [*self.populations, *self.rules]
         for owner in owners:
             for name, parameter in owner.parameters.items():
                 first = declared.setdefault(name, parameter)
                 if first.model_copy(update={"built_in": parameter.built_in}) != parameter:
                     raise InputError(
-                        f"{owner.name!r} declares the parameter {name!r}, which exists already; rename it"
+                        f"{owner.name!r} declares the parameter {name!r}, "
+                        "which exists already; rename it"
                     )
         return declared
 
@@ -113,12 +127,12 @@ class Model(Declaration, frozen=True):
     @property
     def circuit(self) -> Circuit:
         """All populations and all projections, by name."""
-        return self._assembled[0]
+        return self._assembled.circuit
 
     @property
     def circuit_parameters(self) -> frozenset[str]:
         """The parameters that shape the circuit, whether or not an equation reads them."""
-        return self._assembled[1]
+        return self._assembled.parameters
 
     @property
     def input_parameters(self) -> set[str]:
@@ -127,7 +141,7 @@ class Model(Declaration, frozen=True):
 
     @cached_property
     def area_parameters(self) -> frozenset[str]:
-        """The parameters that come with the families, not with a declaration of the model's own."""
+        """The parameters that come with the families, not with the model's own declarations."""
         return frozenset(name for area in self._areas for name in area.parameters)
 
     @property
@@ -170,7 +184,7 @@ class Model(Declaration, frozen=True):
         return self.replace(values=kept | values)
 
     def with_populations(self, *populations: Population) -> Self:
-        """Return the model with more populations. One with an existing name replaces those neurons."""
+        """Return the model with more populations. One with an existing name replaces it."""
         _require(populations, Population, "with_populations")
         by_name = {population.name: population for population in self.populations}
         redeclared: set[str] = set()
@@ -185,34 +199,28 @@ class Model(Declaration, frozen=True):
         """Return the model with more projections. One with an existing name replaces it."""
         _require(projections, Projection, "with_projections")
         names = {projection.name for projection in projections}
-        return self.replace(
-            projections=[*(p for p in self.projections if p.name not in names), *projections]
-        )
+        kept = [projection for projection in self.projections if projection.name not in names]
+        return self.replace(projections=[*kept, *projections])
 
     def with_rules(self, *rules: Rule, before: str | None = None, again: bool = False) -> Self:
         """Return the model with more rules, which run last or `before` a named one.
 
-        A rule with the name of an existing one replaces it, in its place unless `before` is given. With `again`,
-        it runs a second time instead. A built-in rule whose namesake acts elsewhere replaces nothing: its name and
-        those of its parameters end in its target's, as "ip_I" and "eta_ip_I" do.
+        A rule with the name of an existing one replaces it, in its place unless `before` is given.
+        With `again`, it runs a second time instead. A built-in rule whose namesake acts elsewhere
+        replaces nothing: its name and those of its parameters end in its target's, as "ip_I" and
+        "eta_ip_I" do.
         """
         _require(rules, Rule, "with_rules")
         new: list[Rule] = []
         inherited: dict[str, Any] = {}
         for rule in rules:
             namesakes = [other for other in (*self.rules, *new) if other.name == rule.name]
-            if (
-                rule.built_in
-                and namesakes
-                and not any(other.targets & rule.targets for other in namesakes)
-            ):
+            elsewhere = namesakes and not any(other.targets & rule.targets for other in namesakes)
+            if rule.built_in and elsewhere:
                 own = suffixed(rule.parameters, rule.on)
-                shared = [
-                    name
-                    for name, p in rule.parameters.items()
-                    if p.built_in and name in self.values
-                ]
-                inherited |= {own[name]: self.values[name] for name in shared}
+                for name, parameter in rule.parameters.items():
+                    if parameter.built_in and name in self.values:
+                        inherited[own[name]] = self.values[name]
                 rule = copied_rule(rule, rule.on, {}, own)
             new.append(rule)
 
@@ -225,15 +233,16 @@ class Model(Declaration, frozen=True):
             names = [rule.name for rule in kept]
             if before not in names:
                 raise unknown("rule", before, names)
-            ordered = [*kept[: names.index(before)], *new, *kept[names.index(before) :]]
+            place = names.index(before)
+            ordered = [*kept[:place], *new, *kept[place:]]
 
-        brought = {
+        redeclared = {
             name
             for rule in replacing.values()
             for name, p in rule.parameters.items()
             if not p.built_in
         }
-        return self._with(brought, inherited, rules=ordered)
+        return self._with(redeclared, inherited, rules=ordered)
 
     def without_rules(self, *names: str) -> Self:
         """Return the model without these rules and their parameters."""
@@ -244,8 +253,9 @@ class Model(Declaration, frozen=True):
     def with_area(self, name: str, model: "Model") -> Self:
         """Return the model with a copy of another beside it, not yet connected.
 
-        The names of the copy's populations, rules and parameters end in `name`: for "V2", "E" becomes "E_V2",
-        "E_to_I" becomes "E_V2_to_I_V2", "stdp" becomes "stdp_V2" and "eta_stdp" becomes "eta_stdp_V2".
+        The names of the copy's populations, rules and parameters end in `name`: for "V2", "E"
+        becomes "E_V2", "E_to_I" becomes "E_V2_to_I_V2", "stdp" becomes "stdp_V2" and "eta_stdp"
+        becomes "eta_stdp_V2".
         """
         _require([model], Model, "with_area")
         if model.dt != self.dt:
@@ -257,27 +267,22 @@ class Model(Declaration, frozen=True):
 
         renamed = suffixed(model.declared.keys() - {"dt"}, name)
         places = suffixed(model.circuit.populations, name)
-        places |= {
-            old: copied_projection(p, name).name for old, p in model.circuit.projections.items()
-        }
+        for old, projection in model.circuit.projections.items():
+            places[old] = copied_projection(projection, name).name
         populations, projections = copied_circuit(
             model.populations, model.projections, name, renamed
         )
-        areas = [
-            area.replace(name=f"{area.name}_{name}" if area.name else name) for area in model._areas
-        ]
+        rules = [copied_rule(rule, name, places, renamed) for rule in model.rules]
+        inner_areas = [area.replace(name=f"{area.name}_{name}") for area in model.areas]
 
         def under_new_names(values: dict[str, Any]) -> dict[str, Any]:
             return {renamed[old]: value for old, value in values.items() if old in renamed}
 
         return self.replace(
-            areas=[*self.areas, *areas],
+            areas=[*self.areas, Area(name=name, family=model.family), *inner_areas],
             populations=[*self.populations, *populations],
             projections=[*self.projections, *projections],
-            rules=[
-                *self.rules,
-                *(copied_rule(rule, name, places, renamed) for rule in model.rules),
-            ],
+            rules=[*self.rules, *rules],
             values=self.values | under_new_names(model.values),
             presets=self.presets | under_new_names(model.presets),
         )
@@ -307,7 +312,7 @@ class Model(Declaration, frozen=True):
         }
 
     @cached_property
-    def _assembled(self) -> tuple[Circuit, frozenset[str]]:
+    def _assembled(self) -> _Assembled:
         used = {"dt"}
         populations: list[Population] = []
         projections: list[Projection] = []
@@ -316,29 +321,24 @@ class Model(Declaration, frozen=True):
             populations += more_populations
             projections += more_projections
         if not self.family:  # the first population is then the model's own, not an area's
-            own = [
-                p for p in self.populations if p.name not in {other.name for other in populations}
-            ]
+            built_in = {population.name for population in populations}
+            own = [population for population in self.populations if population.name not in built_in]
             populations = [*own[:1], *populations]
-        return assemble((populations, projections), self.populations, self.projections), frozenset(
-            used
-        )
+        circuit = assemble((populations, projections), self.populations, self.projections)
+        return _Assembled(circuit, frozenset(used))
 
     def _with(
         self, redeclared: set[str], inherited: dict[str, Any] | None = None, **changes: Any
     ) -> Self:
-        """Change some declarations, and keep the values whose parameters are still there and not `redeclared`."""
+        """Change some declarations. Parameters that remain keep their values, unless redeclared."""
         owners = [*changes.get("populations", self.populations), *changes.get("rules", self.rules)]
-        declared = {
-            name for owner in (*self._areas, *owners) for name in owner.parameters
-        } - redeclared
+        declared = {name for owner in (*self._areas, *owners) for name in owner.parameters}
         values = (inherited or {}) | self.values
-        return self.replace(
-            values={name: value for name, value in values.items() if name in declared}, **changes
-        )
+        kept = {name: value for name, value in values.items() if name in declared - redeclared}
+        return self.replace(values=kept, **changes)
 
 
-def _require(given: Any, kind: type, method: str) -> None:
+def _require(given: Iterable[object], kind: type, method: str) -> None:
     for item in given:
         if not isinstance(item, kind):
             raise InputError(f"{method} takes ss.{kind.__name__} objects, not {item!r}")

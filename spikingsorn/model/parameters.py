@@ -18,9 +18,10 @@ MAX_UNITS = 10_000_000
 class Parameter(Declaration, frozen=True):
     """A named value that equations can read.
 
-    `low` and `high` are inclusive bounds in SI units. A new value must have the default's unit, unless `any_unit`
-    is set, as for amounts that are in whatever unit the weights have. A default of `None` makes it optional.
-    `built_in` marks the package's own parameters, whose defaults give way to a value that the model has.
+    `low` and `high` are inclusive bounds in SI units. A new value must have the default's unit,
+    unless `any_unit` is set, as for amounts that are in whatever unit the weights have. A default
+    of `None` makes it optional. `built_in` marks the package's own parameters, whose defaults give
+    way to a value that the model has.
     """
 
     default: Annotated[Value, pydantic.BeforeValidator(as_text)]
@@ -60,16 +61,15 @@ class Parameter(Declaration, frozen=True):
             raise InputError(f"parameter {name!r}: {error}") from None
         if expected := self._violation(number, unit):
             raise InputError(f"parameter {name!r} must be {expected}, not {value!r}")
-        return str(value) if unit != "1" else int(number) if self.whole else number
+        if unit != "1":
+            return str(value)
+        return int(number) if self.whole else number
 
     def _violation(self, number: float, unit: str) -> str:
         expected_unit = quantity(self.default or 0).unit
         if unit != expected_unit and not self.any_unit:
-            return (
-                "a number without a unit"
-                if expected_unit == "1"
-                else f"a quantity like {self.default!r}"
-            )
+            plain = expected_unit == "1"
+            return "a number without a unit" if plain else f"a quantity like {self.default!r}"
         if not math.isfinite(number):
             return "finite"
         if self.whole and number != int(number):
@@ -115,7 +115,6 @@ def choice(doc: str, *choices: str) -> Parameter:
 
 
 def inhibitory_size(p: Mapping[str, Any]) -> int:
-    """Return the number of inhibitory units: `inhibitory_fraction` of `size`, rounded down, and at least one."""
-    return max(
-        1, int(p["size"] * p["inhibitory_fraction"] + 1e-9)
-    )  # the product may fall just short of a whole number
+    """Return `inhibitory_fraction` of `size` as a number of units: rounded down, but at least 1."""
+    slack = 1e-9  # the product may fall just short of a whole number
+    return max(1, int(p["size"] * p["inhibitory_fraction"] + slack))

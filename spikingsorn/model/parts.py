@@ -1,4 +1,4 @@
-"""The three kinds of declaration that make up a model. Their strings are Brian2's own language."""
+"""The three kinds of declaration that make up a model. Their strings are in Brian2's language."""
 
 from typing import Any, Literal, Self
 
@@ -9,25 +9,31 @@ from spikingsorn.errors import InputError
 from spikingsorn.model.parameters import MAX_UNITS, Parameters
 from spikingsorn.model.schema import Amount, Declaration, Expression, Interval, Name
 
+WIRINGS = ("probability", "in_degree", "out_degree", "fraction")  # a projection has at most one
+
 
 class Population(Declaration, frozen=True):
     """A group of units, of one of four kinds.
 
-    It is binary if it has an `update`, spiking if it has a `threshold`, a Poisson source if it has a `rate`, and a
-    source of given spikes if it has `trains`.
+    It is binary if it has an `update`, spiking if it has a `threshold`, a Poisson source if it has
+    a `rate`, and a source of given spikes if it has `trains`.
 
     Attributes:
         size: The number of units. A population that replaces one of a family's may leave it out.
-        equations: Variables and differential equations. Binary units also have `x` and `x_old`. Any string may
-            read `stimulus`, the input that a run gives to this population.
-        update: Statements that compute the new `x`. In them `synaptic` is the signed sum of all projections.
+        equations: Variables and differential equations. Binary units also have `x` and `x_old`. Any
+            string may read `stimulus`, the input that a run gives to this population.
+        update: Statements that compute the new `x`. In them `synaptic` is the signed sum of all
+            projections.
         threshold, reset, refractory, method: As for `brian2.NeuronGroup`.
         rate: An expression for the rate at which each unit fires at random.
-        trains: A unit fires whenever its stimulus is positive, as at the times of `stimuli.spike_trains`.
-        current: What the word `current` stands for in the strings above; rules add their own terms to it.
-        initial: An expression for each variable that does not start at zero. It may use `rank`, the unit's place
-            in a random order.
-        sheet: Width and height of the sheet on which the units lie at random. It defines `X`, `Y` and `border`.
+        trains: A unit fires whenever its stimulus is positive, as at the times of
+            `stimuli.spike_trains`.
+        current: What the word `current` stands for in the strings above; rules add their own terms
+            to it.
+        initial: An expression for each variable that does not start at zero. It may use `rank`, the
+            unit's place in a random order.
+        sheet: Width and height of the sheet on which the units lie at random. It defines `X`, `Y`
+            and `border`.
         spread: The SD of the Gaussian around a unit whose share inside the sheet is `border`.
         aliases: The model's name for each parameter that the strings call otherwise.
     """
@@ -53,7 +59,10 @@ class Population(Declaration, frozen=True):
     def _check(self) -> Self:
         where = f"population {self.name!r}"
         if sum(map(bool, (self.update, self.threshold, self.rate, self.trains))) != 1:
-            kinds = "`update` (binary units), `threshold` (spiking), `rate` (Poisson) and `trains` (given spikes)"
+            kinds = (
+                "`update` (binary units), `threshold` (spiking), `rate` (Poisson) "
+                "and `trains` (given spikes)"
+            )
             raise InputError(f"{where} needs exactly one of {kinds}")
         if self.binary and (self.reset or self.refractory):
             raise InputError(
@@ -70,30 +79,34 @@ class Population(Declaration, frozen=True):
 class Projection(Declaration, frozen=True):
     """Synapses from one population to another.
 
-    The wiring is all-to-all unless one of `probability`, `in_degree`, `out_degree` and `fraction` is given. No unit
-    connects to itself. Expressions may use `i`, `j`, parameters, `rand()`, and variables of both ends with `_pre`
-    and `_post`.
+    The wiring is all-to-all unless one of `probability`, `in_degree`, `out_degree` and `fraction`
+    is given. No unit connects to itself. Expressions may use `i`, `j`, parameters, `rand()`, and
+    variables of both ends with `_pre` and `_post`.
 
     Attributes:
-        name: By default "SOURCE_to_TARGET", such as "E_to_I". Two projections between the same populations need
-            two names.
+        name: By default "SOURCE_to_TARGET", such as "E_to_I". Two projections between the same
+            populations need two names.
         sign: 1 adds the weights to the target, -1 subtracts them, and 0 delivers nothing.
         into: The variable of a spiking target that a spike changes.
         same_step: A binary target sees the source's new state, not that of the step before.
-        delay: For a spiking source: a time, a number of steps, or an expression for each synapse's delay, which is
-            rounded to whole steps.
-        probability: Each pair exists with this probability. Unless it is 0, each target has at least one input.
-        in_degree, out_degree: Each target has exactly this many inputs, or each source this many outputs.
-        fraction: This share of all pairs exists; on a sheet, near pairs are favoured by a Gaussian of SD `spread`.
-        sampling: How `fraction` picks: one pair after another, or by the largest ratio to a uniform draw.
+        delay: For a spiking source: a time, a number of steps, or an expression for each synapse's
+            delay, which is rounded to whole steps.
+        probability: Each pair exists with this probability. Unless it is 0, each target has at
+            least one input.
+        in_degree, out_degree: Each target has exactly this many inputs, or each source this many
+            outputs.
+        fraction: This share of all pairs exists; on a sheet, near pairs are favoured by a Gaussian
+            of SD `spread`.
+        sampling: How `fraction` picks: one pair after another, or by the largest ratio to a uniform
+            draw.
         weight: An expression for each synapse's first weight. Without it, `weights` draws them.
         weights: Whether the weights are uniform random or equal before they are scaled to `total`.
-        total: The sum of each target's incoming weights, at the start and under `scaling`. It is 1 by default, but
-            the weights of an expression stay as they are unless it is given.
+        total: The sum of each target's incoming weights, at the start and under `scaling`. It is 1
+            by default, but the weights of an expression stay as they are unless it is given.
         border: Multiply `total` by the target's `border`.
-        w_min, w_max: Expressions for the bounds at which rules clip the weights. The lower is 0 by default. The
-            upper is 1 if the weights are plain numbers up to 1 that reach binary units or are scaled to a total of
-            up to 1. Otherwise there is none.
+        w_min, w_max: Expressions for the bounds at which rules clip the weights. The lower is 0 by
+            default. The upper is 1 if the weights are plain numbers up to 1 that reach binary units
+            or are scaled to a total of up to 1. Otherwise there is none.
         aliases: The model's name for each parameter that the strings call otherwise.
     """
 
@@ -127,24 +140,23 @@ class Projection(Declaration, frozen=True):
 
     @pydantic.model_validator(mode="after")
     def _check(self) -> Self:
-        wirings = ("probability", "in_degree", "out_degree", "fraction")
-        given = [f"`{key}`" for key in wirings if getattr(self, key) is not None]
-        by_distance = self.spread or self.sampling != "successive"
-        conflicts = {
-            f"give only one of {' and '.join(given)}": len(given) > 1,
-            "`spread` and `sampling` apply to `fraction` only": by_distance
-            and self.fraction is None,
-            "give either `weight` or `weights`": self.weight and self.weights != "uniform",
-            "`border` needs a `total` beside `weight`": self.weight
-            and self.border
-            and self.total is None,
-        }
-        for message in filter(conflicts.get, conflicts):
-            raise InputError(f"projection {self.name!r}: {message}")
+        where = f"projection {self.name!r}"
+        wirings = [f"`{key}`" for key in WIRINGS if getattr(self, key) is not None]
+        if len(wirings) > 1:
+            raise InputError(f"{where}: give only one of {' and '.join(wirings)}")
+        if (self.spread or self.sampling != "successive") and self.fraction is None:
+            raise InputError(f"{where}: `spread` and `sampling` apply to `fraction` only")
+        if self.weight and self.weights != "uniform":
+            raise InputError(f"{where}: give either `weight` or `weights`")
+        if self.weight and self.border and self.total is None:
+            raise InputError(f"{where}: `border` needs a `total` beside `weight`")
         return self
 
     def replace(self, **changes: Any) -> Self:
-        """Return a validated copy with some fields changed. A name that was not chosen follows the two ends."""
+        """Return a validated copy with some fields changed.
+
+        A name that was not chosen follows the two ends.
+        """
         unnamed = self.name == f"{self.source}_to_{self.target}"
         return super().replace(**({"name": ""} if unnamed else {}) | changes)
 
@@ -152,16 +164,18 @@ class Projection(Declaration, frozen=True):
 class Part(Declaration, frozen=True):
     """What a rule does to one population or projection.
 
-    Statements on a projection change a weight by assigning `dw`, or `w` itself, and the projection then clips it.
-    They run for living synapses only, unless they read `vacant` or assign the condition `born`: each vacant pair for
-    which that holds becomes a synapse of weight `dw`.
+    Statements on a projection change a weight by assigning `dw`, or `w` itself, and the projection
+    then clips it. They run for living synapses only, unless they read `vacant` or assign the
+    condition `born`: each vacant pair for which that holds becomes a synapse of weight `dw`.
 
     Attributes:
-        on: A population or projection. In a rule's further parts, "pre" and "post" name the two ends of the
-            rule's projection, and the default is the rule's own `on`.
+        on: A population or projection. In a rule's further parts, "pre" and "post" name the two
+            ends of the rule's projection, and the default is the rule's own `on`.
         equations: New variables and differential equations.
-        initial: An expression for each new variable that does not start at zero; new synapses start from it too.
-        transient: The new variables that are activity, not something learnt, so that `Network.reset` resets them.
+        initial: An expression for each new variable that does not start at zero; new synapses start
+            from it too.
+        transient: The new variables that are activity, not something learnt, so that
+            `Network.reset` resets them.
         each_step: Statements for every unit or synapse, once in `every` steps (a count or a time).
         at_start: Run `each_step` also once when the network is built.
         on_spike: Statements for each unit that has `event`.
@@ -171,12 +185,13 @@ class Part(Declaration, frozen=True):
         current: A term added to the population's input.
         silenced: The condition on which a unit cannot fire. It holds even while the rule is frozen.
         efficacy: A factor on the weight that a spike delivers.
-        prune: The condition on which a synapse is removed: tested whenever a rule changes its weight or, if
-            `every` is given, for all synapses at that interval.
+        prune: The condition on which a synapse is removed: tested whenever a rule changes its
+            weight or, if `every` is given, for all synapses at that interval.
         eligible: A factor, 0 or 1, on whether a pair is `vacant`, that is, may get a synapse. The
             initial wiring loses the pairs for which it is 0.
-        reach: A distance, such as "6 * spread". For this part's statements only pairs that lie within it are vacant,
-            so that their time follows the number of neighbours and not that of all pairs.
+        reach: A distance, such as "6 * spread". For this part's statements only pairs that lie
+            within it are vacant, so that their time follows the number of neighbours and not that
+            of all pairs.
     """
 
     on: Name | None = None
@@ -201,16 +216,24 @@ class Part(Declaration, frozen=True):
 
 
 class Rule(Part, frozen=True):
-    """A plasticity rule or other mechanism: a `Part` with a name, parameters and perhaps further `parts`.
+    """A plasticity rule or other mechanism: a `Part` with a name, parameters and more `parts`.
 
     Attributes:
         parameters: Defaults (or `Parameter` objects) for the values that the strings read.
-        signals: Values that a stimulus or `live.step` sets at each step, with what they are in its absence.
+        signals: Values that a stimulus or `live.step` sets at each step, with what they are in its
+            absence.
         aliases: The model's name for each parameter that the strings call otherwise.
-        built_in: The package chose the name, so that the rule does not replace its namesake on another target.
+        built_in: The package chose the name, so that the rule does not replace its namesake on
+            another target.
 
     Example:
-        >>> decay = Rule(name="decay", on="E_to_E", each_step="dw = -leak * w", every=100, parameters={"leak": 0.01})
+        >>> decay = Rule(
+        ...     name="decay",
+        ...     on="E_to_E",
+        ...     each_step="dw = -leak * w",
+        ...     every=100,
+        ...     parameters={"leak": 0.01},
+        ... )
     """
 
     name: Name
@@ -225,9 +248,8 @@ class Rule(Part, frozen=True):
     @property
     def targets(self) -> set[str]:
         """The populations and projections that the rule names."""
-        return {
-            part.on for part in (self, *self.parts) if part.on and part.on not in ("pre", "post")
-        }
+        named = {part.on for part in (self, *self.parts) if part.on}
+        return named - {"pre", "post"}
 
     def replace(self, **changes: Any) -> Self:
         """Return a validated copy with some fields changed. A new name counts as chosen."""

@@ -1,11 +1,14 @@
-"""The spiking SORN: leaky integrate-and-fire neurons on a sheet (Miner and Triesch 2016; Klos et al. 2018).
+"""The spiking SORN: leaky integrate-and-fire neurons on a sheet.
 
-With current-based synapses a spike makes V jump by its weight. With conductance-based ones it makes g_e or g_i
-jump; these are in units of the leak conductance. E-to-E starts with `fraction_ee`, by default empty.
+It follows Miner and Triesch (2016) and Klos et al. (2018).
+
+With current-based synapses a spike makes V jump by its weight. With conductance-based ones it makes
+g_e or g_i jump; these are in units of the leak conductance. E-to-E starts with `fraction_ee`, by
+default empty.
 """
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from spikingsorn.errors import InputError
 from spikingsorn.model.parameters import (
@@ -27,13 +30,31 @@ dg_e/dt = -g_e / tau_e : 1
 dg_i/dt = -g_i / tau_i : 1
 """
 
+
+class _Defaults(NamedTuple):
+    fraction: float
+    total: str
+    delay: str
+
+
 # The suffix "ei" means from E to I.
-_PATHWAYS = {
-    "ee": (0, "40 mV", "1.5 ms"),
-    "ei": (0.1, "60 mV", "0.5 ms"),
-    "ie": (0.1, "12 mV", "1 ms"),
-    "ii": (0.5, "60 mV", "1 ms"),
+_PROJECTIONS = {
+    "ee": _Defaults(fraction=0, total="40 mV", delay="1.5 ms"),
+    "ei": _Defaults(fraction=0.1, total="60 mV", delay="0.5 ms"),
+    "ie": _Defaults(fraction=0.1, total="12 mV", delay="1 ms"),
+    "ii": _Defaults(fraction=0.5, total="60 mV", delay="1 ms"),
 }
+
+
+def _projection_parameters(key: str) -> dict[str, Parameter]:
+    share, total, delay = _PROJECTIONS[key]
+    ends = " to ".join(key.upper())
+    return {
+        f"fraction_{key}": fraction(share, f"share of pairs connected at the start, {ends}"),
+        f"total_{key}": non_negative(total, f"sum of a neuron's weights, {ends}", any_unit=True),
+        f"delay_{key}": non_negative(delay, f"conduction delay, {ends}"),
+    }
+
 
 PARAMETERS = {
     "size": count(400, "excitatory neurons"),
@@ -59,37 +80,33 @@ PARAMETERS = {
     "sampling": choice("how the initial pairs are drawn", "successive", "priority"),
     "edges": choice("whether incoming totals shrink near the sheet's edge", "ignored", "corrected"),
     "w_max": non_negative("40 mV", "largest plastic weight", any_unit=True),
+    **_projection_parameters("ee"),
+    **_projection_parameters("ei"),
+    **_projection_parameters("ie"),
+    **_projection_parameters("ii"),
 }
-for _key, (_fraction, _total, _delay) in _PATHWAYS.items():
-    _pathway = f"{_key[0].upper()} to {_key[1].upper()}"
-    PARAMETERS[f"fraction_{_key}"] = fraction(
-        _fraction, f"share of pairs connected at the start, {_pathway}"
-    )
-    PARAMETERS[f"total_{_key}"] = non_negative(
-        _total, f"sum of a neuron's weights, {_pathway}", any_unit=True
-    )
-    PARAMETERS[f"delay_{_key}"] = non_negative(_delay, f"conduction delay, {_pathway}")
 ALTERNATIVES = ()
 
 
 def circuit(p: Mapping[str, Any]) -> tuple[list[Population], list[Projection]]:
     """Return the populations and projections for the parameter values `p`."""
     conductance = p["synapses"] == "conductance"
-    for name in ["w_max", *(f"total_{key}" for key in _PATHWAYS)]:
+    for name in ["w_max", *(f"total_{key}" for key in _PROJECTIONS)]:
         if quantity(p[name]).unit != ("1" if conductance else "volt"):
             expected = "a number without a unit" if conductance else "a voltage like '40 mV'"
             raise InputError(
-                f"parameter {name!r} must be {expected} for {p['synapses']} synapses, not {p[name]!r}"
+                f"parameter {name!r} must be {expected} for {p['synapses']} synapses, "
+                f"not {p[name]!r}"
             )
     refractory = quantity(p["refractory_period"]).value > 0
     membrane = CONDUCTANCE_BASED if conductance else CURRENT_BASED
+    membrane = membrane.format(unless=" (unless refractory)" if refractory else "")
 
     def neurons(name: str, size: int, threshold: str) -> Population:
         return Population(
             name=name,
             size=size,
-            equations=membrane.format(unless=" (unless refractory)" if refractory else "")
-            + "\nV_T : volt",
+            equations=f"{membrane}\nV_T : volt",
             threshold="V > V_T",
             reset=f"V = V_reset_{name.lower()}",
             refractory="refractory_period" if refractory else "",
@@ -99,16 +116,13 @@ def circuit(p: Mapping[str, Any]) -> tuple[list[Population], list[Projection]]:
             spread=p["spread"],
         )
 
-    populations = [
-        neurons("E", p["size"], "V_T_e_min + (V_T_e_max - V_T_e_min) * rand()"),
-        neurons("I", inhibitory_size(p), "V_T_i"),
-    ]
-    projections = [
-        Projection(
-            source=key[0].upper(),
-            target=key[1].upper(),
-            into=f"g_{key[0]}" if conductance else "V",
-            sign=1 if conductance or key[0] == "e" else -1,
+    def synapses(key: str) -> Projection:
+        source, target = key.upper()
+        return Projection(
+            source=source,
+            target=target,
+            into=f"g_{source.lower()}" if conductance else "V",
+            sign=1 if conductance or source == "E" else -1,
             delay=p[f"delay_{key}"],
             fraction=p[f"fraction_{key}"],
             spread=p["spread"],
@@ -118,6 +132,9 @@ def circuit(p: Mapping[str, Any]) -> tuple[list[Population], list[Projection]]:
             weights="equal",
             w_max="w_max",
         )
-        for key in _PATHWAYS
+
+    populations = [
+        neurons("E", p["size"], "V_T_e_min + (V_T_e_max - V_T_e_min) * rand()"),
+        neurons("I", inhibitory_size(p), "V_T_i"),
     ]
-    return populations, projections
+    return populations, [synapses(key) for key in _PROJECTIONS]

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from spikingsorn.display import Row
-from spikingsorn.model.parts import Population, Projection
+from spikingsorn.model.parts import WIRINGS, Population, Projection
 
 if TYPE_CHECKING:
     from spikingsorn.model.model import Model
@@ -47,7 +47,7 @@ def _kind(population: Population) -> str:
 
 
 def _wiring(projection: Projection) -> str:
-    for key in ("probability", "in_degree", "out_degree", "fraction"):
+    for key in WIRINGS:
         if (value := getattr(projection, key)) is not None:
             return f"{key} = {value:.4g}"
     return "all to all"

@@ -15,9 +15,9 @@ class Input:
     """The stimulus of one population in some steps.
 
     Attributes:
-        values: By `kind`. "symbols": a row of `pools` for each step, or -1. "drive": steps × units. "channels":
-            steps × pools, the strength with which each pool is driven. "spikes": rows of (step, unit) in order,
-            whose steps count such that the job starts at `first`.
+        values: By `kind`. "symbols": a row of `pools` for each step, or -1. "drive": steps × units.
+            "channels": steps × pools, the strength with which each pool is driven. "spikes": rows
+            of (step, unit) in order, whose steps count such that the job starts at `first`.
         pools: symbols × pool size; a symbol gives `amplitude` to each unit in its row.
     """
 
@@ -40,17 +40,16 @@ class Input:
             for pool, values in zip(self.pools, self.values[start:stop].T, strict=True):
                 rows[:, pool] += self.amplitude * values[:, None]
         else:
-            due = slice(
-                *np.searchsorted(self.values[:, 0], [self.first + start, self.first + stop])
-            )
-            steps, firing = self.values[due].T
+            span = [self.first + start, self.first + stop]
+            first, last = np.searchsorted(self.values[:, 0], span)
+            steps, firing = self.values[first:last].T
             rows[steps - self.first - start, firing] = 1
         return rows
 
 
 @dataclass
 class Job:
-    """Some steps and their input. `signals` has one value for each step, by the name of the variable."""
+    """Some steps and their input. `signals` has a value for each step, by the variable's name."""
 
     steps: int
     inputs: list[Input] = field(default_factory=list)
@@ -76,10 +75,16 @@ class Backend(Protocol):
         """Run one of the program's phases, such as the setting of initial values."""
 
     def advance(self, job: Job) -> tuple[int, list[NDArray[Any]]]:
-        """Run a job, or the start of it if spikes fill their buffer; return the steps done and each tap's rows."""
+        """Run a job, and return the steps done and each tap's rows.
 
-    def stepper(self, job: Job) -> Callable[[], Any]:
-        """Return a function that runs a job without taps, as its arrays then stand, with the least overhead."""
+        Only the start of the job is done if spikes fill their buffer.
+        """
+
+    def stepper(self, job: Job) -> Callable[[], object]:
+        """Return a function that runs a job without taps, with the least overhead.
+
+        Each call takes the job's arrays as they then stand.
+        """
 
     def forget(self) -> None:
-        """Drop whatever was derived from the state's arrays, because they were changed or replaced."""
+        """Drop whatever was derived from the state's arrays, which were changed or replaced."""

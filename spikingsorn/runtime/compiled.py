@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from spikingsorn.errors import SimulationError
 from spikingsorn.runtime.backend import Input, Job
@@ -18,19 +18,29 @@ from spikingsorn.storage.state import State
 from spikingsorn.storage.tap import Tap
 
 _SPIKE_ROWS = 2**18
-_KINDS = ("values", "bits", "spikes")
+_TAP_KINDS = ("values", "bits", "spikes")
 INPUT_KINDS = ("symbols", "drive", "channels", "spikes")
 
 
 # These mirror templates/sorn/interface.h.
 class _Tap(ctypes.Structure):
     _fields_ = (
-        *(
-            (name, c_int64)
-            for name in ("kind", "array", "item_size", "every", "width", "size", "divisor", "index")
-        ),
-        *((name, c_int64) for name in ("targets", "i", "j", "alive")),
-        *(("units", c_void_p), ("out", c_void_p), ("capacity", c_int64), ("rows", c_int64)),
+        ("kind", c_int64),
+        ("array", c_int64),
+        ("item_size", c_int64),
+        ("every", c_int64),
+        ("width", c_int64),
+        ("size", c_int64),
+        ("divisor", c_int64),
+        ("index", c_int64),
+        ("targets", c_int64),
+        ("i", c_int64),
+        ("j", c_int64),
+        ("alive", c_int64),
+        ("units", c_void_p),
+        ("out", c_void_p),
+        ("capacity", c_int64),
+        ("rows", c_int64),
     )
 
 
@@ -42,25 +52,25 @@ class _Input(ctypes.Structure):
     _fields_ = (
         ("array", c_int64),
         *((kind, c_void_p) for kind in INPUT_KINDS),
-        *(("spike_count", c_int64), ("first", c_int64), ("pools", c_void_p)),
-        *(("pool_count", c_int64), ("pool_size", c_int64), ("amplitude", c_double)),
+        ("spike_count", c_int64),
+        ("first", c_int64),
+        ("pools", c_void_p),
+        ("pool_count", c_int64),
+        ("pool_size", c_int64),
+        ("amplitude", c_double),
     )
 
 
 class _Job(ctypes.Structure):
     _fields_ = (
-        *(
-            ("steps", c_int64),
-            ("threads", c_int64),
-            ("inputs", POINTER(_Input)),
-            ("input_count", c_int64),
-        ),
-        *(
-            ("signals", POINTER(_Signal)),
-            ("signal_count", c_int64),
-            ("taps", POINTER(_Tap)),
-            ("tap_count", c_int64),
-        ),
+        ("steps", c_int64),
+        ("threads", c_int64),
+        ("inputs", POINTER(_Input)),
+        ("input_count", c_int64),
+        ("signals", POINTER(_Signal)),
+        ("signal_count", c_int64),
+        ("taps", POINTER(_Tap)),
+        ("tap_count", c_int64),
     )
 
 
@@ -70,16 +80,19 @@ _Resize = ctypes.CFUNCTYPE(c_void_p, c_int64, c_int64)
 def tap_fields(tap: Tap, slots: dict[str, int]) -> tuple[list[int], NDArray[np.int32] | None]:
     """Return the numbers with which a C `Tap` begins, and its `units`."""
     numbers = [
-        _KINDS.index(tap.kind),
+        _TAP_KINDS.index(tap.kind),
         slots[tap.array],
         np.dtype(tap.dtype).itemsize,
         tap.every,
         tap.width,
         tap.size,
+        slots.get(tap.divisor, -1),
+        slots.get(tap.divisor_index, -1),
+        tap.targets,
+        *(slots[f"{tap.owner}.{name}"] if tap.targets else -1 for name in ("i", "j", "alive")),
     ]
-    numbers += [slots.get(tap.divisor, -1), slots.get(tap.divisor_index, -1), tap.targets]
-    numbers += [slots[f"{tap.owner}.{name}"] if tap.targets else -1 for name in ("i", "j", "alive")]
-    return numbers, tap.columns() if tap.kind == "spikes" and tap.units is not None else tap.units
+    picks_spikes = tap.kind == "spikes" and tap.units is not None
+    return numbers, tap.columns() if picks_spikes else tap.units
 
 
 @cache
@@ -95,11 +108,8 @@ def _load(path: Path) -> ctypes.CDLL:
         "sorn_close": (None, c_void_p),
         "sorn_perform": (c_int64, c_void_p, c_int64),
         "sorn_advance": (c_int64, c_void_p, POINTER(_Job)),
-        "sorn_run": (
-            c_int64,
-            c_void_p,
-            c_void_p,
-        ),  # a script's library has this in place of the last two
+        # A script's library has this in place of the last two.
+        "sorn_run": (c_int64, c_void_p, c_void_p),
     }
     for name, (result, *arguments) in signatures.items():
         if function := getattr(library, name, None):
@@ -108,9 +118,10 @@ def _load(path: Path) -> ctypes.CDLL:
 
 
 class OpenModel:
-    """A library that has been given its arrays, and keeps what it derives from them until it is closed.
+    """A library that has been given its arrays, and keeps what it derives until it is closed.
 
-    When a growing projection needs arrays of another length, they take the place of the old ones in `state`.
+    When a growing projection needs arrays of another length, they take the place of the old ones in
+    `state`.
     """
 
     def __init__(self, library: Path, state: State) -> None:
@@ -130,7 +141,7 @@ class OpenModel:
         self.close = weakref.finalize(self, self.library.sorn_close, self.handle)
 
 
-def _address(array: NDArray[Any] | None, dtype: Any = None) -> int | None:
+def _address(array: NDArray[Any] | None, dtype: DTypeLike | None = None) -> int | None:
     if array is None:
         return None
     assert array.flags.c_contiguous and array.dtype == (dtype or array.dtype)
@@ -155,10 +166,11 @@ class CompiledBackend:
 
     def advance(self, job: Job) -> tuple[int, list[NDArray[Any]]]:
         step = int(self._state["step"][0])
-        rows = [
-            t.empty(_SPIKE_ROWS + t.width if t.kind == "spikes" else t.rows(step, job.steps))
-            for t in job.taps
-        ]
+
+        def room(tap: Tap) -> int:
+            return _SPIKE_ROWS + tap.width if tap.kind == "spikes" else tap.rows(step, job.steps)
+
+        rows = [tap.empty(room(tap)) for tap in job.taps]
         fields = [tap_fields(tap, self._slots) for tap in job.taps]
         taps = (_Tap * len(rows))()
         for k, ((numbers, units), out) in enumerate(zip(fields, rows, strict=True)):
@@ -169,11 +181,12 @@ class CompiledBackend:
             for out, tap in zip(rows, taps, strict=True)
         ]
 
-    def stepper(self, job: Job) -> Callable[[], Any]:
+    def stepper(self, job: Job) -> Callable[[], object]:
         advance, pointer = self._library.sorn_advance, ctypes.pointer(self._job(job, (_Tap * 0)()))
+        # The function holds on to the job, into whose arrays the pointer leads.
         return lambda job=job: _succeeded(advance(self._model(), pointer))  # type: ignore[misc]
 
-    def _job(self, job: Job, taps: Any) -> _Job:
+    def _job(self, job: Job, taps: "ctypes.Array[_Tap]") -> _Job:
         inputs = (_Input * len(job.inputs))(*map(self._input, job.inputs))
         signals = [
             _Signal(self._slots[name], _address(values, np.float64))

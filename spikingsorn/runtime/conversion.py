@@ -1,4 +1,7 @@
-"""A `brian2.Network` as a model and a state of ours. The model holds the program that Brian2's objects amount to."""
+"""A `brian2.Network` as a model and a state of ours.
+
+The model holds the program that Brian2's objects amount to.
+"""
 
 import warnings
 from dataclasses import asdict, replace
@@ -7,7 +10,7 @@ from typing import Any
 import brian2 as b2
 import numpy as np
 from brian2.core.namespace import DEFAULT_UNITS, get_local_namespace
-from brian2.core.variables import ArrayVariable
+from brian2.core.variables import ArrayVariable, Constant
 from brian2.devices.device import RuntimeDevice
 from numpy.typing import NDArray
 
@@ -21,25 +24,27 @@ from spikingsorn.model import Model, Population, Projection
 from spikingsorn.model.circuit import Area
 from spikingsorn.runtime.state import noise_key
 from spikingsorn.storage.state import State
-from spikingsorn.units import unit_name
+from spikingsorn.units import Quantity, unit_name
 
 _MONITORS = b2.EventMonitor, b2.StateMonitor, b2.PopulationRateMonitor
 _GROUPS = b2.NeuronGroup, b2.PoissonGroup, b2.SpikeGeneratorGroup
 _TAKEN = {"step", "symbol", "noise_key", *Area().parameters}
 
 
-def converted(network: Any, seed: int, namespace: Any) -> tuple[Model, State]:
+def converted(
+    network: b2.Network, seed: int, namespace: dict[str, Any] | None
+) -> tuple[Model, State]:
     """Return the model and the present state of a Brian2 network, which stays as it is."""
-    namespace = (
-        get_local_namespace(level=2) if namespace is None else namespace
-    )  # that of `from_brian2`'s caller
+    if namespace is None:
+        namespace = get_local_namespace(level=2)  # that of `from_brian2`'s caller
     if not isinstance(network, b2.Network):
         raise InputError(
             f"from_brian2 takes a brian2.Network, such as Network(collect()), not {network!r}"
         )
     if not isinstance(b2.get_device(), RuntimeDevice):
         raise InputError(
-            "a standalone network has no state to take; build it on the runtime or the spikingsorn device"
+            "a standalone network has no state to take; "
+            "build it on the runtime or the spikingsorn device"
         )
 
     everything = network.sorted_objects
@@ -63,19 +68,20 @@ def converted(network: Any, seed: int, namespace: Any) -> tuple[Model, State]:
 
 
 class _NamedScript(Script):
-    """A script whose arrays have the names that users know them by, and whose clocks tick with the fastest."""
+    """A script whose arrays have the names that users know. Its clocks tick with the fastest."""
 
-    def __init__(self, objects: list[Any]) -> None:
+    def __init__(self, objects: list[b2.BrianObject]) -> None:
         self._groups = [obj for obj in objects if isinstance(obj, _GROUPS)]
-        self._links = [obj for obj in objects if isinstance(obj, b2.Synapses)]
-        self._parameters: dict[str, tuple[float, str]] = {}
-        self._variables: dict[str, Any] = {}
+        self._projections = [obj for obj in objects if isinstance(obj, b2.Synapses)]
+        self._parameters: dict[str, Quantity] = {}
+        self._variables: dict[str, ArrayVariable] = {}
         if not self._groups:
             raise InputError("the Brian2 network has no group of neurons")
 
         acting = [obj for obj in objects if does_something(obj)]
         clocks = sorted(clocks_of([*self._groups, *acting]), key=lambda clock: clock.dt_)
-        self._fastest, ratios = clocks[0], [self._ratio(clock, clocks[0]) for clock in clocks]
+        self._fastest = clocks[0]
+        ratios = [self._ratio(clock) for clock in clocks]
         super().__init__(acting, clocks)
 
         program = self.program
@@ -83,16 +89,13 @@ class _NamedScript(Script):
             replace(clock, ratio=ratio) for clock, ratio in zip(program.clocks, ratios, strict=True)
         ]
         program.step = [replace(block, every=ratios[block.clock]) for block in program.step]
-        for owner in (*self._groups, *self._links):
+        for owner in (*self._groups, *self._projections):
             self._add_variables(owner)
         for group in self._groups:
             self._add_history(group)
-        self.added["symbol"], program.arrays["symbol"] = (
-            np.full(1, -1, np.int32),
-            Array("int32", scalar=True),
-        )
+        self._add_named("symbol", np.full(1, -1, np.int32), scalar=True)
 
-    def new_name(self, variable: Any) -> str:
+    def new_name(self, variable: ArrayVariable) -> str:
         owner = variable.owner
         if owner.name == self._fastest.name and variable.name != "t":
             return {"timestep": "step", "dt": "dt"}[variable.name]
@@ -100,20 +103,14 @@ class _NamedScript(Script):
         name = f"{owner.name}.{name}"
         return f"{name}{len(self.names)}" if name in self.program.arrays else name
 
-    def add(self, values: NDArray[Any], word: str, constant: Any = None) -> str:
-        """Make each of the script's own constants a parameter, under its name unless that has two values."""
-        if (
-            constant is None
-            or values.dtype.kind == "b"
-            or constant.name in DEFAULT_UNITS | b2.DEFAULT_CONSTANTS
-        ):
+    def add(self, values: NDArray[Any], word: str, constant: Constant | None = None) -> str:
+        """Make each of the script's constants a parameter, under its name unless that is taken."""
+        if constant is None or not _can_be_parameter(constant.name, values):
             return super().add(values, word)
-        name, meaning = constant.name, (values.item(), unit_name(constant.dim))
-        if not np.isfinite(values).all() or not name[0].isalpha():
-            return super().add(values, word)
+        name, meaning = constant.name, Quantity(values.item(), unit_name(constant.dim))
         while name in _TAKEN or self._parameters.setdefault(name, meaning) != meaning:
             name += "_"
-        self.added[name], self.program.arrays[name] = values, Array(values.dtype.name, scalar=True)
+        self._add_named(name, values, scalar=True)
         return name
 
     def model(self, name: str) -> Model:
@@ -154,7 +151,13 @@ class _NamedScript(Script):
         """Return copies of the arrays, in the library's order."""
         return {name: array.copy() for name, array in self.arrays().items()}
 
-    def _ratio(self, clock: Any, fastest: Any) -> int:
+    def _add_named(self, name: str, values: NDArray[Any], scalar: bool = False) -> None:
+        self.added[name] = values
+        self.program.arrays[name] = Array(values.dtype.name, scalar=scalar)
+
+    def _ratio(self, clock: b2.Clock) -> int:
+        """Return how many of the fastest clock's steps make one of this clock's."""
+        fastest = self._fastest
         if type(clock) is not b2.Clock:
             raise InputError(
                 f"the clock {clock.name!r} cannot be stored, because its steps are irregular"
@@ -167,60 +170,69 @@ class _NamedScript(Script):
         for group in self._groups:
             if group._clock is clock and round(ratio) > 1 and "_spikespace" in group.variables:
                 raise InputError(
-                    f"{group.name!r} fires on a slower clock than the fastest, so it cannot be recorded"
+                    f"{group.name!r} fires on a slower clock than the fastest, "
+                    "so it cannot be recorded"
                 )
         return round(ratio)
 
-    def _add_variables(self, owner: Any) -> None:
+    def _add_variables(self, owner: b2.Group) -> None:
         """Add the variables that no statement uses too, and note those that users see."""
         if isinstance(owner, b2.Synapses):
             self.synapses(owner)
         for key, variable in owner.variables.items():
-            own = isinstance(variable, ArrayVariable) and variable.owner.name == owner.name
-            ends = key in ("_synaptic_pre", "_synaptic_post")
-            if own and (
-                ends or (key == variable.name and key[0] != "_" and not variable.read_only)
-            ):
+            if not isinstance(variable, ArrayVariable) or variable.owner.name != owner.name:
+                continue
+            is_end = key in ("_synaptic_pre", "_synaptic_post")
+            is_public = key == variable.name and not key.startswith("_") and not variable.read_only
+            if is_end or is_public:
                 self._variables[self.name(variable)] = variable
 
-    def _add_history(self, group: Any) -> None:
+    def _add_history(self, group: b2.Group) -> None:
         """Keep each step's spikes where a recording finds them."""
         name = f"{group.name}.history"
         if name in self.program.arrays:
             raise InputError(
                 f"{group.name!r} cannot be stored, because it has a variable named `history`"
             )
-        self.added[name], self.program.arrays[name] = (
-            np.zeros(len(group) + 1, np.int32),
-            Array("int32"),
-        )
+        self._add_named(name, np.zeros(len(group) + 1, np.int32))
         if "_spikespace" in group.variables:
             arrays = {"events": self.name(group.variables["_spikespace"]), "history": name}
-            self.program.step.append(
-                Block(f"{group.name}_spikes", "remember", size=len(group), arrays=arrays)
-            )
+            remember = Block(f"{group.name}_spikes", "remember", size=len(group), arrays=arrays)
+            self.program.step.append(remember)
 
     def _layout(self) -> Layout:
         read, written = arrays_used(self.program)
         variables = {}
         for name, values in self.arrays().items():
             own, parameter = self._variables.get(name), self._parameters.get(name)
-            unit = parameter[1] if parameter else unit_name(own.dim) if own else "1"
-            scalar, hidden = self.program.arrays[name].scalar, not (own or parameter)
             variables[name] = Variable(
-                values.dtype.name, unit, scalar, name in read, name in written, hidden, len(values)
+                dtype=values.dtype.name,
+                unit=parameter.unit if parameter else unit_name(own.dim) if own else "1",
+                scalar=self.program.arrays[name].scalar,
+                read=name in read,
+                written=name in written,
+                hidden=not (own or parameter),
+                length=len(values),
             )
 
         connections = {}
-        for synapses in self._links:
-            ends = whole_groups(synapses)
-            if not all(isinstance(end, _GROUPS) for end in ends):
+        for synapses in self._projections:
+            source, target = whole_groups(synapses)
+            if not (isinstance(source, _GROUPS) and isinstance(target, _GROUPS)):
                 raise InputError(
-                    f"{synapses.name!r} cannot be stored, because it connects other things than neurons"
+                    f"{synapses.name!r} cannot be stored, "
+                    "because it connects other things than neurons"
                 )
             unit = variables.get(f"{synapses.name}.w", Variable("float64")).unit
-            connections[synapses.name] = Connection(ends[0].name, ends[1].name, unit)
+            connections[synapses.name] = Connection(source.name, target.name, unit)
         groups = {
             group.name: Group(len(group), binary=False, listens=False) for group in self._groups
         }
         return Layout(groups, connections, variables)
+
+
+def _can_be_parameter(name: str, values: NDArray[Any]) -> bool:
+    """Whether a constant is a finite number that the script named, and not one of Brian2's."""
+    brians = name in DEFAULT_UNITS or name in b2.DEFAULT_CONSTANTS
+    finite = values.dtype.kind != "b" and bool(np.isfinite(values).all())
+    return finite and name[0].isalpha() and not brians

@@ -25,25 +25,18 @@ def longest_delay(layout: Layout, state: State, population: str) -> int:
 
 
 def deepened_histories(layout: Layout, state: State) -> State:
-    """Return new histories, with the same spikes, for the populations whose delays have outgrown theirs."""
+    """Return deeper histories, with the same spikes, where delays have outgrown a population's."""
     arrays = {}
     for name, group in layout.groups.items():
         if f"{name}.history" not in state:
             continue
-        old, depth = (
-            state[f"{name}.history"].reshape(-1, group.size + 1),
-            longest_delay(layout, state, name) + 1,
-        )
+        old = state[f"{name}.history"].reshape(-1, group.size + 1)
+        depth = longest_delay(layout, state, name) + 1
         if depth > len(old):
-            require_memory(
-                12 * depth * group.size,
-                f"delays of {depth:,} steps after {name!r}",
-                "Use shorter ones",
-            )
-            new, steps = (
-                np.zeros((depth, group.size + 1), np.int32),
-                state["step"][0] - 1 - np.arange(len(old)),
-            )
+            what = f"delays of {depth:,} steps after {name!r}"
+            require_memory(12 * depth * group.size, what, "Use shorter ones")
+            new = np.zeros((depth, group.size + 1), np.int32)
+            steps = state["step"][0] - 1 - np.arange(len(old))
             new[steps % depth] = old[steps % len(old)]
             arrays[f"{name}.history"] = new.ravel()
     return arrays

@@ -13,11 +13,15 @@ _FEW_PAIRS = 2**24  # up to here all pairs are ranked
 _MARGIN = 18  # a pair is passed over if its chance is below exp(-_MARGIN)
 
 Pairs = NDArray[np.int64]  # target * sources + source
-Tiles = Iterator[tuple[NDArray[Any], NDArray[Any]]]
+Units = NDArray[np.integer[Any]]
+Tiles = Iterator[tuple[Units, Units]]  # targets, and the sources that they may pair with
 
 
 class Places(NamedTuple):
-    """The positions of both populations, 2 × units, on a scale on which a pair's preference is exp(-distance²)."""
+    """The positions of both populations, 2 × units.
+
+    They are on a scale on which a pair's preference is exp(-distance²).
+    """
 
     targets: NDArray[np.float64]
     sources: NDArray[np.float64]
@@ -26,7 +30,7 @@ class Places(NamedTuple):
 def choose_pairs(
     projection: Projection, shape: tuple[int, int], rng: np.random.Generator, places: Places | None
 ) -> Pairs:
-    """Return, in order, the `fraction` of all pairs whose preference is highest in relation to a random draw."""
+    """Return, in order, the `fraction` of pairs with the highest preference over a random draw."""
     targets, sources = shape
     recurrent = projection.source == projection.target
     wanted = round((projection.fraction or 0) * targets * (sources - recurrent))
@@ -34,25 +38,24 @@ def choose_pairs(
         return np.empty(0, np.int64)
     if targets * sources <= _FEW_PAIRS:
         everything = iter([(np.arange(targets), np.arange(sources))])
-        return _cheapest(projection, sources, rng, places, everything, wanted)[0]
+        pairs, _ = _cheapest(projection, sources, rng, places, everything, wanted)
+        return pairs
     if places is None:
-        drawn = np.sort(
-            rng.choice(targets * (sources - recurrent), wanted, replace=False, shuffle=False)
-        )
+        possible = targets * (sources - recurrent)
+        drawn = np.sort(rng.choice(possible, wanted, replace=False, shuffle=False))
         return drawn + drawn // sources + 1 if recurrent else drawn  # past the diagonal
 
     horizon = _MARGIN + 2.0  # the squared distance up to which pairs are ranked
     while True:
-        pairs, dearest = _cheapest(
-            projection, sources, rng, places, _tiles(places, np.sqrt(horizon)), wanted
-        )
+        tiles = _tiles(places, np.sqrt(horizon))
+        pairs, dearest = _cheapest(projection, sources, rng, places, tiles, wanted)
         if dearest + _MARGIN <= horizon:
             return pairs
         horizon = dearest + _MARGIN + 2 if np.isfinite(dearest) else 4 * horizon
 
 
 def _tiles(places: Places, reach: float) -> Tiles:
-    """Yield the targets of each small square of the sheet, with the sources that may lie within reach of them."""
+    """Yield the targets of each small square of the sheet, with the sources perhaps in reach."""
     from scipy.spatial import KDTree
 
     side, tree = reach / 4, KDTree(places.sources.T)
@@ -60,9 +63,8 @@ def _tiles(places: Places, reach: float) -> Tiles:
     order = np.argsort(square_of.ravel(), kind="stable")
     members = np.split(order, np.cumsum(np.bincount(square_of.ravel()))[:-1])
     for square, targets in zip(squares, members, strict=True):
-        near = tree.query_ball_point(
-            (square + 0.5) * side, reach + side / np.sqrt(2), return_sorted=True
-        )
+        centre = (square + 0.5) * side
+        near = tree.query_ball_point(centre, reach + side / np.sqrt(2), return_sorted=True)
         yield targets, np.array(near, np.int64)
 
 
@@ -74,9 +76,12 @@ def _cheapest(
     tiles: Tiles,
     wanted: int,
 ) -> tuple[Pairs, float]:
-    """Return the pairs of least cost in some tiles, and the highest of their costs: infinite if there are too few."""
-    pairs: list[Any] = [np.empty(0, np.int64)]
-    costs: list[Any] = [np.empty(0)]
+    """Return the pairs of least cost in some tiles, and the highest of their costs.
+
+    That is infinite if there are too few.
+    """
+    pairs: list[Pairs] = [np.empty(0, np.int64)]
+    costs: list[NDArray[np.float64]] = [np.empty(0)]
     dearest, held = np.inf, 0
 
     def thinned() -> float:
@@ -104,16 +109,16 @@ def _costs(
     projection: Projection,
     rng: np.random.Generator,
     places: Places | None,
-    targets: Any,
-    sources: Any,
+    targets: Units,
+    sources: Units,
 ) -> NDArray[np.float64]:
-    """Return the logarithm of a draw over the preference. Ranking exponential draws equals picking pair after pair."""
+    """Return the logarithm of a draw over the preference."""
     shape = len(targets), len(sources)
-    cost = np.log(
-        rng.standard_exponential(shape)
-        if projection.sampling == "successive"
-        else 1 - rng.random(shape)
-    )
+    if projection.sampling == "successive":
+        # Ranking exponential draws equals picking pair after pair.
+        cost = np.log(rng.standard_exponential(shape))
+    else:
+        cost = np.log(1 - rng.random(shape))
     for of_targets, of_sources in zip(*places, strict=True) if places else ():
         cost += np.subtract.outer(of_targets[targets], of_sources[sources]) ** 2
     if projection.source == projection.target:

@@ -1,4 +1,7 @@
-"""Changing a network between steps. Each edit takes effect at once, or is refused and changes nothing."""
+"""Changing a network between steps.
+
+Each edit takes effect at once, or is refused and changes nothing.
+"""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -27,16 +30,15 @@ def assign(simulator: Simulator, name: str, index: Any, values: Any) -> None:
     connection = layout.connections.get(owner)
     if connection and variable in ("i", "j", "alive"):
         raise InputError(f"{name!r} cannot be assigned; use set_weights({owner!r}, matrix)")
-    computed = variable == "stimulus" or (
-        variable.removesuffix("_input") in layout.connections and not connection
-    )
-    if computed and not simulator.model.script:
+    synaptic_input = not connection and variable.removesuffix("_input") in layout.connections
+    if (variable == "stimulus" or synaptic_input) and not simulator.model.script:
         raise InputError(f"{name!r} is set anew at each step; pass an array of drive to run")
 
     unit = connection.unit if connection and variable == "w" else layout.variables[name].unit
     given = finite_array(in_si_units(values, unit, name), name)
     if connection and variable == "delay":
-        given = np.round(given / state["dt"][0]) * state["dt"][0]
+        dt = state["dt"][0]
+        given = np.round(given / dt) * dt
         if connection.delays == "uniform":
             return _set_common_delay(simulator, owner, index, given)
 
@@ -75,23 +77,18 @@ def set_parameter(simulator: Simulator, name: str, value: Any, live: bool) -> No
         raise InputError(f"{name!r} is set anew for each run, by its stimulus")
     unit = simulator.build.structure.parameters.get(name) or "1"
     plain = isinstance(value, int | float) and not isinstance(value, bool) and not unit_of(value)
-    model = old.with_parameters(
-        **{name: f"{float(value)!r} {unit}" if plain and unit != "1" else value}
-    )
+    if plain and unit != "1":
+        value = f"{float(value)!r} {unit}"
+    model = old.with_parameters(**{name: value})
 
     refusal = InputError(f"{name!r} cannot change in a network that is built; set it in load_model")
-    if name == "dt" or structure_of(model).fingerprint != simulator.build.structure.fingerprint:
-        raise refusal
-    if _drawn_from(model) != _drawn_from(old):
+    if name == "dt" or _needs_rebuilding(simulator, model):
         raise refusal
     before, after = states.model_values(old, layout), states.model_values(model, layout)
-    changed = {key: value for key, value in after.items() if value != before[key] or key == name}
+    changed = {key: new for key, new in after.items() if new != before[key] or key == name}
     drives = name in model.input_parameters and name.startswith("drive") and not live
-    if (
-        not drives
-        and not any(layout.variables[key].read for key in changed)
-        and model.parameters != old.parameters
-    ):
+    takes_effect = drives or any(layout.variables[key].read for key in changed)
+    if not takes_effect and model.parameters != old.parameters:
         raise refusal
 
     with _checked(simulator):
@@ -105,18 +102,22 @@ def set_parameter(simulator: Simulator, name: str, value: Any, live: bool) -> No
     simulator.model = model
 
 
-def _drawn_from(model: Model) -> list[Any]:
+def _needs_rebuilding(simulator: Simulator, model: Model) -> bool:
+    """Whether a model has other code, positions or first wiring than the simulator's."""
+    other_code = structure_of(model).fingerprint != simulator.build.structure.fingerprint
+    return other_code or _drawn_from(model) != _drawn_from(simulator.model)
+
+
+def _drawn_from(model: Model) -> list[object]:
     """Return the values that decided a model's positions and first wiring."""
     populations, projections = model.circuit
     sheets = [(each.sheet, each.spread) for each in populations.values() if each.sheet]
-    return [
-        *sheets,
-        *((each.probability, each.fraction, each.spread) for each in projections.values()),
-    ]
+    wirings = [(each.probability, each.fraction, each.spread) for each in projections.values()]
+    return [*sheets, *wirings]
 
 
 def rewire(simulator: Simulator, name: str, matrix: Any) -> None:
-    """Give a projection new synapses. Those that it had already keep their other variables, such as traces."""
+    """Give a projection new synapses. Those it had keep their other variables, such as traces."""
     from scipy.sparse import csc_array, issparse
 
     simulator.require_declarations(f"be rewired; assign to {name + '.w'!r} instead")
@@ -130,23 +131,36 @@ def rewire(simulator: Simulator, name: str, matrix: Any) -> None:
     _refuse_negative(simulator, name, finite_array(wiring.weights, what))
 
     arrays = states.wired(layout, name, wiring)
-    others = [key for key in layout.synaptic(name) if key not in arrays]
-    if others:
-        arrays |= {key: np.zeros(len(arrays[f"{name}.i"]), state[key].dtype) for key in others}
-        fresh = {key: array.copy() for key, array in (state | arrays).items()}
-        simulator.perform("setup", fresh)
-        if f"{name}.lastupdate" in fresh:
-            fresh[f"{name}.lastupdate"][:] = state["step"] * state["dt"]
-        new = pair_numbers(arrays, name, shape[0])
-        set_up = living(fresh, f"{name}.i") if layout.connections[name].grows else slice(None)
-        for origin, places in ((fresh, set_up), (state, living(state, f"{name}.i"))):
-            old = pair_numbers(origin, name, shape[0])[places]
-            _, before, after = np.intersect1d(old, new, assume_unique=True, return_indices=True)
-            for key in others:
-                arrays[key][after] = origin[key][places][before]
+    arrays |= _carried_over(simulator, name, arrays)
     with _checked(simulator, same_synapses=False):
         simulator.replace(arrays)
         states.lift_default_bound(state, name)
+
+
+def _carried_over(simulator: Simulator, projection: str, wired: State) -> State:
+    """Return the other variables of new wiring: as they were, or initial for a new synapse."""
+    layout, state = simulator.layout, simulator.state
+    sources, (targets, _) = f"{projection}.i", layout.shape(projection)
+    others = {
+        name: np.zeros(len(wired[sources]), state[name].dtype)
+        for name in layout.synaptic(projection)
+        if name not in wired
+    }
+    if not others:
+        return others
+
+    fresh = {name: array.copy() for name, array in (state | wired | others).items()}
+    simulator.perform("setup", fresh)
+    if f"{projection}.lastupdate" in fresh:
+        fresh[f"{projection}.lastupdate"][:] = state["step"] * state["dt"]
+    new = pair_numbers(wired, projection, targets)
+    set_up = living(fresh, sources) if layout.connections[projection].grows else slice(None)
+    for origin, places in ((fresh, set_up), (state, living(state, sources))):
+        old = pair_numbers(origin, projection, targets)[places]
+        _, before, after = np.intersect1d(old, new, assume_unique=True, return_indices=True)
+        for name, values in others.items():
+            values[after] = origin[name][places][before]
+    return others
 
 
 def reset(simulator: Simulator, keep: Iterable[str]) -> None:
@@ -179,11 +193,8 @@ def _perform_as_at_first(simulator: Simulator, phase: str, arrays: State) -> Non
 def _move(simulator: Simulator, population: str, positions: State) -> None:
     """Put units elsewhere on their sheet, and work out again what derives from their places."""
     state, layout = simulator.state | positions, simulator.layout
-    border = states.border(
-        simulator.model.circuit.populations[population],
-        state[f"{population}.X"],
-        state[f"{population}.Y"],
-    )
+    x, y = state[f"{population}.X"], state[f"{population}.Y"]
+    border = states.border(simulator.model.circuit.populations[population], x, y)
     constant = [name for name in state if "." in name and not layout.variables[name].written]
     with _checked(simulator):
         copies = {name: state[name].copy() for name in constant}  # snapshots may share these
@@ -213,7 +224,7 @@ def _refuse_negative(simulator: Simulator, projection: str, weights: NDArray[Any
 
 @contextmanager
 def _checked(simulator: Simulator, same_synapses: bool = True) -> Iterator[None]:
-    """Undo an edit that leaves weights outside their bounds, or that would lose or repeat spikes in flight.
+    """Undo an edit that leaves weights out of bounds, or would lose or repeat spikes in flight.
 
     The edit may change single numbers in place, and must replace any other array.
     """
@@ -235,7 +246,8 @@ def _checked(simulator: Simulator, same_synapses: bool = True) -> Iterator[None]
         for source in retimed:
             if in_flight(layout, before, source):
                 raise InputError(
-                    f"spikes of {source!r} are in flight, so its delays cannot change; call reset() first"
+                    f"spikes of {source!r} are in flight, so its delays cannot change; "
+                    "call reset() first"
                 )
         for source in retimed:  # under a longer delay, spikes that have arrived would arrive again
             state[f"{source}.history"][:] = 0

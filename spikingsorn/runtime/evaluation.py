@@ -1,8 +1,9 @@
-"""A block's statements in NumPy, with the meaning and the order of operations that the generated C++ has."""
+"""A block's statements in NumPy, with the meaning and order of operations of the generated C++."""
 
 import ast
 import math
 from collections.abc import Mapping
+from types import CodeType
 from typing import Any
 
 import numpy as np
@@ -29,31 +30,32 @@ _FUNCTIONS |= {
     "any": np.logical_or,
     "negation": np.logical_not,
 }
-_GLOBALS: dict[str, Any] = {f"call {name}": function for name, function in _FUNCTIONS.items()} | {
-    "__builtins__": {}
-}
+_GLOBALS: dict[str, Any] = {f"call {name}": function for name, function in _FUNCTIONS.items()}
+_GLOBALS["__builtins__"] = {}
 
 
 class _ToNumpy(ast.NodeTransformer):
-    """Turns what Python's operators would do otherwise into calls. No variable can have a function's new name."""
+    """Turns what Python's operators would do otherwise into calls.
 
-    def visit(self, node: Any) -> Any:
+    No variable can have a function's new name.
+    """
+
+    def visit(self, node: ast.AST) -> Any:
         match node:
             case ast.BinOp(base, ast.Pow(), ast.Constant(n) as size) if n in SMALL_POWERS:
                 return _call("product", self.visit(base), size)
             case ast.BinOp(base, ast.Pow(), ast.UnaryOp(ast.USub(), ast.Constant(n) as size)) if (
                 n in SMALL_POWERS
             ):
-                return ast.BinOp(
-                    ast.Constant(1), ast.Div(), _call("product", self.visit(base), size)
-                )
+                product = _call("product", self.visit(base), size)
+                return ast.BinOp(ast.Constant(1), ast.Div(), product)
         match self.generic_visit(node):
             case ast.Call(func=ast.Name(id=name), args=arguments):
                 return _call(name, *arguments)
             case ast.IfExp(test=condition, body=first, orelse=second):
                 return _call("choose", condition, first, second)
-            case ast.Constant():
-                return _call("number", node)
+            case ast.Constant() as constant:
+                return _call("number", constant)
             case ast.BinOp(op=ast.Pow(), left=base, right=exponent):
                 return _call("power", base, exponent)
             case ast.UnaryOp(op=ast.Not(), operand=operand):
@@ -69,13 +71,13 @@ def _call(name: str, *arguments: ast.expr) -> ast.expr:
     return ast.Call(ast.Name(f"call {name}", ast.Load()), list(arguments), [])
 
 
-def _compiled(tree: ast.expr) -> Any:
+def _compiled(tree: ast.expr) -> CodeType:
     fresh = ast.parse(ast.unparse(tree), mode="eval")
     return compile(ast.fix_missing_locations(_ToNumpy().visit(fresh)), "<statement>", "eval")
 
 
 class Statements:
-    """Runs a block's statements for some units or synapses: all at once, unless their order matters."""
+    """Runs a block's statements for some units or synapses: at once, unless order matters."""
 
     def __init__(self, block: Block) -> None:
         self._block, effects = block, Effects(block)
@@ -94,15 +96,18 @@ class Statements:
         ]
 
     def run(
-        self, arrays: Mapping[str, Any], own: NDArray[Any], pre: Any = None, post: Any = None
+        self,
+        arrays: Mapping[str, NDArray[Any]],
+        own: NDArray[Any],
+        pre: NDArray[Any] | None = None,
+        post: NDArray[Any] | None = None,
     ) -> dict[str, Any]:
-        """Run them for the entries `own`, whose two ends are `pre` and `post`, and return their last values."""
-        values: dict[str, Any] = {
-            name: np.asarray(value)[()] for name, value in self._block.constants.items()
-        }
+        """Run them for the entries `own`, with ends `pre` and `post`. Return their last values."""
+        constants = self._block.constants
+        values: dict[str, Any] = {name: np.asarray(value)[()] for name, value in constants.items()}
         values[SCALAR] = 0
         self._section(arrays, values, scalar=True)
-        indices = {OWN: own} | ({} if pre is None else {PRE: pre, POST: post})
+        indices = {OWN: own} if pre is None or post is None else {OWN: own, PRE: pre, POST: post}
         for some in [slice(None)] if self._at_once else (slice(k, k + 1) for k in range(len(own))):
             values |= {name: index[some].astype(np.int64) for name, index in indices.items()}
             self._section(arrays, values, scalar=False)
@@ -132,9 +137,8 @@ class Statements:
                 continue
             if access and access.guard:
                 value = np.where(values[access.guard], value, values[statement.name])
-            values[statement.name] = np.asarray(value).astype(
-                "int64" if "int" in statement.dtype else statement.dtype
-            )
+            dtype = "int64" if "int" in statement.dtype else statement.dtype
+            values[statement.name] = np.asarray(value).astype(dtype)
 
         for name, terms in added.items():  # one synapse's terms, then the next one's
             units = np.repeat(values[accesses[name].index], len(terms))
@@ -144,7 +148,10 @@ class Statements:
 
 
 def _only_added_to(name: str, effects: Effects) -> bool:
-    """Whether statements only add to a unit's variable and none reads it, so that NumPy can add in Brian2's order."""
+    """Whether statements only add to a unit's variable, and none reads it.
+
+    NumPy can then add in Brian2's order.
+    """
     access = effects.accesses[name]
     sharing = [other for other, each in effects.accesses.items() if each.array == access.array]
     writes = [statement for statement in effects.statements if statement.name == name]

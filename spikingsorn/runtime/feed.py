@@ -22,9 +22,14 @@ _JOB_BYTES = 2**23
 
 
 def as_stimulus(given: Any, dt: float) -> Stimulus:
-    """Return what `Network.run` was given as a stimulus: nothing, text, symbols, an array, or these by population."""
-    if given is None or isinstance(given, Stimulus):
-        return Stimulus() if given is None else given
+    """Return what `Network.run` was given as a stimulus.
+
+    That may be nothing, text, symbols, an array, or these by population.
+    """
+    if given is None:
+        return Stimulus()
+    if isinstance(given, Stimulus):
+        return given
     if isinstance(given, Timed):
         return given.at(dt)
     if isinstance(given, Mapping):
@@ -32,9 +37,8 @@ def as_stimulus(given: Any, dt: float) -> Stimulus:
         if any(part.parts for part in parts.values()):
             raise InputError("give each population one stimulus, not a dictionary of them")
         alphabet = dict.fromkeys(symbol for part in parts.values() for symbol in part.alphabet)
-        return Stimulus(
-            steps=max(map(len, parts.values()), default=0), alphabet=tuple(alphabet), parts=parts
-        )
+        steps = max(map(len, parts.values()), default=0)
+        return Stimulus(steps=steps, alphabet=tuple(alphabet), parts=parts)
     if isinstance(given, PathLike):
         raise InputError(
             "a stimulus is not a path: read the file with stimuli.read_text or stimuli.read_table"
@@ -42,11 +46,9 @@ def as_stimulus(given: Any, dt: float) -> Stimulus:
     if isinstance(given, str):
         return text(given)
     listed = isinstance(given, list | tuple | np.ndarray) and np.ndim(given[:1]) == 1
-    return (
-        tokens(given)
-        if listed and any(isinstance(item, str) for item in given[:1])
-        else drive(given)
-    )
+    if listed and any(isinstance(item, str) for item in given[:1]):
+        return tokens(given)
+    return drive(given)
 
 
 def pools_of(model: Model, seed: int, population: str, symbols: int) -> NDArray[np.int32]:
@@ -54,31 +56,28 @@ def pools_of(model: Model, seed: int, population: str, symbols: int) -> NDArray[
     settings = model.input_settings(population)
     size = settings["pool_size"]
     require_memory(24 * symbols * size, f"{symbols:,} pools of {size:,}", "Use a smaller pool_size")
-    rng = random_stream(
-        seed, "pools" if population == model.input_population.name else f"pools of {population}"
-    )
-    return draw_pools(
-        symbols, model.circuit.populations[population].size, size, settings["pools"], rng
-    )
+    purpose = "pools" if population == model.input_population.name else f"pools of {population}"
+    units = model.circuit.populations[population].size
+    return draw_pools(symbols, units, size, settings["pools"], random_stream(seed, purpose))
 
 
 class Source:
     """The stimulus of one population."""
 
     def __init__(self, population: str, stimulus: Stimulus, plan: RunPlan, layout: Layout) -> None:
-        self.population, self.stimulus, self.units = (
-            population,
-            stimulus,
-            layout.groups[population].size,
-        )
+        self.population, self.stimulus = population, stimulus
+        self.units = layout.groups[population].size
         if stimulus.kind == "drive" and stimulus.source.shape[1] != self.units:
             raise InputError(
-                f"the drive must have the shape steps × {self.units} units, not {stimulus.source.shape}"
+                f"the drive must have the shape steps × {self.units} units, "
+                f"not {stimulus.source.shape}"
             )
-        if stimulus.kind == "spikes" and stimulus.source[:, 1].max(initial=0) >= self.units:
-            raise InputError(
-                f"the spike trains name unit {stimulus.source[:, 1].max()}, but {population!r} has {self.units}"
-            )
+        if stimulus.kind == "spikes":
+            highest = stimulus.source[:, 1].max(initial=0)
+            if highest >= self.units:
+                raise InputError(
+                    f"the spike trains name unit {highest}, but {population!r} has {self.units}"
+                )
 
         place = {symbol: k for k, symbol in enumerate(plan.alphabet)}
         for symbol in stimulus.alphabet:
@@ -95,14 +94,19 @@ class Source:
     @property
     def row_bytes(self) -> int:
         """The size of one step's input, unless that is spikes."""
-        return {"symbols": 4, "drive": 8 * self.units, "channels": 8 * len(self._pools)}.get(
-            self.stimulus.kind, 0
-        )
+        sizes = {"symbols": 4, "drive": 8 * self.units, "channels": 8 * len(self._pools)}
+        return sizes.get(self.stimulus.kind, 0)
+
+    def values(self, start: int, stop: int) -> NDArray[Any]:
+        """Return the rows for steps `start` to `stop`, with symbols in the network's alphabet."""
+        rows = self.stimulus.rows(start, stop)
+        if self.stimulus.kind == "symbols":
+            return self._places.take(rows)
+        return np.ascontiguousarray(rows)
 
     def input(self, start: int, stop: int) -> Input:
         """Return the input for steps `start` to `stop` of the run."""
-        kind, rows = self.stimulus.kind, self.stimulus.rows(start, stop)
-        values = self._places.take(rows) if kind == "symbols" else np.ascontiguousarray(rows)
+        kind, values = self.stimulus.kind, self.values(start, stop)
         return Input(self.population, kind, values, self._pools, self._amplitude, start)
 
 
@@ -113,7 +117,7 @@ class ShownSymbols:
         self._source = source
 
     def __getitem__(self, steps: slice) -> NDArray[np.int32]:
-        return self._source.input(steps.start, steps.stop).values[:, None]
+        return self._source.values(steps.start, steps.stop)[:, None]
 
 
 class Feed:
@@ -124,7 +128,9 @@ class Feed:
     """
 
     def __init__(self, stimulus: Stimulus, plan: RunPlan, layout: Layout) -> None:
-        self.plan, self.sources, self.signals = plan, list[Source](), dict[str, Stimulus]()
+        self.plan = plan
+        self.sources: list[Source] = []
+        self.signals: dict[str, Stimulus] = {}
         for population, part in (stimulus.parts or {layout.input_group: stimulus}).items():
             if population not in layout.groups:
                 raise unknown("population", population, layout.groups)
@@ -155,7 +161,7 @@ class Feed:
         return max(1, min(_JOB_STEPS, int(_JOB_BYTES / (1 + taps + inputs))))
 
     def job(self, start: int, stop: int) -> Job:
-        """Return the input for steps `start` to `stop` of the run, as a job that records nothing yet."""
+        """Return the input for steps `start` to `stop` of the run, as a job without taps."""
         signals = {
             name: stimulus.signal(name, start, stop) for name, stimulus in self.signals.items()
         }
@@ -163,12 +169,11 @@ class Feed:
 
 
 def refuse_unheard(layout: Layout, population: str, symbols: bool) -> None:
-    """Refuse input that would have no effect. Symbols also reach the rules through the variable `symbol`."""
-    heard_as_symbol = (
-        symbols and layout.variables["symbol"].read and f"{population}.stimulus" in layout.variables
-    )
-    if not (layout.groups[population].listens or heard_as_symbol):
-        remedy = f"Use `stimulus` in its equations, or add a rule such as ss.rules.poisson_input(on={population!r})"
+    """Refuse input that would have no effect. Symbols also reach the rules through `symbol`."""
+    reads_symbol = layout.variables["symbol"].read and f"{population}.stimulus" in layout.variables
+    if not (layout.groups[population].listens or (symbols and reads_symbol)):
         raise InputError(
-            f"nothing reads the stimulus of {population!r}, so this input would have no effect. {remedy}"
+            f"nothing reads the stimulus of {population!r}, so this input would have no effect. "
+            "Use `stimulus` in its equations, "
+            f"or add a rule such as ss.rules.poisson_input(on={population!r})"
         )

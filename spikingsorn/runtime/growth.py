@@ -1,12 +1,10 @@
-"""The arrays of a growing projection: rows of living synapses with spare places, as in sorn/growing.h."""
-
-from typing import Any
+"""A growing projection's arrays: rows of living synapses with spare places (sorn/growing.h)."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from spikingsorn.compiler.layout import Layout
-from spikingsorn.errors import InputError, require_memory
+from spikingsorn.errors import InputError
 from spikingsorn.storage.state import State
 
 
@@ -16,32 +14,27 @@ def pair_numbers(state: State, projection: str, targets: int) -> NDArray[np.int6
 
 
 def in_rows(layout: Layout, state: State, projection: str) -> State:
-    """Return new arrays for a projection's synapses, unless they are in the order that compiled code relies on."""
+    """Return new arrays for a projection's synapses, unless they are in the library's order."""
+    targets, _ = layout.shape(projection)
     sources, alive = state[f"{projection}.i"], state[f"{projection}.alive"] != 0
-    pairs = pair_numbers(state, projection, layout.shape(projection)[0])[alive]
+    pairs = pair_numbers(state, projection, targets)[alive]
     if (np.diff(pairs) <= 0).any():
         raise InputError(f"the synapses of {projection!r} are out of order")
     living_first = (np.diff(2 * sources.astype(np.int64) + ~alive) >= 0).all()
-    return (
-        {} if living_first else {name: state[name][alive] for name in layout.synaptic(projection)}
-    )
+    if living_first:
+        return {}
+    return {name: state[name][alive] for name in layout.synaptic(projection)}
 
 
 def as_table(layout: Layout, state: State, projection: str) -> State:
-    """Return a projection's arrays with an entry for every pair."""
+    """Return those of a projection's arrays that are in `state`, with an entry for every pair."""
     targets, sources = layout.shape(projection)
-    names = layout.synaptic(projection)
-    require_memory(
-        16 * len(names) * sources * targets,
-        f"a table of all pairs of {projection!r}",
-        "Use fewer units",
-    )
     alive = state[f"{projection}.alive"] != 0
     places = pair_numbers(state, projection, targets)[alive]
-    table: dict[str, Any] = {name: np.zeros(sources * targets, state[name].dtype) for name in names}
-    for name in names:
-        table[name][places] = state[name][alive]
-    table[f"{projection}.i"], table[f"{projection}.j"] = np.divmod(
-        np.arange(sources * targets, dtype=np.int32), targets
-    )
+    i, j = np.divmod(np.arange(sources * targets, dtype=np.int32), targets)
+    table: State = {f"{projection}.i": i, f"{projection}.j": j}
+    for name in layout.synaptic(projection):
+        if name in state and name not in table:
+            table[name] = np.zeros(sources * targets, state[name].dtype)
+            table[name][places] = state[name][alive]
     return table

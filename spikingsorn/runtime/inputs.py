@@ -1,4 +1,7 @@
-"""What a command shows a model: the user's files, or the model's default. `run`, `export` and `sweep` share it."""
+"""What a command shows a model: the user's files, or the model's default.
+
+`run`, `export` and `sweep` share it.
+"""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +18,10 @@ _SYMBOLS = ("characters", "words", "lines")
 
 
 def default_stimulus(model: Model, steps: int | None = None) -> Stimulus:
-    """Return the model's random words, seeded by the network that runs them, or else steps without input."""
+    """Return the model's random words, or else steps without input.
+
+    The words are seeded by the network that runs them.
+    """
     words, length = model.stimulus.words, model.default_steps if steps is None else steps
     return stimuli.words(words, length) if words else stimuli.signals(length)
 
@@ -25,7 +31,8 @@ class Input:
     """Some files, to be shown one after the other, and how to read them.
 
     Attributes:
-        symbols: What one step shows of a text: "characters", "words" or "lines". Given this, a table is a text too.
+        symbols: What one step shows of a text: "characters", "words" or "lines". Given this, a
+            table is a text too.
         direct: Whether a time series has a column for each unit, rather than for each pool.
         hold: For how many steps, or how long, each symbol or row is to be shown.
     """
@@ -45,12 +52,11 @@ class Input:
         if self.direct and not self._is_series():
             raise InputError("--direct needs a time series as --input: a .npy or .csv file")
         if not self.paths and (self.symbols or self.encoding):
-            raise InputError(
-                f"--{'symbols' if self.symbols else 'encoding'} needs an --input to apply to"
-            )
+            option = "--symbols" if self.symbols else "--encoding"
+            raise InputError(f"{option} needs an --input to apply to")
 
     def read(self) -> Stimulus | None:
-        """Return the files as a stimulus with one step for each symbol or row, or None if there are no files."""
+        """Return the files as a stimulus with a step for each symbol or row, if there are any."""
         if not self.paths:
             return None
         return self._series() if self._is_series() else self._text()
@@ -75,11 +81,10 @@ class Input:
         content = "\n".join(stimuli.read_text(path, self.encoding) for path in self.paths)
         if self.symbols in (None, "characters"):
             return stimuli.text(content)
-        items = (
-            content.split()
-            if self.symbols == "words"
-            else [line.strip() for line in content.split("\n")]
-        )
+        if self.symbols == "words":
+            items = content.split()
+        else:
+            items = [line.strip() for line in content.split("\n")]
         if not any(items):
             raise InputError(f"{self.paths[0]} holds no {self.symbols}")
         return stimuli.tokens(filter(None, items))

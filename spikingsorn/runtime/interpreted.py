@@ -1,4 +1,4 @@
-"""The NumPy backend: it runs a program block by block, with none of the compiled loops' short cuts."""
+"""The NumPy backend: it runs a program block by block, without the compiled loops' short cuts."""
 
 from collections import ChainMap
 from collections.abc import Callable
@@ -45,7 +45,7 @@ class InterpretedBackend:
         state, symbols = self._state, job.symbols
         for name in self._program.stimuli:
             state[name][:] = 0
-        rows: list[list[Any]] = [[tap.empty(0)] for tap in job.taps]
+        rows = [[tap.empty(0)] for tap in job.taps]
         for k in range(job.steps):
             state["symbol"][:] = -1 if symbols is None else symbols[k]
             for each in job.inputs:
@@ -56,9 +56,8 @@ class InterpretedBackend:
 
             step = self._set_time()
             for block in self._program.step:
-                if (step + block.offset) % block.every == 0 and (
-                    not block.switch or state[block.switch][0]
-                ):
+                due = (step + block.offset) % block.every == 0
+                if due and (not block.switch or state[block.switch][0]):
                     self._run(block)
             for tap, taken in zip(job.taps, rows, strict=True):
                 if (step + 1) % tap.every == 0:
@@ -66,7 +65,7 @@ class InterpretedBackend:
             state["step"] += 1
         return job.steps, [np.concatenate(taken) for taken in rows]
 
-    def stepper(self, job: Job) -> Callable[[], Any]:
+    def stepper(self, job: Job) -> Callable[[], object]:
         return lambda: self.advance(job)
 
     def _set_time(self) -> int:
@@ -98,13 +97,15 @@ class InterpretedBackend:
             self._over_synapses(block, roles)
 
     def _over_growing(self, block: Block, roles: State, synapses: Synapses) -> None:
-        """Run a block with its vacant pairs stored for the while, and keep only the living synapses afterwards."""
+        """Run a block with its vacant pairs stored for the while. Only living synapses stay."""
         state = self._state
         if block.all_pairs:
-            ends = [np.arange(synapses.sources), np.arange(synapses.targets)]
-            if block.kind == "pathway":
-                ends[not block.outgoing] = self._fired(block, roles)
-            visited = np.add.outer(ends[0].astype(np.int64) * synapses.targets, ends[1]).ravel()
+            sources, targets = np.arange(synapses.sources), np.arange(synapses.targets)
+            if block.kind == "pathway" and block.outgoing:
+                sources = self._fired(block, roles)
+            elif block.kind == "pathway":
+                targets = self._fired(block, roles)
+            visited = np.add.outer(sources.astype(np.int64) * synapses.targets, targets).ravel()
             if not len(visited):
                 return
             self._keep_living(synapses)
@@ -159,14 +160,11 @@ class InterpretedBackend:
         end = synapses.pre if block.outgoing else synapses.post
         if end not in self._rows:
             order = np.argsort(self._arrays[end], kind="stable")
-            self._rows[end] = (
-                order,
-                np.searchsorted(self._arrays[end][order], np.arange(block.size + 1)),
-            )
+            starts = np.searchsorted(self._arrays[end][order], np.arange(block.size + 1))
+            self._rows[end] = order, starts
         order, starts = self._rows[end]
-        return np.concatenate(
-            [order[:0], *(order[starts[unit] : starts[unit + 1]] for unit in units)]
-        )
+        rows = [order[starts[unit] : starts[unit + 1]] for unit in units]
+        return np.concatenate([order[:0], *rows])
 
     def _row(self, history: NDArray[Any], size: int, age: int) -> NDArray[Any]:
         rows = history.reshape(-1, size + 1)
@@ -189,4 +187,5 @@ class InterpretedBackend:
 
 
 def _listed(events: NDArray[Any]) -> NDArray[Any]:
+    """Return the units in a list of events, whose last entry is their number."""
     return events[: events[-1]]

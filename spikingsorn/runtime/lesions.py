@@ -3,7 +3,9 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from spikingsorn.compiler.layout import Connection
 from spikingsorn.errors import InputError, unknown
 from spikingsorn.model import Part, Rule
 from spikingsorn.runtime import editing
@@ -13,75 +15,80 @@ from spikingsorn.storage.state import weight_matrix
 
 
 def lesioned(simulator: Simulator, name: str, units: Any) -> Simulator:
-    """Return a simulator without a projection, or without some units of a population and all their synapses."""
+    """Return a simulator without a projection, or without some units and all their synapses."""
     simulator.require_declarations("be lesioned; set its weights to zero")
     layout = simulator.layout
-    growing = [
-        key
-        for key, each in layout.connections.items()
-        if each.grows or (each.table and not each.dense)
-    ]
-    if name in layout.connections:
-        if units is not None:
-            raise InputError(
-                f"{name!r} is a projection and is cut whole; remove single synapses with set_weights"
-            )
-        simulator = (
-            _with_rule(simulator, Rule(name=f"lesion_{name}", on=name, eligible="0"))
-            if name in growing
-            else simulator
-        )
-        _remove(simulator, name, np.ones(layout.shape(name)[0], bool), None)
-        return simulator
-    if name not in layout.groups:
+    if name in layout.groups:
+        return _without_units(simulator, name, _chosen(units, name, layout.groups[name].size))
+    if name not in layout.connections:
         raise unknown("population or projection", name, [*layout.groups, *layout.connections])
+    if units is not None:
+        raise InputError(
+            f"{name!r} is a projection and is cut whole; remove single synapses with set_weights"
+        )
+    return _without_projection(simulator, name)
 
-    lost = np.zeros(layout.groups[name].size, bool)
-    try:
-        lost[
-            slice(None)
-            if units is None
-            else units
-            if isinstance(units, slice)
-            else np.ravel(units).tolist()
-        ] = True
-    except IndexError:
-        raise InputError(f"the units of {name!r} must be whole numbers below {len(lost)}") from None
 
-    ends = {
-        key: {"pre": each.source, "post": each.target} for key, each in layout.connections.items()
-    }
+def _without_projection(simulator: Simulator, projection: str) -> Simulator:
+    if _can_regrow(simulator.layout.connections[projection]):
+        barrier = Rule(name=f"lesion_{projection}", on=projection, eligible="0")
+        simulator = _with_rule(simulator, barrier)
+    targets, _ = simulator.layout.shape(projection)
+    _remove(simulator, projection, targets=np.ones(targets, bool), sources=None)
+    return simulator
+
+
+def _without_units(simulator: Simulator, population: str, lost: NDArray[np.bool_]) -> Simulator:
+    connections = simulator.layout.connections
     barriers = [
-        Part(on=key, eligible=f"1 - lesioned_{end}")
-        for key in growing
-        for end in ends[key]
-        if ends[key][end] == name
+        Part(on=name, eligible=f"1 - lesioned_{end}")
+        for name, connection in connections.items()
+        for end, group in (("pre", connection.source), ("post", connection.target))
+        if group == population and _can_regrow(connection)
     ]
     rule = Rule(
-        name=f"lesion_{name}",
-        on=name,
+        name=f"lesion_{population}",
+        on=population,
         equations="lesioned : 1",
         silenced="lesioned > 0",
         parts=tuple(barriers),
     )
     simulator = _with_rule(simulator, rule)
-    simulator.state[f"{name}.lesioned"][lost] = 1
+
+    simulator.state[f"{population}.lesioned"][lost] = 1
     for variable in simulator.activity & simulator.state.keys():
-        if variable.startswith(f"{name}."):
+        if variable.startswith(f"{population}."):
             simulator.state[variable][lost] = 0
-    for key, end in ends.items():
-        if name in end.values():
-            _remove(
-                simulator,
-                key,
-                lost if end["post"] == name else None,
-                lost if end["pre"] == name else None,
-            )
+    for name, connection in connections.items():
+        if population in (connection.source, connection.target):
+            targets = lost if connection.target == population else None
+            sources = lost if connection.source == population else None
+            _remove(simulator, name, targets, sources)
     return simulator
 
 
+def _chosen(units: Any, population: str, size: int) -> NDArray[np.bool_]:
+    if units is None:
+        return np.ones(size, bool)
+    chosen = np.zeros(size, bool)
+    try:
+        chosen[units if isinstance(units, slice) else np.ravel(units).tolist()] = True
+    except IndexError:
+        raise InputError(
+            f"the units of {population!r} must be whole numbers below {size}"
+        ) from None
+    return chosen
+
+
+def _can_regrow(connection: Connection) -> bool:
+    return connection.grows or (connection.table and not connection.dense)
+
+
 def _with_rule(old: Simulator, rule: Rule) -> Simulator:
-    """Return a simulator in the same state whose model has a rule more. Intact networks then pay nothing for it."""
+    """Return a simulator in the same state whose model has a rule more.
+
+    The rule comes only with the lesion, so that intact networks pay nothing for it.
+    """
     if rule.name in old.model.rule_names:
         return old
     new = Simulator(old.model.with_rules(rule), old.seed, old.backend_name, old.threads)
@@ -89,15 +96,19 @@ def _with_rule(old: Simulator, rule: Rule) -> Simulator:
     return new
 
 
-def _remove(simulator: Simulator, projection: str, targets: Any, sources: Any) -> None:
+def _remove(
+    simulator: Simulator,
+    projection: str,
+    targets: NDArray[np.bool_] | None,
+    sources: NDArray[np.bool_] | None,
+) -> None:
+    """Remove the synapses of some targets, and those of some sources."""
     from scipy.sparse import coo_array
 
     weights = weight_matrix(simulator.state, projection, simulator.layout.shape(projection)).tocoo()
     kept = np.ones(weights.nnz, bool)
     for lost, ends in ((targets, weights.row), (sources, weights.col)):
-        kept &= True if lost is None else ~lost[ends]
-    editing.rewire(
-        simulator,
-        projection,
-        coo_array((weights.data[kept], (weights.row[kept], weights.col[kept])), weights.shape),
-    )
+        if lost is not None:
+            kept &= ~lost[ends]
+    places = weights.row[kept], weights.col[kept]
+    editing.rewire(simulator, projection, coo_array((weights.data[kept], places), weights.shape))

@@ -1,6 +1,7 @@
 """Closed loops: one step at a time, with input that depends on what the network just did."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -26,12 +27,13 @@ class Live:
         self._simulator, self._state, self._layout = simulator, simulator.state, simulator.layout
         self._population = population = self._layout.input_group
         self._group = self._layout.groups[population]
-        self._codes: dict[Any, int] = {None: -1} | {symbol: k for k, symbol in enumerate(alphabet)}
+        self._codes: dict[str | None, int] = {None: -1}
+        self._codes |= {symbol: k for k, symbol in enumerate(alphabet)}
         self._symbol, self._drive = np.zeros(1, np.int32), np.zeros((1, self._group.size))
         self._defaults = {name: float(self._state[name][0]) for name in self._layout.signals}
         self._signals = {name: np.zeros(1) for name in self._layout.signals}
 
-        def stepper(kind: str, values: NDArray[Any]) -> Any:
+        def stepper(kind: str, values: NDArray[Any]) -> Callable[[], object]:
             given = Input(population, kind, values, pools, simulator.model.parameters["drive"])
             return simulator.backend.stepper(Job(1, [given], self._signals))
 
@@ -43,7 +45,8 @@ class Live:
 
         Args:
             stimulus: A symbol, an array with the drive of each unit, or None for no input.
-            signals: The values of signals in this step, in SI units or as quantities; the others take their defaults.
+            signals: The values of signals in this step, in SI units or as quantities; the others
+                take their defaults.
         """
         if not self._open:
             raise InputError("live.step works only inside its `with net.live()` block")
@@ -52,15 +55,15 @@ class Live:
         if self._defaults or signals:
             self._set_signals(signals)
         if stimulus is None or isinstance(stimulus, str):
-            self._symbol[0] = (
-                self._codes[stimulus] if stimulus in self._codes else self._code(stimulus)
-            )
+            known = stimulus in self._codes
+            self._symbol[0] = self._codes[stimulus] if known else self._code(stimulus)
             self._show()
         else:
             drive = finite_array(stimulus, "the drive")
             if drive.shape != (self._group.size,):
                 raise InputError(
-                    f"the drive must have one value for each of {self._group.size} units, not {drive.shape}"
+                    f"the drive must have one value for each of {self._group.size} units, "
+                    f"not {drive.shape}"
                 )
             self._drive[0] = drive
             self._inject()
@@ -70,10 +73,8 @@ class Live:
         if self._group.binary:
             return self._state[f"{self._population}.x"] != 0
         history = self._state[f"{self._population}.history"].reshape(-1, self._group.size + 1)
-        row, fired = (
-            history[(self._simulator.step_count - 1) % len(history)],
-            np.zeros(self._group.size, bool),
-        )
+        row = history[(self._simulator.step_count - 1) % len(history)]
+        fired = np.zeros(self._group.size, bool)
         fired[row[: row[-1]]] = True
         return fired
 

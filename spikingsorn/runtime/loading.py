@@ -29,8 +29,8 @@ def resume(
 ) -> Recording:
     """Continue a run's file from its last checkpoint, exactly as if it had never stopped.
 
-    `steps` gives the run a new total length, as a count or a time, which extends a finished one. The file's equations
-    are code that gets compiled and run: resume only files that you trust.
+    `steps` gives the run a new total length, as a count or a time, which extends a finished one.
+    The file's equations are code that gets compiled and run: resume only files that you trust.
     """
     from spikingsorn.storage.runfile import RunWriter
     from spikingsorn.storage.stored import StoredRun, damage_reported
@@ -41,12 +41,8 @@ def resume(
         run = StoredRun(path)
         simulator, plan = simulator_of(run, backend, threads), run.plan
         if steps is not None:
-            plan.steps = whole_steps(
-                steps,
-                plan.model.dt,
-                "the run's total steps",
-                simulator.step_count - plan.first_step,
-            )
+            done = simulator.step_count - plan.first_step
+            plan.steps = whole_steps(steps, plan.model.dt, "the run's total steps", low=done)
         with damage_reported(run.path):
             plan.taps = taps.continued(plan.taps, simulator)
             feed = Feed(Stimulus.from_data(*plan.stimulus), plan, simulator.layout)
@@ -73,19 +69,18 @@ def simulator_of(run: "StoredRun", backend: str, threads: int) -> Simulator:
 
 
 def _from_version_1(simulator: Simulator, state: State) -> State:
-    """Add the arrays that version 1 lacked: those of the compiler, the delays, and further populations' stimuli."""
+    """Add the arrays that version 1 lacked: the compiler's, delays, and further stimuli."""
     layout = simulator.layout
     for name, connection in layout.connections.items():
         state |= states.counts(layout, name, state)
         if connection.scaled != (f"{name}.raw" in state):
-            state |= states.stored_weights(
-                layout, name, stored_values(state, f"{name}.w"), state[f"{name}.j"]
-            )
+            weights = stored_values(state, f"{name}.w")
+            state |= states.stored_weights(layout, name, weights, state[f"{name}.j"])
     whole = states.completed(simulator.model, layout, simulator.seed, state)
     added = [
         name
-        for name, v in layout.variables.items()
-        if v.hidden or "." not in name or name.endswith((".delay", ".stimulus"))
+        for name, variable in layout.variables.items()
+        if variable.hidden or "." not in name or name.endswith((".delay", ".stimulus"))
     ]
     state = {name: whole[name] for name in added} | state
     for name in layout.connections:

@@ -1,4 +1,4 @@
-"""The run loop: advancing a state in chunks, with health checks, progress, checkpoints and interrupts."""
+"""The run loop: a state advances in chunks, with checks, progress, checkpoints and interrupts."""
 
 import shlex
 import signal
@@ -21,12 +21,15 @@ from spikingsorn.storage.tap import Tap
 from spikingsorn.units import Duration, quantity
 
 if TYPE_CHECKING:
+    from tqdm import tqdm
+
     from spikingsorn.storage.runfile import RunWriter
 
+Rows = list[NDArray[Any]]  # what each tap took
+
 CHECKPOINT_SECONDS = 20.0
-_CHUNK_SECONDS = (
-    0.25  # short enough to answer Ctrl-C, long enough to hide the checks between chunks
-)
+# Short enough to answer Ctrl-C, and long enough to hide the checks between chunks.
+_CHUNK_SECONDS = 0.25
 _LONGEST_CHUNK_SECONDS = 2.0  # for a state so large that those checks take longer
 
 
@@ -63,9 +66,9 @@ def frozen(simulator: Simulator, rules: Iterable[str]) -> Iterator[None]:
 def to_memory(simulator: Simulator, feed: Feed, progress: bool | None) -> Recording:
     """Run to the end of the feed, and return the recording."""
     plan = feed.plan
-    shown = (
-        {"symbol": ShownSymbols(feed.symbolic)} if feed.symbolic and "symbol" in plan.taps else {}
-    )
+    shown = {}
+    if feed.symbolic and "symbol" in plan.taps:
+        shown["symbol"] = ShownSymbols(feed.symbolic)
     recorded = {name: tap for name, tap in plan.taps.items() if name not in shown}
     taps = list(recorded.values())
     counts = [0 if tap.kind == "spikes" else tap.rows(plan.first_step, plan.steps) for tap in taps]
@@ -75,24 +78,18 @@ def to_memory(simulator: Simulator, feed: Feed, progress: bool | None) -> Record
     )
     remedy = "Stream it to a file with to='run.h5', or record less"
     require_memory(size, f"recording {plan.steps:,} steps", remedy)
-    streams, filled = (
-        [tap.empty(count) for tap, count in zip(taps, counts, strict=True)],
-        [0] * len(taps),
-    )
+    streams = [tap.empty(count) for tap, count in zip(taps, counts, strict=True)]
+    filled = [0] * len(taps)
 
-    def keep(rows: list[NDArray[Any]]) -> None:
+    def keep(rows: Rows) -> None:
         for k, new in enumerate(rows):
-            if filled[k] + len(new) > len(
-                streams[k]
-            ):  # spikes, whose number is not known beforehand
-                require_memory(
-                    2 * (streams[k].nbytes + new.nbytes),
-                    f"at step {simulator.step_count:,}, the recording",
-                    remedy,
-                )
-                streams[k] = np.resize(streams[k], (2 * (filled[k] + len(new)), 2))
-            streams[k][filled[k] : filled[k] + len(new)] = new
-            filled[k] += len(new)
+            end = filled[k] + len(new)
+            if end > len(streams[k]):  # spikes, whose number is not known beforehand
+                what = f"at step {simulator.step_count:,}, the recording"
+                require_memory(2 * (streams[k].nbytes + new.nbytes), what, remedy)
+                streams[k] = np.resize(streams[k], (2 * end, 2))
+            streams[k][filled[k] : end] = new
+            filled[k] = end
 
     with signals_deferred(signal.SIGINT) as caught:
         _advance(simulator, feed, taps, keep, caught, progress)
@@ -110,11 +107,11 @@ def to_memory(simulator: Simulator, feed: Feed, progress: bool | None) -> Record
 def to_file(
     simulator: Simulator, feed: Feed, writer: "RunWriter", interval: float, progress: bool | None
 ) -> None:
-    """Run to the end of the feed, writing a checkpoint every `interval` seconds and whenever the run stops."""
+    """Run to the end of the feed, with a checkpoint every `interval` seconds and at any stop."""
     due = time.monotonic() + interval
     resume = f"Continue with: spikingsorn resume {shlex.quote(str(writer.path))}"
 
-    def keep(rows: list[NDArray[Any]]) -> None:
+    def keep(rows: Rows) -> None:
         nonlocal due
         writer.append(rows)
         if time.monotonic() >= due:
@@ -131,8 +128,8 @@ def to_file(
             writer.finish(simulator.state)
         except OSError as error:
             raise SimulationError(
-                f"writing {writer.path} failed at step {simulator.step_count:,}: {error.strerror or error}. "
-                f"Its last checkpoint is intact. {resume}"
+                f"writing {writer.path} failed at step {simulator.step_count:,}: "
+                f"{error.strerror or error}. Its last checkpoint is intact. {resume}"
             ) from None
     if caught:
         done = simulator.step_count - feed.plan.first_step
@@ -147,7 +144,7 @@ def _advance(
     simulator: Simulator,
     feed: Feed,
     taps: list[Tap],
-    keep: Callable[[list[Any]], None],
+    keep: Callable[[Rows], None],
     caught: list[int],
     progress: bool | None,
 ) -> None:
@@ -155,22 +152,13 @@ def _advance(
     largest = feed.largest_job
     with ExitStack() as stack:
         while (done := simulator.step_count - feed.plan.first_step) < steps and not caught:
-            if bar is None and (
-                progress or (progress is None and time.monotonic() > began + 1 and watched())
-            ):
-                from tqdm import tqdm  # tqdm.auto warns in a notebook that has no ipywidgets
-
-                pause = 0.2 if watched() else 10
-                bar = stack.enter_context(
-                    tqdm(total=steps, initial=done, unit="step", unit_scale=True, mininterval=pause)
-                )
+            if bar is None and _wants_bar(progress, began):
+                bar = stack.enter_context(_bar(steps, done))
             job = feed.job(done, min(steps, done + min(simulator.chunk, largest)))
             job.taps = taps
             copying = time.monotonic()
-            before, started = (
-                {name: simulator.state[name].copy() for name in simulator.written},
-                time.monotonic(),
-            )
+            before = {name: simulator.state[name].copy() for name in simulator.written}
+            started = time.monotonic()
             try:
                 taken, rows = simulator.backend.advance(job)
             except MemoryError as error:
@@ -179,12 +167,25 @@ def _advance(
                     f"{error}. The network is back at step {simulator.step_count:,}"
                 ) from None
             seconds = min(max(_CHUNK_SECONDS, 30 * (started - copying)), _LONGEST_CHUNK_SECONDS)
-            pace = taken * seconds / (time.monotonic() - started + 1e-6)
-            simulator.chunk = max(
-                1, int(pace if taken >= simulator.chunk else max(pace, simulator.chunk))
-            )
+            fitting = taken * seconds / (time.monotonic() - started + 1e-6)
+            if taken < simulator.chunk:  # a short job's overhead says nothing against a full one
+                fitting = max(fitting, simulator.chunk)
+            simulator.chunk = max(1, int(fitting))
             simulator.check(before)
             del before  # two copies of a large state should not live at once
             keep(rows)
             if bar is not None:
                 bar.update(taken)
+
+
+def _wants_bar(progress: bool | None, began: float) -> bool:
+    if progress is None:
+        return time.monotonic() > began + 1 and watched()
+    return progress
+
+
+def _bar(steps: int, done: int) -> "tqdm":
+    from tqdm import tqdm  # tqdm.auto warns in a notebook that has no ipywidgets
+
+    pause = 0.2 if watched() else 10
+    return tqdm(total=steps, initial=done, unit="step", unit_scale=True, mininterval=pause)

@@ -31,6 +31,7 @@ from spikingsorn.storage.state import read_variable, weight_matrix
 from spikingsorn.units import Duration, is_quantity, quantity, whole_steps
 
 if TYPE_CHECKING:
+    import brian2
     from scipy.sparse import csr_array
 
 File = str | PathLike[str]
@@ -41,15 +42,18 @@ Names = Iterable[str] | str
 class Network:
     """A model with a seed, wiring and state, which can be run, read, edited and saved.
 
-    `net["E.T"]` returns a read-only copy of any variable, in SI units. Assign to `net["E.T"]`, or to
-    `net["E.T", units]` for some entries, numbers in SI units or quantities; the change counts from the next step.
-    Parameters that the steps read work alike: `net["eta_stdp"]`.
+    `net["E.T"]` returns a read-only copy of any variable, in SI units. Assign to `net["E.T"]`, or
+    to `net["E.T", units]` for some entries, numbers in SI units or quantities; the change counts
+    from the next step. Parameters that the steps read work alike: `net["eta_stdp"]`.
 
     Args:
         model: A `Model`, or what `load_model` takes.
-        seed: Fixes the wiring, the pools, the noise, and random stimuli that have no seed of their own.
-        alphabet: The symbols that get a pool of units. By default, those of the first stimulus that has any.
-        backend: "cpp" for compiled code, or "numpy", which needs no compiler. Both give the same spikes.
+        seed: Fixes the wiring, the pools, the noise, and random stimuli that have no seed of their
+            own.
+        alphabet: The symbols that get a pool of units. By default, those of the first stimulus that
+            has any.
+        backend: "cpp" for compiled code, or "numpy", which needs no compiler. Both give the same
+            spikes.
         threads: For networks of 4,096 units or more. The results do not depend on it.
     """
 
@@ -83,16 +87,20 @@ class Network:
         checkpoint_every: Duration = loop.CHECKPOINT_SECONDS,
         progress: bool | None = None,
     ) -> Recording:
-        """Simulate, and return the recording. The result does not depend on how a run is cut into calls.
+        """Simulate, and return the recording.
+
+        The result does not depend on how a run is cut into calls.
 
         Args:
-            stimulus: A `Stimulus`, a string, a list of symbols, or an array of drive (steps × units), for the first
-                population; or a dictionary of these by population. It is shown from its start.
+            stimulus: A `Stimulus`, a string, a list of symbols, or an array of drive
+                (steps × units), for the first population; or a dictionary of these by population.
+                It is shown from its start.
             steps: A count, or a time such as "10 s". By default the stimulus's length.
-            record: Names of variables, or `Record` objects. By default "E.x", or "E.spikes" for spiking neurons.
+            record: Names of variables, or `Record` objects. By default "E.x", or "E.spikes" for
+                spiking neurons.
             freeze: The rules to skip during this run.
-            to: An HDF5 file to stream to. It gets a checkpoint every `checkpoint_every` seconds, from which
-                `resume` continues. An existing file is replaced only with `force`.
+            to: An HDF5 file to stream to. It gets a checkpoint every `checkpoint_every` seconds,
+                from which `resume` continues. An existing file is replaced only with `force`.
             progress: Whether to show a bar; by default after a second, in a terminal or a notebook.
         """
         interval = loop.checkpoint_interval(checkpoint_every)
@@ -120,19 +128,18 @@ class Network:
 
     def __getitem__(self, key: str | tuple[str, Any]) -> NDArray[Any]:
         state = self._simulator.state
-        if (
-            isinstance(key, str)
-            and key not in state
-            and is_quantity(self.model.parameters.get(key))
-        ):
-            return np.float64(quantity(self.model.parameters[key]).value)  # type: ignore[return-value]
+        if isinstance(key, str) and key not in state:
+            value = self.model.parameters.get(key)
+            if is_quantity(value):
+                return np.float64(quantity(value).value)  # type: ignore[return-value]
         name, index = self._entry(key)
         return reading(read_variable(state, name)[index if "." in name else 0])
 
     def __setitem__(self, key: str | tuple[str, Any], values: Any) -> None:
-        name, index = (
-            (key, None) if isinstance(key, str) and key in self.model.declared else self._entry(key)
-        )
+        if isinstance(key, str) and key in self.model.declared:
+            name, index = key, None
+        else:
+            name, index = self._entry(key)
         if "." in name:
             editing.assign(self._simulator, name, index, values)
         else:
@@ -144,10 +151,10 @@ class Network:
         return iter(self._simulator.names)
 
     def __repr__(self) -> str:
-        sizes = ", ".join(
-            f"{group.size:,} {name}" for name, group in self._simulator.layout.groups.items()
-        )
-        return f"<Network {self.model.name}: {sizes}; seed {self.seed}; step {self.step_count:,}; {self.backend}>"
+        groups = self._simulator.layout.groups
+        sizes = ", ".join(f"{group.size:,} {name}" for name, group in groups.items())
+        details = f"{sizes}; seed {self.seed}; step {self.step_count:,}; {self.backend}"
+        return f"<Network {self.model.name}: {details}>"
 
     def _repr_html_(self) -> str:
         tables = summary(self.model)
@@ -204,20 +211,24 @@ class Network:
         layout = self._simulator.layout
         if population not in layout.groups:
             raise unknown("population", population, layout.groups)
-        first = population == layout.input_group
-        pools = (
-            self._pools.copy()
-            if first
-            else pools_of(self.model, self.seed, population, len(self._alphabet))
-        )
+        if population == layout.input_group:
+            pools = self._pools.copy()
+        else:
+            pools = pools_of(self.model, self.seed, population, len(self._alphabet))
         return MappingProxyType(dict(zip(self._alphabet, reading(pools), strict=True)))
 
     def weights(self, projection: str) -> "csr_array":
-        """Return a new sparse matrix of target × source. A synapse whose weight is zero is a stored zero."""
+        """Return a new sparse matrix of target × source.
+
+        A synapse whose weight is zero is a stored zero.
+        """
         return weight_matrix(self._simulator.state, projection, self._shape(projection))
 
     def set_weights(self, projection: str, matrix: Any) -> None:
-        """Set wiring and weights from target × source: a sparse matrix's stored entries, or a dense one's non-zeros."""
+        """Set wiring and weights from a matrix of target × source.
+
+        The synapses are a sparse matrix's stored entries, or a dense one's non-zeros.
+        """
         self._shape(projection)
         editing.rewire(self._simulator, projection, matrix)
         self._edited()
@@ -225,9 +236,10 @@ class Network:
     def reset(self, keep: Names = ()) -> None:
         """Put the activity back as it was when the network was built, and leave what has been learnt.
 
-        Activity is what a population's own equations, `update` and `reset` change, refractoriness, the spikes in
-        flight, and what rules declare `transient`, such as traces and adaptation. `keep` names variables among those
-        to leave alone. The step count goes on, so each trial has its own noise.
+        Activity is what a population's own equations, `update` and `reset` change, refractoriness,
+        the spikes in flight, and what rules declare `transient`, such as traces and adaptation.
+        `keep` names variables among those to leave alone. The step count goes on, so each trial has
+        its own noise.
         """
         editing.reset(self._simulator, [keep] if isinstance(keep, str) else list(keep))
         self._edited()
@@ -235,14 +247,17 @@ class Network:
     def lesion(self, name: str, units: Any = None) -> None:
         """Cut a projection, or remove some `units` of a population (all by default) with their synapses.
 
-        Removed units keep their numbers and never fire again, and nothing grows back. The first lesion of a
-        population adds a rule to the model, which is then compiled once more.
+        Removed units keep their numbers and never fire again, and nothing grows back. The first
+        lesion of a population adds a rule to the model, which is then compiled once more.
         """
         self._refuse_while_live()
         self._simulator = lesioned(self._simulator, name, units)
 
     def copy(self, seed: int | None = None) -> "Network":
-        """Return an independent network in the same state. It draws the same noise, unless it is given a `seed`."""
+        """Return an independent network in the same state.
+
+        It draws the same noise, unless it is given a `seed`.
+        """
         simulator = copy.copy(self._simulator)
         simulator.adopt(self._simulator.snapshot())
         if seed is not None:
@@ -252,17 +267,21 @@ class Network:
     __copy__ = copy
 
     def save(self, path: File, force: bool = False) -> None:
-        """Write the model and the whole state to an HDF5 file. An existing file is replaced only with `force`."""
+        """Write the model and the whole state to an HDF5 file.
+
+        An existing file is replaced only with `force`.
+        """
         from spikingsorn.storage.runfile import RunWriter
 
         with RunWriter(path) as writer:
-            writer.begin(
-                self._plan(self._alphabet, self._pools, Stimulus()), self._simulator.state, force
-            )
+            plan = self._plan(self._alphabet, self._pools, Stimulus())
+            writer.begin(plan, self._simulator.state, force)
 
     @classmethod
     def load(cls, path: File, backend: str = "cpp", threads: int = 1) -> "Network":
-        """Return the network at the last checkpoint of a saved network, a run's file or an exported program's folder.
+        """Return the network at a file's last checkpoint.
+
+        `path` is a saved network, a run's file or an exported program's folder.
 
         The file's equations are code that gets compiled and run: load only files that you trust.
         """
@@ -273,13 +292,18 @@ class Network:
 
     @classmethod
     def from_brian2(
-        cls, network: Any, seed: int = 0, threads: int = 1, namespace: Any = None
+        cls,
+        network: "brian2.Network",
+        seed: int = 0,
+        threads: int = 1,
+        namespace: dict[str, Any] | None = None,
     ) -> "Network":
-        """Return a `brian2.Network` in its present state as one of ours, which no longer needs the script.
+        """Return a `brian2.Network` in its present state as one of ours, free of the script.
 
-        Objects keep their names, as in `net["cells.v"]`, and the script's constants become parameters. These are
-        looked up as `brian2.run` does it, or in `namespace`. `seed` fixes the random numbers from here on. Monitors
-        are left out, and whatever cannot be stored, such as a `network_operation`, is refused by name.
+        Objects keep their names, as in `net["cells.v"]`, and the script's constants become
+        parameters. These are looked up as `brian2.run` does it, or in `namespace`. `seed` fixes the
+        random numbers from here on. Monitors are left out, and whatever cannot be stored, such as a
+        `network_operation`, is refused by name.
         """
         from spikingsorn.runtime.conversion import converted
 
@@ -297,7 +321,7 @@ class Network:
         freeze: Names = (),
         force: bool = False,
     ) -> Path:
-        """Write a C++ project that does what `run` would with these arguments, and needs no Python.
+        """Write a C++ project that does what `run` would with these arguments, without Python.
 
         `make && ./sorn` runs it; `load_recording` and `Network.load` read the folder afterwards.
         """
@@ -309,10 +333,11 @@ class Network:
 
     def to_brian2(
         self, stimulus: Any = None, steps: Duration | None = None, freeze: Names = ()
-    ) -> Any:
+    ) -> "brian2.Network":
         """Return a `brian2.Network` with this state and stimulus, on Brian2's current device.
 
-        Its objects are named as here ("E", "E_to_E", ...) and share one clock, of step `dt`. It gives the same spikes.
+        Its objects are named as here ("E", "E_to_E", ...) and share one clock, of step `dt`. It
+        gives the same spikes.
         """
         from spikingsorn.runtime.stock import to_brian2
 
@@ -363,10 +388,9 @@ class Network:
         if given is None and steps is None:
             raise InputError("give a stimulus, or `steps` for a run without input")
         simulator, stimulus = self._simulator, as_stimulus(given, self.dt).seeded(self._seed_for)
-        adopted = not self._alphabet and stimulus.alphabet
-        alphabet, pools = (
-            (adopted, self._draw_pools(adopted)) if adopted else (self._alphabet, self._pools)
-        )
+        alphabet, pools = self._alphabet, self._pools
+        if not alphabet and stimulus.alphabet:
+            alphabet, pools = stimulus.alphabet, self._draw_pools(stimulus.alphabet)
 
         plan = self._plan(alphabet, pools, stimulus)
         plan.steps = len(stimulus) if steps is None else whole_steps(steps, self.dt, "steps")
@@ -385,11 +409,13 @@ class Network:
                     self._alphabet, self._pools = alphabet, pools
 
     def _seed_for(self, stimulus: Stimulus, population: str) -> int:
-        """Return the seed of random words that have none. Stretches that are run in order share that of the whole."""
-        other = population not in ("", self._simulator.layout.input_group)
-        purpose = f"words {self.step_count - stimulus.start}" + (
-            f" for {population}" if other else ""
-        )
+        """Return the seed of random words that have none.
+
+        Stretches that are run in order share that of the whole.
+        """
+        purpose = f"words {self.step_count - stimulus.start}"
+        if population not in ("", self._simulator.layout.input_group):
+            purpose += f" for {population}"
         return int(random_stream(self.seed, purpose).integers(2**62))
 
     def _rules(self, freeze: Names) -> tuple[str, ...]:

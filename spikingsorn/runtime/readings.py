@@ -1,5 +1,6 @@
 """What `net[name]` returns: a copy that cannot be mistaken for the network's own array."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,9 @@ from numpy.typing import NDArray
 
 
 class Reading(np.ndarray):
-    """A read-only copy of a variable. An edit would not reach the network, so it is refused with the remedy.
+    """A read-only copy of a variable.
+
+    An edit would not reach the network, so it is refused with the remedy.
 
     `values += 1` makes a new array, as it does for a number, so that `net[name] += 1` works.
     """
@@ -20,13 +23,10 @@ class Reading(np.ndarray):
             )
         super().__setitem__(key, value)
 
-    def __array_ufunc__(self, ufunc: Any, method: Any, *inputs: Any, **options: Any) -> Any:
-        plain = [np.asarray(each) if isinstance(each, Reading) else each for each in inputs]
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         if "out" in options:
-            options["out"] = tuple(
-                np.asarray(each) if isinstance(each, Reading) else each for each in options["out"]
-            )
-        return getattr(ufunc, method)(*plain, **options)
+            options["out"] = tuple(map(_plain, options["out"]))
+        return getattr(ufunc, method)(*map(_plain, inputs), **options)
 
     def __repr__(self) -> str:
         return repr(np.asarray(self))
@@ -38,11 +38,14 @@ class Reading(np.ndarray):
         return np.array(self, order=order)
 
 
-def _anew(operator: str) -> Any:
+def _plain(value: Any) -> Any:
+    return np.asarray(value) if isinstance(value, Reading) else value
+
+
+def _anew(operator: str) -> Callable[[Reading, Any], Any]:
     def in_place(self: Reading, other: Any) -> Any:
-        return getattr(np.ndarray, f"__{'i' if self.flags.writeable else ''}{operator}__")(
-            self, other
-        )
+        method = f"__i{operator}__" if self.flags.writeable else f"__{operator}__"
+        return getattr(np.ndarray, method)(self, other)
 
     return in_place
 

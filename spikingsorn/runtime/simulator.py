@@ -22,7 +22,7 @@ _THREADED_FROM = 4096  # units, as in sorn/team.h
 
 
 class Simulator:
-    """The code of a model, and once it has started or adopted one, a state with the backend that advances it.
+    """A model's code and, once it has started or adopted one, a state with its backend.
 
     Attributes:
         written: The variables that a step may change.
@@ -62,9 +62,8 @@ class Simulator:
         self._refuse_idle_values()
         self._set_up(None)
         declared = [population.initial for population in self.model.circuit.populations.values()]
-        if any(
-            {"X", "Y"} & initial.keys() for initial in declared
-        ):  # the wiring must follow these positions
+        # The wiring must follow positions that the model gives.
+        if any({"X", "Y"} & initial.keys() for initial in declared):
             self._set_up(self.state)
 
         for name in self.layout.connections:
@@ -75,7 +74,7 @@ class Simulator:
         self.audit()
 
     def require_declarations(self, action: str) -> None:
-        """Refuse what needs a model's own declarations, which one made from a Brian2 network does not have."""
+        """Refuse what needs declarations, which a model made from a Brian2 network lacks."""
         if self.model.script:
             raise InputError(f"a model that was made from a Brian2 network cannot {action}")
 
@@ -87,7 +86,7 @@ class Simulator:
         self.thaw()
 
     def replace(self, arrays: State) -> None:
-        """Put other arrays in the place of some, with histories that are deep enough for the delays."""
+        """Put other arrays in the place of some, with histories deep enough for the delays."""
         arrays = arrays | deepened_histories(self.layout, self.state | arrays)
         self.state.update({name: states.aligned(array) for name, array in arrays.items()})
         self.backend.forget()
@@ -104,23 +103,20 @@ class Simulator:
             backend.perform(self.layout.phases.index(phase))
 
     def audit(self) -> None:
-        """Refuse weights that lie outside declared bounds, where the first change would crush them."""
-        counters = {
-            name: f"{connection.target}.{name}_strays"
-            for name, connection in self.layout.connections.items()
-        }
+        """Refuse weights outside declared bounds, where the first change would crush them."""
         self.perform("audit")
-        strays = {
-            name: int(self.state[key].sum()) for name, key in counters.items() if key in self.state
-        }
-        for name, count in strays.items():
-            self.state[counters[name]][:] = 0 * count
+        strays = {}
+        for name, connection in self.layout.connections.items():
+            counters = self.state.get(f"{connection.target}.{name}_strays")
+            if counters is not None:
+                strays[name] = int(counters.sum())
+                counters[:] = 0
         for name, count in strays.items():
             if count:
                 projection = self.model.circuit.projections[name]
-                bounds = f"w_min = {projection.w_min or 0}" + (
-                    f" and w_max = {projection.w_max}" if projection.w_max else ""
-                )
+                bounds = f"w_min = {projection.w_min or 0}"
+                if projection.w_max:
+                    bounds += f" and w_max = {projection.w_max}"
                 raise InputError(
                     f"{count:,} weights of {name!r} lie outside its bounds, {bounds}; change either"
                 )
@@ -131,14 +127,15 @@ class Simulator:
         return int(self.state["step"][0])
 
     def snapshot(self) -> State:
-        """Return the state as it is now. Synaptic arrays that no step writes are shared: edits replace those."""
-        layout = self.layout
-        return {
-            name: array
-            if layout.is_synaptic(name) and not layout.variables[name].written
-            else array.copy()
-            for name, array in self.state.items()
-        }
+        """Return the state as it is now.
+
+        Synaptic arrays that no step writes are shared: edits replace those.
+        """
+
+        def shared(name: str) -> bool:
+            return self.layout.is_synaptic(name) and not self.layout.variables[name].written
+
+        return {name: array if shared(name) else array.copy() for name, array in self.state.items()}
 
     def fault(self, names: Iterable[str] | None = None) -> str:
         """Return what is wrong with the state, if anything."""
@@ -168,7 +165,8 @@ class Simulator:
             reached = self.step_count
             self.restore(before)
             raise SimulationError(
-                f"{fault} after step {reached:,}. Look for a division by zero or a rate that is too high. "
+                f"{fault} after step {reached:,}. "
+                "Look for a division by zero or a rate that is too high. "
                 f"The network is back at step {self.step_count:,}"
             )
 
@@ -190,26 +188,24 @@ class Simulator:
         if any(group.listens for group in self.layout.groups.values()):
             used |= model.input_parameters
         for name in sorted(model.values.keys() - used):
-            given, usual = model.values[name], model.presets.get(name, model.declared[name].default)
-            if given != usual and (
-                None in (given, usual)
-                or model.declared[name].choices
-                or quantity(given) != quantity(usual)
-            ):
+            parameter = model.declared[name]
+            given, usual = model.values[name], model.presets.get(name, parameter.default)
+            numeric = None not in (given, usual) and not parameter.choices
+            same = given == usual or (numeric and quantity(given) == quantity(usual))
+            if not same:
                 raise InputError(
-                    f"nothing in this model reads the parameter {name!r}, so {given!r} would have no effect"
+                    f"nothing in this model reads the parameter {name!r}, "
+                    f"so {given!r} would have no effect"
                 )
 
     def _compiled(self, compiler: list[str]) -> Callable[[State], Backend]:
         large = max(group.size for group in self.layout.groups.values()) >= _THREADED_FROM
-        threads = (
-            min(self.threads, int(os.environ.get("SPIKINGSORN_MAX_THREADS", self.threads)))
-            if large
-            else 1
-        )
-        return partial(
-            CompiledBackend, toolchain.compile_library(self.build.source, compiler), threads=threads
-        )
+        threads = 1
+        if large:
+            limit = int(os.environ.get("SPIKINGSORN_MAX_THREADS", self.threads))
+            threads = min(self.threads, limit)
+        library = toolchain.compile_library(self.build.source, compiler)
+        return partial(CompiledBackend, library, threads=threads)
 
     def _interpreted(self) -> Callable[[State], Backend]:
         from spikingsorn.runtime.interpreted import InterpretedBackend
@@ -220,7 +216,8 @@ class Simulator:
 @cache
 def _note_missing_compiler() -> None:
     warnings.warn(
-        "no C++ compiler was found, so the numpy backend is used: the same spikes, but hundreds of times slower. "
+        "no C++ compiler was found, so the numpy backend is used: "
+        "the same spikes, but hundreds of times slower. "
         "Install g++ or clang++, or name a compiler in CXX.",
         stacklevel=4,
     )

@@ -10,7 +10,7 @@ from spikingsorn.compiler.layout import Layout, switch
 from spikingsorn.errors import InputError, require_memory
 from spikingsorn.model import Model, Population, Projection
 from spikingsorn.runtime.distance import Places
-from spikingsorn.runtime.growth import in_rows
+from spikingsorn.runtime.growth import as_table, in_rows
 from spikingsorn.runtime.wiring import Wiring, draw_wiring, expected_synapses
 from spikingsorn.storage.state import State, stored_values
 from spikingsorn.units import quantity, whole_steps
@@ -20,7 +20,10 @@ RESTED = {"lastspike": -1e4, "not_refractory": True}  # as Brian2 starts a neuro
 
 
 def random_stream(seed: int, purpose: str) -> np.random.Generator:
-    """Return the generator for one purpose, so that changing one part of a network leaves the others alone."""
+    """Return the generator for one purpose.
+
+    With one for each, changing a part of a network leaves the others alone.
+    """
     return np.random.default_rng([seed, zlib.crc32(purpose.encode())])
 
 
@@ -30,26 +33,26 @@ def noise_key(seed: int) -> int:
 
 
 def check_size(model: Model, layout: Layout | None = None, all_pairs: bool = False) -> None:
-    """Refuse a network that is past the limits or cannot fit in memory. Its layout makes the estimate closer.
+    """Refuse a network that is past the limits or cannot fit in memory.
 
-    With `all_pairs`, growing projections need room for their vacant pairs too.
+    Its layout makes the estimate closer. With `all_pairs`, growing projections need room for their
+    vacant pairs too.
     """
     populations, projections = model.circuit
     size, most = 200.0 * sum(population.size for population in populations.values()), 0.0
     for name, projection in projections.items():
         sources, targets = populations[projection.source].size, populations[projection.target].size
-        synapses, each = expected_synapses(projection, sources, targets), 32
-        if (
-            layout and not layout.connections[name].fixed
-        ):  # the variables that change are held three times
+        synapses, bytes_each = expected_synapses(projection, sources, targets), 32
+        if layout and not layout.connections[name].fixed:
             if layout.connections[name].table or (all_pairs and name in layout.growing):
                 synapses = sources * targets
-            each += 24 * (len(layout.synaptic(name)) - 2)
-        size += synapses * each
+            # The variables that change are held three times.
+            bytes_each += 24 * (len(layout.synaptic(name)) - 2)
+        size += synapses * bytes_each
         most = max(most, synapses)
-    remedy = "Use a smaller size or sparser wiring" + (
-        ", such as ei_in_degree=100" if model.family == "binary" else ""
-    )
+    remedy = "Use a smaller size or sparser wiring"
+    if model.family == "binary":
+        remedy += ", such as ei_in_degree=100"
     require_memory(size, f"a network with {most:,.0f} synapses in one projection", remedy)
     if most > MAX_SYNAPSES:
         raise InputError(
@@ -67,30 +70,30 @@ def model_values(model: Model, layout: Layout) -> dict[str, float]:
     for name, projection in model.circuit.projections.items():
         values[f"{name}_w_total"] = _total(projection)
         if layout.connections[name].delays == "uniform":
-            values[f"{name}.delay"] = model.dt * whole_steps(
-                projection.delay, model.dt, f"the delay of {name!r}"
-            )
+            steps = whole_steps(projection.delay, model.dt, f"the delay of {name!r}")
+            values[f"{name}.delay"] = model.dt * steps
     return {name: value for name, value in values.items() if name in layout.variables}
 
 
 def between_runs(model: Model) -> dict[str, float]:
-    """Return the switches and the signals as they stand between runs: every rule on, every signal at its default."""
+    """Return switches and signals as between runs: every rule on, every signal at its default."""
     switches = {switch(rule): 1.0 for rule in model.rule_names}
     return switches | {name: quantity(value).value for name, value in model.signals.items()}
 
 
 def initial_state(model: Model, layout: Layout, seed: int, positions: State | None = None) -> State:
-    """Return parameters, positions and wiring. The program's setup then gives the other variables their values."""
+    """Return parameters, positions and wiring.
+
+    The program's setup then gives the other variables their values.
+    """
     state: State = {}
     for name, population in model.circuit.populations.items():
         if f"{name}.rank" in layout.variables:
-            state[f"{name}.rank"] = (
-                random_stream(seed, f"{name}.rank").permutation(population.size).astype(float)
-            )
+            ranks = random_stream(seed, f"{name}.rank").permutation(population.size)
+            state[f"{name}.rank"] = ranks.astype(float)
         if population.sheet:
-            drawn = random_stream(seed, f"{name}.positions").random((2, population.size)) * _extent(
-                population
-            )
+            rng = random_stream(seed, f"{name}.positions")
+            drawn = rng.random((2, population.size)) * _extent(population)
             x, y = (positions[f"{name}.X"], positions[f"{name}.Y"]) if positions else drawn
             state |= {
                 f"{name}.X": x.copy(),
@@ -103,50 +106,48 @@ def initial_state(model: Model, layout: Layout, seed: int, positions: State | No
 
 
 def completed(model: Model, layout: Layout, seed: int, state: State) -> State:
-    """Return a state in the library's order, in which each missing array has the value that it has before the setup."""
+    """Return a state in the library's order, with missing arrays as they are before the setup."""
     given: dict[str, Any] = model_values(model, layout) | between_runs(model)
     given |= {"noise_key": noise_key(seed), "symbol": -1}
     given |= {f"{name}.{key}": value for name in layout.groups for key, value in RESTED.items()}
     for name, projection in model.circuit.projections.items():
-        shares = (
-            projection.total is not None
-            or not projection.weight
-            or layout.groups[projection.target].binary
-        )
+        onto_binary = layout.groups[projection.target].binary
+        shares = projection.total is not None or not projection.weight or onto_binary
         small = shares and layout.connections[name].unit == "1" and _total(projection) <= 1
         given[f"{name}_w_max"] = 1 if small else np.inf
-    return {
-        name: state[name]
-        if name in state
-        else np.full(length(name, layout, state), given.get(name, 0), variable.dtype)
-        for name, variable in layout.variables.items()
-    }
+
+    def before_setup(name: str) -> NDArray[Any]:
+        dtype = layout.variables[name].dtype
+        return np.full(length(name, layout, state), given.get(name, 0), dtype)
+
+    return {name: state[name] if name in state else before_setup(name) for name in layout.variables}
 
 
 def lift_default_bound(state: State, projection: str) -> None:
     """Take the default bound of 1 away from a projection whose weights or total lie above it."""
     bound, total = state.get(f"{projection}_w_max"), state.get(f"{projection}_w_total", 0)
-    if (
-        bound is not None
-        and max(stored_values(state, f"{projection}.w").max(initial=0), total) > 1 + 1e-9
-    ):
-        state[f"{projection}_w_max"][0] = np.inf
+    if bound is None:
+        return
+    largest = stored_values(state, f"{projection}.w").max(initial=0)
+    if max(largest, total) > 1 + 1e-9:
+        bound[0] = np.inf
 
 
 def border(population: Population, x: NDArray[Any], y: NDArray[Any]) -> NDArray[np.float64]:
     """Return the share of a Gaussian around each unit that lies inside the sheet."""
     from scipy.special import ndtr
 
-    positions, width = (
-        np.array([x, y]),
-        _metres(population.spread, f"the spread of {population.name!r}"),
-    )
+    positions = np.array([x, y])
+    width = _metres(population.spread, f"the spread of {population.name!r}")
     inside = ndtr((_extent(population) - positions) / width) - ndtr(-positions / width)
     return inside.prod(axis=0)
 
 
 def aligned(array: NDArray[Any]) -> NDArray[Any]:
-    """Return the array starting on a cache line, where vector loads are faster. Past the caches it does not matter."""
+    """Return the array starting on a cache line, where vector loads are faster.
+
+    For an array too large for the caches it does not matter.
+    """
     if array.ctypes.data % 64 == 0 or array.nbytes > 2**22:
         return array
     room = np.empty(array.nbytes + 64, np.uint8)
@@ -164,9 +165,8 @@ def length(name: str, layout: Layout, state: State) -> int:
         return 1
     if owner in layout.connections:
         targets, sources = layout.shape(owner)
-        return {"N_incoming": targets, "N_outgoing": sources}.get(
-            variable, len(state[f"{owner}.i"])
-        )
+        per_unit = {"N_incoming": targets, "N_outgoing": sources}
+        return per_unit.get(variable, len(state[f"{owner}.i"]))
     size = layout.groups[owner].size
     if variable == "history":  # any number of rows
         return max(1, len(state.get(name, ())) // (size + 1)) * (size + 1)
@@ -175,18 +175,14 @@ def length(name: str, layout: Layout, state: State) -> int:
 
 def wired(layout: Layout, name: str, wiring: Wiring) -> State:
     """Return the arrays that hold these synapses, in the form that the projection's rules need."""
-    connection, (width, height) = layout.connections[name], layout.shape(name)
-    sources, targets, weights = wiring
-    alive = np.ones(len(weights) if connection.mortal else 0, np.int32)
+    connection = layout.connections[name]
+    arrays: State = {f"{name}.i": wiring.sources, f"{name}.j": wiring.targets}
+    if connection.mortal:
+        arrays[f"{name}.alive"] = np.ones(len(wiring.weights), np.int32)
+    arrays |= stored_weights(layout, name, wiring.weights, wiring.targets)
     if connection.table:
-        places = sources.astype(np.int64) * width + targets
-        sources, targets = np.divmod(np.arange(height * width, dtype=np.int32), width)
-        weights, alive = np.zeros(len(sources)), np.zeros(len(sources), np.int32)
-        weights[places], alive[places] = wiring.weights, 1
-    arrays = {f"{name}.i": sources, f"{name}.j": targets} | (
-        {f"{name}.alive": alive} if connection.mortal else {}
-    )
-    return arrays | counts(layout, name, arrays) | stored_weights(layout, name, weights, targets)
+        arrays |= as_table(layout, arrays, name)
+    return arrays | counts(layout, name, arrays)
 
 
 def counts(layout: Layout, name: str, state: State) -> State:
@@ -216,9 +212,13 @@ def public_names(layout: Layout) -> list[str]:
     """Return the variables that users can read and record."""
     names = [name for name, variable in layout.variables.items() if not variable.hidden]
     names += [f"{name}.w" for name, connection in layout.connections.items() if connection.scaled]
-    return sorted(
-        names, key=lambda name: ("." not in name, name.partition(".")[0] in layout.connections)
-    )
+
+    def place(name: str) -> tuple[bool, bool]:
+        """Put populations first, then projections, then what belongs to the whole network."""
+        owner, dot, _ = name.partition(".")
+        return not dot, owner in layout.connections
+
+    return sorted(names, key=place)
 
 
 def activity_names(layout: Layout) -> set[str]:
@@ -228,7 +228,7 @@ def activity_names(layout: Layout) -> set[str]:
 
 
 def check_stored(layout: Layout, state: State) -> State:
-    """Return a state from a file in the library's order, or raise an error if compiled code could not rely on it."""
+    """Return a file's state in the library's order, if compiled code can rely on it."""
     for name, variable in layout.variables.items():
         if name not in state or state[name].dtype != variable.dtype:
             raise InputError(f"the variable {name!r} is missing or has the wrong type")
@@ -239,13 +239,10 @@ def check_stored(layout: Layout, state: State) -> State:
         if connection.table and len(state[f"{name}.i"]) != sources * targets:
             raise InputError(f"{name!r} must hold all pairs")
     for name in layout.variables:
-        if state[name].shape != (length(name, layout, state),):
+        values = state[name]
+        if values.shape != (length(name, layout, state),):
             raise InputError(f"the variable {name!r} has the wrong length")
-        if (
-            name in bounds
-            and len(state[name])
-            and not 0 <= state[name].min() <= state[name].max() < bounds[name]
-        ):
+        if name in bounds and len(values) and not 0 <= values.min() <= values.max() < bounds[name]:
             raise InputError(f"the variable {name!r} points to units that do not exist")
     for name in layout.growing:
         state = state | in_rows(layout, state, name)
@@ -264,32 +261,31 @@ def _metres(given: str, what: str) -> float:
 
 
 def _extent(population: Population) -> NDArray[np.float64]:
-    return np.array(
-        [[_metres(side, f"the sheet of {population.name!r}")] for side in population.sheet or ()]
-    )
+    sides = [_metres(side, f"the sheet of {population.name!r}") for side in population.sheet or ()]
+    return np.array(sides)[:, None]
 
 
 def _draw(projection: Projection, layout: Layout, state: State, seed: int) -> Wiring:
     name, source, target = projection.name, projection.source, projection.target
     shape, connection = layout.shape(name), layout.connections[name]
-    if (projection.spread or projection.border) and not {
-        f"{source}.X",
-        f"{target}.X",
-    } <= state.keys():
+    on_sheets = f"{source}.X" in state and f"{target}.X" in state
+    if (projection.spread or projection.border) and not on_sheets:
         raise InputError(f"{name!r} depends on distance, so both its populations need a `sheet`")
-    if not 0 <= _total(projection) < np.inf or (connection.scaled and not _total(projection)):
+    total = _total(projection)
+    if not 0 <= total < np.inf or (connection.scaled and not total):
         raise InputError(f"the total of {name!r} must be positive, not {projection.total!r}")
+
+    def positions(population: str) -> NDArray[np.float64]:
+        return np.array([state[f"{population}.X"], state[f"{population}.Y"]])
 
     places = None
     if projection.spread and projection.fraction:
         scale = np.sqrt(2) * _metres(projection.spread, f"the spread of {name!r}")
-        places = Places(
-            *(np.array([state[f"{end}.X"], state[f"{end}.Y"]]) / scale for end in (target, source))
-        )
-    totals = _total(projection) * (
-        state[f"{target}.border"] if projection.border else np.ones(shape[0])
-    )
+        places = Places(targets=positions(target) / scale, sources=positions(source) / scale)
+
+    targets = layout.groups[target].size
+    totals = total * (state[f"{target}.border"] if projection.border else np.ones(targets))
     if projection.weight:  # the setup gives the weights
-        totals = np.zeros(shape[0])
+        totals = np.zeros(targets)
     on_grid = connection.fixed and layout.groups[target].binary
     return draw_wiring(projection, shape, random_stream(seed, name), places, totals, on_grid)

@@ -1,4 +1,4 @@
-"""A network as objects that run on unmodified Brian2, in the caller's process and on its current device."""
+"""A network as objects for unmodified Brian2, in the caller's process and on its device."""
 
 import dataclasses
 from collections.abc import Iterator
@@ -6,6 +6,7 @@ from typing import Any
 
 import brian2 as b2
 import numpy as np
+from numpy.typing import NDArray
 
 from spikingsorn.compiler.layout import switch
 from spikingsorn.compiler.lowering.noise import Noise
@@ -13,14 +14,18 @@ from spikingsorn.compiler.lowering.objects import Assembly
 from spikingsorn.compiler.lowering.schedule import Schedule
 from spikingsorn.compiler.lowering.syntax import expression
 from spikingsorn.compiler.lowering.tasks import Task, detection
+from spikingsorn.errors import require_memory
 from spikingsorn.runtime.backend import Input, Job
 from spikingsorn.runtime.delays import in_flight, longest_delay
 from spikingsorn.runtime.growth import as_table
 from spikingsorn.runtime.simulator import Simulator
 
 
-def to_brian2(simulator: Simulator, job: Job) -> Any:
-    """Return a `brian2.Network` that holds the simulator's state and shows the job's stimulus, and nothing after it."""
+def to_brian2(simulator: Simulator, job: Job) -> b2.Network:
+    """Return a `brian2.Network` that holds the simulator's state.
+
+    It shows the job's stimulus, and nothing after it.
+    """
     simulator.require_declarations("be turned into Brian2's objects again")
     return _Translation(simulator).network(job)
 
@@ -29,6 +34,9 @@ class _Translation:
     def __init__(self, simulator: Simulator) -> None:
         self.layout, self.state, self.dt = simulator.layout, simulator.state, simulator.model.dt
         for name in self.layout.growing:  # stock Brian2 cannot add synapses during a run
+            targets, sources = self.layout.shape(name)
+            size = 16 * len(self.layout.synaptic(name)) * sources * targets
+            require_memory(size, f"a table of all pairs of {name!r}", "Use fewer units")
             self.state = self.state | as_table(self.layout, self.state, name)
         self.schedule, self.first_step = Schedule(simulator.build.structure), simulator.step_count
         self.namespace: dict[str, Any] = {}
@@ -39,14 +47,13 @@ class _Translation:
             for task in self.schedule.phases["step"]
             if not task.rule or self.state[switch(task.rule)][0]
         ]
-        self.schedule.phases = {
-            "step": list(self._with_spikes_in_flight(list(self._on_one_clock(tasks))))
-        }
+        tasks = list(self._on_one_clock(tasks))
+        self.schedule.phases = {"step": list(self._with_spikes_in_flight(tasks))}
         self.assembly = Assembly(
             self.schedule, noise, shared, self.dt, self.namespace, self.first_step
         )
 
-    def network(self, job: Job) -> Any:
+    def network(self, job: Job) -> b2.Network:
         assembly, state = self.assembly, self.state
         network = b2.Network(assembly.shared, *assembly.owners.values())
         for name in self.layout.connections:
@@ -63,24 +70,23 @@ class _Translation:
                 variable.set_value(state[name] - shift if shift else state[name])
         for task, pathway in assembly.runners["step"]:
             if task.delayed and len(synapses := state[f"{task.owner}.i"]):
-                pathway.variables["delay"].set_value(
-                    np.broadcast_to(state[f"{task.owner}.delay"], len(synapses))
-                )
+                delays = np.broadcast_to(state[f"{task.owner}.delay"], len(synapses))
+                pathway.variables["delay"].set_value(delays)
         self._present(job)
         return network
 
-    def _series(self, name: str, values: Any, interval: float | None = None) -> str:
+    def _series(self, name: str, values: NDArray[Any], interval: float | None = None) -> str:
         """Add a TimedArray, which holds its last row for ever, and return its name."""
         array = b2.TimedArray(values, dt=(interval or self.dt) * b2.second, name=f"{name}*")
         self.namespace[name] = array
         return name
 
     def _present(self, job: Job) -> None:
-        lines = ["symbol = -1"]
-        if job.symbols is not None:
-            lines[0] = (
-                f"symbol = int({self._series('symbol_series', np.append(job.symbols, -1).astype(float))}(t))"
-            )
+        if job.symbols is None:
+            lines = ["symbol = -1"]
+        else:
+            series = self._series("symbol_series", np.append(job.symbols, -1).astype(float))
+            lines = [f"symbol = int({series}(t))"]
         for name, values in job.signals.items():
             series = self._series(f"{name}_series", np.append(values, self.state[name]))
             lines.append(f"{name} = {series}(t) * {self.layout.signals[name]}")
@@ -99,16 +105,19 @@ class _Translation:
     def _stimulus(self, given: Input, steps: int) -> str:
         name, size = given.population, self.layout.groups[given.population].size
         if given.kind != "symbols":
-            return f"{self._series(f'{name}_drive', np.vstack([given.stimulus(0, steps, size), np.zeros(size)]))}(t, i)"
+            drive = np.vstack([given.stimulus(0, steps, size), np.zeros(size)])
+            return f"{self._series(f'{name}_drive', drive)}(t, i)"
         each_symbol = dataclasses.replace(given, values=np.arange(-1, len(given.pools)))
-        table = self._series(
-            f"{name}_pools", each_symbol.stimulus(0, len(given.pools) + 1, size), 1
-        )
+        rows = each_symbol.stimulus(0, len(given.pools) + 1, size)
+        table = self._series(f"{name}_pools", rows, interval=1)
         symbols = self._series(f"{name}_symbols", np.append(given.values, -1).astype(float))
         return f"{table}(({symbols}(t) + 1) * second, i)"
 
     def _on_one_clock(self, tasks: list[Task]) -> Iterator[Task]:
-        """Turn rare work into the answer to an event that all units have at once. A second clock would drift."""
+        """Turn rare work into the answer to an event that all units have at once.
+
+        A second clock would drift.
+        """
         defined = set()
         for task in tasks:
             if task.every == 1 or not task.code:
@@ -118,38 +127,33 @@ class _Translation:
             population = connection.source if connection else task.owner
             if (population, event) not in defined:
                 defined.add((population, event))
-                yield detection(
-                    population, expression(f"(t_in_timesteps + 1) % {task.every} == 0"), event
-                )
+                due = expression(f"(t_in_timesteps + 1) % {task.every} == 0")
+                yield detection(population, due, event)
             yield dataclasses.replace(
                 task, kind="on_pre" if connection else "on_event", event=event, every=1
             )
 
     def _with_spikes_in_flight(self, tasks: list[Task]) -> Iterator[Task]:
-        """Give each delayed pathway a twin that delivers the spikes which were under way at the start."""
+        """Give each delayed pathway a twin that delivers the spikes under way at the start."""
         for task in tasks:
             source = self.schedule.listened(task) if task.delayed else ""
             if source and in_flight(self.layout, self.state, source):
                 longest = longest_delay(self.layout, self.state, source)
                 if f"{source}_fired" not in self.namespace:
                     self._series(f"{source}_fired", self._last_spikes(source, longest))
-                    yield detection(
-                        source, expression(f"t_in_timesteps - first_step < {longest}"), "early_step"
-                    )
+                    early = expression(f"t_in_timesteps - first_step < {longest}")
+                    yield detection(source, early, "early_step")
                 sent = f"(t_in_timesteps - first_step + {longest} + 0.25) * dt - delay"
-                code = self.schedule.links[task.owner].only_if(
-                    expression(f"{source}_fired({sent}, i)"), task.code
-                )
+                fired = expression(f"{source}_fired({sent}, i)")
+                code = self.schedule.links[task.owner].only_if(fired, task.code)
                 yield dataclasses.replace(task, code=code, event="early_step", delayed=False)
             yield task
 
-    def _last_spikes(self, population: str, steps: int) -> Any:
+    def _last_spikes(self, population: str, steps: int) -> NDArray[np.float64]:
         """Return the raster of the last steps, followed by a row of silence."""
         size = self.layout.groups[population].size
-        history, raster = (
-            self.state[f"{population}.history"].reshape(-1, size + 1),
-            np.zeros((steps + 1, size)),
-        )
+        history = self.state[f"{population}.history"].reshape(-1, size + 1)
+        raster = np.zeros((steps + 1, size))
         for k in range(steps):
             row = history[(self.first_step - steps + k) % len(history)]
             raster[k, row[: row[-1]]] = 1

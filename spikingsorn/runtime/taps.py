@@ -24,10 +24,11 @@ class Record:
 
     Attributes:
         name: Such as "E.x", "E.T", "E_to_E.w" or, for spiking neurons, "E.spikes".
-        every: Take a row after each step that brings the network's step count to a multiple of this, which
-            is a count of steps or a time.
-        units: The units, or synapses, to keep; all by default. Where synapses are pruned, their columns stay,
-            with a weight of 0. Where they grow, column `source * targets + target` is that pair's.
+        every: Take a row after each step that brings the network's step count to a multiple of
+            this, which is a count of steps or a time.
+        units: The units, or synapses, to keep; all by default. Where synapses are pruned, their
+            columns stay, with a weight of 0. Where they grow, column `source * targets + target` is
+            that pair's.
 
     Example:
         >>> thresholds = Record("E.T", every=100, units=range(10))
@@ -42,11 +43,10 @@ def resolve(
     records: Sequence[str | Record] | str | Record | None, simulator: Simulator
 ) -> dict[str, Tap]:
     """Return a tap for each record, by name. None stands for the first population's activity."""
-    layout, state = simulator.layout, simulator.state
+    layout = simulator.layout
     if records is None:
-        records = (
-            f"{layout.input_group}.{'x' if layout.groups[layout.input_group].binary else 'spikes'}"
-        )
+        first = layout.input_group
+        records = f"{first}.x" if layout.groups[first].binary else f"{first}.spikes"
     if not isinstance(records, str | Record | Iterable):
         raise InputError(f"`record` takes a list of variables, or [] for none, not {records!r}")
 
@@ -58,43 +58,44 @@ def resolve(
             raise unknown("variable", name, [*simulator.names, *_spike_names(layout)])
         if name in taps:
             raise InputError(f"{name!r} is recorded twice")
-        tap = _tap(
-            name,
-            whole_steps(record.every, simulator.model.dt, f"`every` of {name!r}", 1),
-            simulator,
-        )
-        connection = layout.connections.get(name.rpartition(".")[0])
-        if connection and connection.dense and layout.is_synaptic(tap.array):
-            synapses = np.flatnonzero(living(state, name)).astype(np.int32)
-            chosen = _units(record, len(synapses))
-            taps[name] = replace(
-                tap, units=synapses if chosen is None else synapses[chosen], of_living=True
-            )
-        else:
-            taps[name] = replace(tap, units=_units(record, tap.size))
-        if taps[name].width > MAX_COLUMNS:
-            remedy = "Pick some with Record(..., units=...), or read the variable between runs"
-            raise InputError(
-                f"{name!r} has {taps[name].width:,} columns, past the limit of {MAX_COLUMNS:,}. {remedy}"
-            )
+        taps[name] = _tap_of_record(record, simulator)
     return taps
 
 
+def _tap_of_record(record: Record, simulator: Simulator) -> Tap:
+    layout, name = simulator.layout, record.name
+    every = whole_steps(record.every, simulator.model.dt, f"`every` of {name!r}", low=1)
+    tap = _tap(name, every, simulator)
+    connection = layout.connections.get(name.rpartition(".")[0])
+    if connection and connection.dense and layout.is_synaptic(tap.array):
+        synapses = np.flatnonzero(living(simulator.state, name)).astype(np.int32)
+        chosen = _units(record, len(synapses))
+        tap = replace(tap, units=synapses if chosen is None else synapses[chosen], of_living=True)
+    else:
+        tap = replace(tap, units=_units(record, tap.size))
+    if tap.width > MAX_COLUMNS:
+        remedy = "Pick some with Record(..., units=...), or read the variable between runs"
+        raise InputError(
+            f"{name!r} has {tap.width:,} columns, past the limit of {MAX_COLUMNS:,}. {remedy}"
+        )
+    return tap
+
+
 def continued(stored: dict[str, Tap], simulator: Simulator) -> dict[str, Tap]:
-    """Return taps that go on with those of a file. They are made anew, since compiled code relies on them."""
+    """Return taps that go on with those of a file.
+
+    They are made anew, since compiled code relies on them.
+    """
     taps = {}
     for name, old in stored.items():
         tap = _tap(name, whole_number(old.every, "`every`", 1), simulator)
-        taps[name] = replace(
-            tap, units=_units(Record(name, units=old.units), tap.size), of_living=old.of_living
-        )
+        units = _units(Record(name, units=old.units), tap.size)
+        taps[name] = replace(tap, units=units, of_living=old.of_living)
     return taps
 
 
 def _spike_names(layout: Layout) -> list[str]:
-    return [
-        f"{population}.spikes" for population, group in layout.groups.items() if not group.binary
-    ]
+    return [f"{name}.spikes" for name, group in layout.groups.items() if not group.binary]
 
 
 def _tap(name: str, every: int, simulator: Simulator) -> Tap:
@@ -118,19 +119,24 @@ def _tap_of_array(name: str, every: int, simulator: Simulator) -> Tap:
     if spikes:
         return Tap("spikes", f"{owner}.history", "int64", layout.groups[owner].size, si_unit="1")
     if name not in state:  # weights that are stored as raw / scale
-        size, scale = (
-            len(state[f"{owner}.raw"]),
-            f"{layout.connections[owner].target}.{owner}_scale",
+        return Tap(
+            kind="values",
+            array=f"{owner}.raw",
+            dtype="float64",
+            size=len(state[f"{owner}.raw"]),
+            every=every,
+            divisor=f"{layout.connections[owner].target}.{owner}_scale",
+            divisor_index=f"{owner}.j",
+            si_unit="1",
         )
-        return Tap("values", f"{owner}.raw", "float64", size, every, None, scale, f"{owner}.j", "1")
     values = state[name]
     bits = name in simulator.activity or values.dtype == bool or name.endswith(".alive")
     return Tap(
-        "bits" if bits else "values",
-        name,
-        values.dtype.name,
-        len(values),
-        every,
+        kind="bits" if bits else "values",
+        array=name,
+        dtype=values.dtype.name,
+        size=len(values),
+        every=every,
         si_unit=layout.variables[name].unit,
     )
 

@@ -1,7 +1,7 @@
 """Drawing who connects to whom, the first weights, and the pools that symbols drive."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,8 +10,11 @@ from spikingsorn.errors import InputError
 from spikingsorn.model.parts import Projection
 from spikingsorn.runtime.distance import Places, choose_pairs
 
-# Fixed weights are whole multiples of 1 / GRID. Their sums are then exact in any order, which lets the compiled
-# engine deliver only the units that changed state (see sorn/exact_sum.h).
+if TYPE_CHECKING:
+    from scipy.sparse import csc_array, csr_array
+
+# Fixed weights are whole multiples of 1 / GRID. Their sums are then exact in any order, which lets
+# the compiled engine deliver only the units that changed state (see sorn/exact_sum.h).
 GRID = 2**30
 _BLOCK = 2**19  # synapses drawn at a time, to keep temporary arrays small
 
@@ -54,16 +57,15 @@ def draw_wiring(
     blocks: Iterator[tuple[slice, NDArray[Any]]]
     if projection.fraction is not None:
         ends, chosen = np.divmod(choose_pairs(projection, shape, rng, places), sources)
-        degrees, blocks = np.bincount(ends, minlength=targets), iter([(slice(0, targets), chosen)])
+        degrees = np.bincount(ends, minlength=targets)
+        blocks = iter([(slice(0, targets), chosen)])
     elif projection.out_degree is not None:
         reverse = projection.replace(
             in_degree=projection.out_degree, out_degree=None, weights="equal", weight=""
         )
         outputs = draw_wiring(reverse, (sources, targets), rng, None, np.ones(sources), False)
-        degrees, blocks = (
-            np.bincount(outputs.sources, minlength=targets),
-            iter([(slice(0, targets), outputs.targets)]),
-        )
+        degrees = np.bincount(outputs.sources, minlength=targets)
+        blocks = iter([(slice(0, targets), outputs.targets)])
     else:
         degrees = _degrees(projection, targets, sources - recurrent, rng)
         blocks = _distinct_by_block(degrees, sources - recurrent, rng)
@@ -78,17 +80,14 @@ def draw_wiring(
         weights[span] = _shares(raw, row - rows.start, on_grid) * totals[row]
     if len(columns) < _BLOCK:  # sorted sooner than SciPy is imported
         order = np.argsort(columns, kind="stable")
-        return Wiring(
-            columns[order],
-            np.repeat(np.arange(targets, dtype=np.int32), degrees)[order],
-            weights[order],
-        )
+        ends = np.repeat(np.arange(targets, dtype=np.int32), degrees)
+        return Wiring(sources=columns[order], targets=ends[order], weights=weights[order])
     from scipy.sparse import csr_array
 
     return from_matrix(csr_array((weights, columns, starts), shape))
 
 
-def from_matrix(matrix: Any) -> Wiring:
+def from_matrix(matrix: "csc_array | csr_array") -> Wiring:
     """Return the stored entries of a sparse target × source matrix."""
     by_source = matrix.tocsc()
     by_source.sum_duplicates()
@@ -121,14 +120,12 @@ def _degrees(
     projection: Projection, targets: int, candidates: int, rng: np.random.Generator
 ) -> NDArray[np.int64]:
     if projection.probability is not None:
-        return np.clip(
-            rng.binomial(candidates, projection.probability, targets),
-            int(projection.probability > 0),
-            candidates,
-        )
+        drawn = rng.binomial(candidates, projection.probability, targets)
+        return np.clip(drawn, int(projection.probability > 0), candidates)
     if (projection.in_degree or 0) > candidates:
         raise InputError(
-            f"{projection.name!r} cannot give a unit {projection.in_degree} partners among {candidates} units"
+            f"{projection.name!r} cannot give a unit {projection.in_degree} "
+            f"partners among {candidates} units"
         )
     return np.full(targets, projection.in_degree or candidates)
 
@@ -136,7 +133,7 @@ def _degrees(
 def _distinct_by_block(
     degrees: NDArray[np.int64], candidates: int, rng: np.random.Generator
 ) -> Iterator[tuple[slice, NDArray[np.int64]]]:
-    """Yield blocks of rows with, for each row in turn, `degrees[row]` different numbers below `candidates`."""
+    """Yield blocks of rows, each row with `degrees[row]` different numbers below `candidates`."""
     dense = degrees.sum() * 8 > len(degrees) * candidates
     height = max(1, _BLOCK // max(1, candidates if dense else degrees.max(initial=1)))
     for first in range(0, len(degrees), height):

@@ -18,7 +18,7 @@ MAX_ALPHABET = 1_000_000
 
 
 def as_symbols(symbols: Iterable[Any]) -> list[str]:
-    """Return the characters of a string, or the items of a list, as strings with composed accents."""
+    """Return a string's characters, or a list's items, as strings with composed accents."""
     if isinstance(symbols, str):
         return list(unicodedata.normalize("NFC", symbols))
     if isinstance(symbols, set | frozenset):  # their order changes from one process to the next
@@ -44,14 +44,18 @@ def words(
     seed: int | None = None,
     gap: Duration | tuple[Duration, Duration] = 0,
 ) -> Any:
-    """Return words drawn at random, one symbol per step. They are made as needed, so any length costs no memory.
+    """Return words drawn at random, one symbol per step.
+
+    They are made as needed, so any length costs no memory.
 
     Args:
-        probabilities: Each word with its relative frequency, or a list of equally likely words. A word is a string
-            of characters or a tuple of symbols.
+        probabilities: Each word with its relative frequency, or a list of equally likely words. A
+            word is a string of characters or a tuple of symbols.
         steps: The length, as a count of symbols or as a time. A time holds also after `hold`.
-        seed: If None, the network that runs the stimulus supplies one, from its own seed and step count.
-        gap: The blank steps after each word: a count or a time, or the lowest and highest of a uniform draw.
+        seed: If None, the network that runs the stimulus supplies one, from its own seed and step
+            count.
+        gap: The blank steps after each word: a count or a time, or the lowest and highest of a
+            uniform draw.
 
     Example:
         >>> stimulus = words({"abbbc": 0.75, "edddf": 0.25}, steps=50_000, seed=2)
@@ -66,9 +70,8 @@ def words(
 
         return Timed(make)
     if not isinstance(probabilities, Mapping):
-        probabilities = dict.fromkeys(
-            [probabilities] if isinstance(probabilities, str) else probabilities, 1.0
-        )
+        listed = [probabilities] if isinstance(probabilities, str) else probabilities
+        probabilities = dict.fromkeys(listed, 1.0)
     weights = finite_array(list(probabilities.values()), "the words' probabilities")
     if not weights.size or weights.min() < 0 or not weights.sum():
         raise InputError(
@@ -81,10 +84,10 @@ def words(
     code = {symbol: k for k, symbol in enumerate(alphabet)}
     low = whole_number(low, "the shortest gap")
     stream = WordStream(
-        [[code[symbol] for symbol in word] for word in spelled],
-        (weights / weights.sum()).tolist(),
-        (low, whole_number(high, "the longest gap", low, 10**7)),
-        None if seed is None else whole_number(seed, "the seed", high=2**64),
+        words=[[code[symbol] for symbol in word] for word in spelled],
+        probabilities=(weights / weights.sum()).tolist(),
+        gap=(low, whole_number(high, "the longest gap", low, 10**7)),
+        seed=None if seed is None else whole_number(seed, "the seed", high=2**64),
     )
     return Stimulus("symbols", whole_number(steps, "steps"), alphabet, stream)
 
@@ -96,9 +99,8 @@ def random_symbols(alphabet: Iterable[Any], steps: Duration, seed: int | None = 
 
 def text(content: str) -> Stimulus:
     """Return a string, one character per step. Its alphabet is its sorted characters."""
-    points = np.frombuffer(
-        unicodedata.normalize("NFC", content).encode("utf-32-le", "replace"), "<u4"
-    )
+    composed = unicodedata.normalize("NFC", content)
+    points = np.frombuffer(composed.encode("utf-32-le", "replace"), "<u4")
     present = np.zeros(points.max(initial=0) + 1, bool)
     present[points] = True
     codes = (np.cumsum(present, dtype=np.int32) - 1)[points]
@@ -110,12 +112,8 @@ def tokens(items: Iterable[Any]) -> Stimulus:
     symbols = as_symbols(items)
     alphabet = as_alphabet(sorted(set(symbols)))
     code = {symbol: k for k, symbol in enumerate(alphabet)}
-    return Stimulus(
-        "symbols",
-        len(symbols),
-        alphabet,
-        np.fromiter(map(code.get, symbols), np.int32, len(symbols)),
-    )
+    codes = np.fromiter(map(code.get, symbols), np.int32, len(symbols))
+    return Stimulus("symbols", len(codes), alphabet, codes)
 
 
 def sequence(codes: ArrayLike, alphabet: Iterable[Any]) -> Stimulus:
@@ -123,10 +121,10 @@ def sequence(codes: ArrayLike, alphabet: Iterable[Any]) -> Stimulus:
     symbols, array = as_symbols(alphabet), np.asarray(codes)
     if len(as_alphabet(symbols)) < len(symbols):
         raise InputError("the alphabet lists a symbol twice")
-    if array.ndim != 1 or (
-        array.size
-        and (array.dtype.kind not in "iu" or array.min() < -1 or array.max() >= len(symbols))
-    ):
+    in_range = not array.size or (
+        array.dtype.kind in "iu" and array.min() >= -1 and array.max() < len(symbols)
+    )
+    if array.ndim != 1 or not in_range:
         raise InputError(
             f"codes must be a flat array of whole numbers from -1 to {len(symbols) - 1}"
         )
@@ -134,7 +132,10 @@ def sequence(codes: ArrayLike, alphabet: Iterable[Any]) -> Stimulus:
 
 
 def drive(values: Any) -> Stimulus:
-    """Return input given directly: a dense or sparse array of steps × units, added to each unit's input."""
+    """Return input given directly: a dense or sparse array of steps × units.
+
+    It is added to each unit's input.
+    """
     if hasattr(values, "tocsr"):
         table = values.tocsr().astype(float)
         finite_array(table.data, "the drive")
@@ -146,9 +147,10 @@ def drive(values: Any) -> Stimulus:
 
 
 def series(values: ArrayLike, channels: Iterable[Any] | None = None) -> Stimulus:
-    """Return a time series of steps × channels. Each channel drives a pool of its own, in proportion to its value.
+    """Return a time series of steps × channels.
 
-    The channels are named "0", "1" and so on, unless `channels` names them.
+    Each channel drives a pool of its own, in proportion to its value. The channels are named "0",
+    "1" and so on, unless `channels` names them.
     """
     table = finite_array(values, "the series")
     table = table[:, None] if table.ndim == 1 else table
@@ -163,58 +165,50 @@ def series(values: ArrayLike, channels: Iterable[Any] | None = None) -> Stimulus
 
 
 def spike_trains(times: Any, units: ArrayLike, duration: Duration | None = None) -> Timed:
-    """Return given spikes: the stimulus of unit `units[k]` is 1 in the step that holds `times[k]`, and else 0.
+    """Return given spikes.
 
-    A population declared with `trains=True` fires exactly then. The times count from the start of the run, in seconds
-    or with a unit. The stimulus lasts `duration`, by default until the last spike, and does not repeat.
+    The stimulus of unit `units[k]` is 1 in the step that holds `times[k]`, and else 0.
+
+    A population declared with `trains=True` fires exactly then. The times count from the start of
+    the run, in seconds or with a unit. The stimulus lasts `duration`, by default until the last
+    spike, and does not repeat.
 
     Example:
         >>> stimulus = spike_trains([0.010, 0.012, 0.030], [0, 3, 0], duration="50 ms")
     """
-    seconds, firing = (
-        finite_array(in_si_units(times, "second", "a spike's time"), "the spike times"),
-        np.asarray(units),
-    )
+    seconds = finite_array(in_si_units(times, "second", "a spike's time"), "the spike times")
+    firing = np.asarray(units)
     if seconds.ndim != 1 or firing.shape != seconds.shape:
         raise InputError(
             f"give one unit for each spike time, not the shapes {seconds.shape} and {firing.shape}"
         )
-    if seconds.size and (
-        seconds.min() < 0
-        or firing.dtype.kind not in "iuf"
-        or (firing % 1).any()
-        or firing.min() < 0
-    ):
+    whole = firing.dtype.kind in "iuf" and not (firing % 1).any()
+    if seconds.size and (seconds.min() < 0 or not whole or firing.min() < 0):
         raise InputError("spike times must not be negative, and units must be whole numbers from 0")
 
     def make(dt: float, held: int) -> Stimulus:
         steps = (seconds / dt + 1e-3).astype(np.int64)  # as Brian2 finds a time's step
-        spikes, counts = np.unique(
-            np.column_stack([steps, firing.astype(np.int64)]), axis=0, return_counts=True
-        )
+        rows = np.column_stack([steps, firing.astype(np.int64)])
+        spikes, counts = np.unique(rows, axis=0, return_counts=True)
         for step, unit in spikes[counts > 1][:1]:
             raise InputError(
                 f"unit {unit} has two spikes in the step at {step * dt:g} s; use a shorter step"
             )
-        needed = int(steps.max(initial=-1)) + 1
-        length = (
-            needed
-            if duration is None
-            else whole_steps(duration, dt, "the duration of these spikes", needed)
-        )
+        length = int(steps.max(initial=-1)) + 1
+        if duration is not None:
+            length = whole_steps(duration, dt, "the duration of these spikes", low=length)
         return Stimulus("spikes", length, (), spikes).hold(held)
 
     return Timed(make)
 
 
 def signals(steps: Duration | None = None, **values: Any) -> Any:
-    """Return named signals and no other input. It lasts `steps`, or as long as the longest signal."""
+    """Return named signals and no other input. It lasts `steps`, or as the longest signal does."""
     if is_time(steps):
         return Timed(
             lambda dt, held: signals(whole_steps(steps, held * dt, "steps"), **values).hold(held)
         )
     stimulus = Stimulus().with_signals(**values)
     longest = max(map(len, stimulus.signals.values()), default=0)
-    return dataclasses.replace(
-        stimulus, steps=longest if steps is None else whole_number(steps, "steps")
-    )
+    length = longest if steps is None else whole_number(steps, "steps")
+    return dataclasses.replace(stimulus, steps=length)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class MixedCues:
-    """The `stimulus` of some trials, the step at which each begins, and the word that each goes on as."""
+    """The `stimulus` of some trials, the step at which each begins, and the word it goes on as."""
 
     stimulus: "Stimulus"
     onsets: np.ndarray
@@ -27,7 +27,9 @@ class MixedCues:
 
 
 def cue_mixtures(words: int, pool_size: int) -> np.ndarray:
-    """Return every way to share `pool_size` driven units among the cues of `words` words: mixtures × words.
+    """Return every way to share `pool_size` driven units among the cues of `words` words.
+
+    The result is mixtures × words.
 
     Example:
         >>> cue_mixtures(2, 2).tolist()
@@ -36,9 +38,8 @@ def cue_mixtures(words: int, pool_size: int) -> np.ndarray:
     words = whole_number(words, "the number of words", 2)
     places = whole_number(pool_size, "the pool size", 1) + words - 1
     number = comb(places, words - 1)
-    require_memory(
-        64 * min(number, 10**18) * words, f"{number:,} mixtures", "List those that you need"
-    )
+    size = 64 * min(number, 10**18) * words
+    require_memory(size, f"{number:,} mixtures", "List those that you need")
     # Each choice of dividers in a row of units is one mixture.
     dividers = np.array(list(combinations(range(places), words - 1)))
     return np.diff(dividers, axis=1, prepend=-1, append=places) - 1
@@ -87,15 +88,15 @@ def mixed_cues(
             steps.append(np.repeat(starts + position, len(pools[letter])))
             units.append(np.tile(pools[letter], len(starts)))
 
-    places = np.concatenate(steps), np.concatenate(units)
+    rows, columns = np.concatenate(steps), np.concatenate(units)
     shape = durations.sum(), net.model.input_population.size
     # As truth values, so that a unit in two overlapping pools is not driven twice as hard.
-    driven = csr_array((np.ones(len(places[0]), bool), places), shape)
+    driven = csr_array((np.ones(len(rows), bool), (rows, columns)), shape)
     return MixedCues(drive(driven * float(net.model.parameters["drive"])), onsets, word)
 
 
 def spell_cued_words(words: Sequence[Any]) -> list[list[str]]:
-    """Return the words as lists of symbols, after checking that their first letters tell them apart."""
+    """Return the words as lists of symbols, if their first letters tell them apart."""
     spelled = [] if isinstance(words, str) else [as_symbols(word) for word in words]
     if len(spelled) < 2 or not all(spelled):
         raise InputError(f"give a list of two or more words, none of them empty, not {words!r}")
@@ -111,8 +112,9 @@ def gap_range(gap: int | Sequence[int]) -> tuple[int, int]:
     bounds = list(gap) if isinstance(gap, Sequence) else [gap, gap]
     if len(bounds) != 2:
         raise InputError(f"the gap is a number, or the lowest and the highest, not {gap!r}")
-    shortest = whole_number(bounds[0], "the shortest gap")
-    return shortest, whole_number(bounds[1], "the longest gap", shortest, 10**7)
+    low, high = bounds
+    shortest = whole_number(low, "the shortest gap")
+    return shortest, whole_number(high, "the longest gap", shortest, 10**7)
 
 
 def _as_counts(mixtures: ArrayLike, words: int, pool_size: int) -> np.ndarray:

@@ -14,16 +14,19 @@ from spikingsorn.stimuli.timed import Timed
 from spikingsorn.stimuli.wordstream import WordStream
 from spikingsorn.units import Duration, in_si_units, is_time, quantity, unit_of, whole_steps
 
+_SPARSE_ARRAYS = ("data", "indices", "indptr")
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Stimulus:
     """Input for some steps, made by the functions of `spikingsorn.stimuli`.
 
-    It has a length, and `stimulus[a:b]` is a stretch of it. In a run that is longer, random words go on being
-    drawn, spike trains fall silent, and anything else repeats.
+    It has a length, and `stimulus[a:b]` is a stretch of it. In a run that is longer, random words
+    go on being drawn, spike trains fall silent, and anything else repeats.
 
     Attributes:
-        kind: "symbols", "drive" (a column for each unit), "channels" (a column for each pool), "spikes" or "none".
+        kind: "symbols", "drive" (a column for each unit), "channels" (a column for each pool),
+            "spikes" or "none".
         alphabet: The symbols, or the names of the channels.
         signals: Values by name, one for each step; a short array repeats.
         parts: A stimulus for each of several populations, in place of one of its own.
@@ -43,8 +46,9 @@ class Stimulus:
         return self.steps
 
     def __repr__(self) -> str:
+        content = f"{self.steps:,} steps of {self.kind}, {len(self.alphabet)} in the alphabet"
         signals = f", signals {list(self.signals)}" if self.signals else ""
-        return f"<Stimulus: {self.steps:,} steps of {self.kind}, {len(self.alphabet)} in the alphabet{signals}>"
+        return f"<Stimulus: {content}{signals}>"
 
     def __getitem__(self, steps: slice) -> Any:
         if not isinstance(steps, slice) or steps.step not in (None, 1):
@@ -65,7 +69,10 @@ class Stimulus:
         return dataclasses.replace(self, start=self.start + span.start, steps=len(span))
 
     def hold(self, steps: Duration) -> Any:
-        """Return the stimulus with each symbol or row shown for some steps, or for a time such as "20 ms"."""
+        """Return the stimulus with each symbol or row shown for longer.
+
+        `steps` is a count, or a time such as "20 ms".
+        """
         if is_time(steps):
             return Timed(lambda _, held: self.hold(held)).hold(steps)
         steps = whole_steps(steps, 1, "the steps to hold", 1)
@@ -80,22 +87,24 @@ class Stimulus:
         )
 
     def with_signals(self, **values: Any) -> "Stimulus":
-        """Return the stimulus with named signals that rules read: a value, or one per step, in SI or given units."""
+        """Return the stimulus with named signals that rules read.
+
+        Each is a value, or one per step, in SI or given units.
+        """
         signals, units = dict(self.signals), dict(self.signal_units)
         for name, given in values.items():
             first = given[0] if isinstance(given, list | tuple) and given else given
             units[name] = quantity(first).unit if isinstance(first, str) else unit_of(first) or "1"
-            array = finite_array(
-                in_si_units(given, units[name], f"the signal {name!r}"), f"the signal {name!r}"
-            )
+            what = f"the signal {name!r}"
+            array = finite_array(in_si_units(given, units[name], what), what)
             if array.ndim > 1 or not array.size:
                 raise InputError(
-                    f"the signal {name!r} must be a number or one value per step, not shape {array.shape}"
+                    f"{what} must be a number or one value per step, not shape {array.shape}"
                 )
             if self.kind != "none" and self.repeats and array.size > self.steps:
-                remedy = "Repeat the stimulus to that length first"
                 raise InputError(
-                    f"the signal {name!r} has {array.size:,} values for {self.steps:,} steps. {remedy}"
+                    f"{what} has {array.size:,} values for {self.steps:,} steps. "
+                    "Repeat the stimulus to that length first"
                 )
             signals[name] = np.roll(np.atleast_1d(array), self.start)
         return dataclasses.replace(self, signals=signals, signal_units=units)
@@ -109,13 +118,15 @@ class Stimulus:
 
     @property
     def word(self) -> NDArray[np.int64]:
-        """For random words, the number of the word that each step belongs to, the blanks after it included."""
-        return self._places[0]
+        """For random words, the number of each step's word, the blanks after it included."""
+        word, _ = self._places
+        return word
 
     @property
     def position(self) -> NDArray[np.int64]:
-        """For random words, each step's position in its word, counting on through the blanks after it."""
-        return self._places[1]
+        """For random words, each step's position in its word, counting on through the blanks."""
+        _, position = self._places
+        return position
 
     @property
     def endless(self) -> bool:
@@ -125,61 +136,49 @@ class Stimulus:
     @property
     def repeats(self) -> bool:
         """Whether a longer run shows it again and again."""
-        return (
-            not self.endless
-            and self.kind != "spikes"
-            and (self.kind != "none" or bool(self.signals))
-        )
+        has_content = self.kind != "none" or bool(self.signals)
+        return has_content and not self.endless and self.kind != "spikes"
 
     def seeded(
         self, seed_for: Callable[["Stimulus", str], int], population: str = ""
     ) -> "Stimulus":
-        """Return the stimulus with a seed from `seed_for` wherever it is random and has none of its own."""
+        """Return the stimulus with a seed from `seed_for` wherever it is random and has none."""
         if self.parts:
-            return dataclasses.replace(
-                self, parts={name: part.seeded(seed_for, name) for name, part in self.parts.items()}
-            )
+            parts = {name: part.seeded(seed_for, name) for name, part in self.parts.items()}
+            return dataclasses.replace(self, parts=parts)
         if not self.endless or self.source.seed is not None:
             return self
-        return dataclasses.replace(
-            self, source=dataclasses.replace(self.source, seed=seed_for(self, population))
-        )
+        stream = dataclasses.replace(self.source, seed=seed_for(self, population))
+        return dataclasses.replace(self, source=stream)
 
     def rows(self, start: int, stop: int) -> NDArray[Any]:
-        """Return the codes, the rows of the table or the spikes, for steps `start` to `stop` of a run."""
+        """Return the codes, the table's rows or the spikes for steps `start` to `stop` of a run."""
         if self.kind == "spikes":
             span = [self.start + min(step, self.steps) for step in (start, stop)]
-            return self.source[slice(*np.searchsorted(self.source[:, 0], span))] - [self.start, 0]
+            first, last = np.searchsorted(self.source[:, 0], span)
+            return self.source[first:last] - [self.start, 0]
         if self.endless:
             return self._drawn(self.source.symbols, start, stop)
         steps = self._steps(start, stop)
-        if isinstance(steps, slice) and self.held > 1:
-            steps = np.arange(steps.start, steps.stop)
-        rows = self.source[steps if self.held == 1 else steps // self.held]  # type: ignore[operator]
+        rows = self.source[steps if self.held == 1 else _listed(steps) // self.held]
         return rows.toarray() if hasattr(rows, "toarray") else rows
 
     def signal(self, name: str, start: int, stop: int) -> NDArray[np.float64]:
         """Return a signal's values for steps `start` to `stop` of a run."""
-        steps, values = self._steps(start, stop), self.signals[name]
-        return values[
-            (np.arange(steps.start, steps.stop) if isinstance(steps, slice) else steps)
-            % len(values)
-        ]
+        values = self.signals[name]
+        return values[_listed(self._steps(start, stop)) % len(values)]
 
     def to_data(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         """Return the stimulus as a dictionary that JSON can hold, and arrays by name."""
-        spec = {
-            name: getattr(self, name) for name in ("kind", "steps", "alphabet", "start", "held")
-        }
+        fields = ("kind", "steps", "alphabet", "start", "held")
+        spec = {name: getattr(self, name) for name in fields}
         arrays = {f"signal_{name}": values for name, values in self.signals.items()}
         if self.endless:
-            spec["words"] = {
-                name: getattr(self.source, name)
-                for name in ("words", "probabilities", "gap", "seed")
-            }
+            stream_fields = ("words", "probabilities", "gap", "seed")
+            spec["words"] = {name: getattr(self.source, name) for name in stream_fields}
         elif hasattr(self.source, "toarray"):
             spec["sparse"] = self.source.shape
-            arrays |= {name: getattr(self.source, name) for name in ("data", "indices", "indptr")}
+            arrays |= {name: getattr(self.source, name) for name in _SPARSE_ARRAYS}
         elif self.source is not None:
             arrays["source"] = self.source
         for population, part in self.parts.items():
@@ -196,10 +195,8 @@ class Stimulus:
         elif "sparse" in spec:
             from scipy.sparse import csr_array
 
-            source = csr_array(
-                tuple(arrays[name][...] for name in ("data", "indices", "indptr")),
-                tuple(spec["sparse"]),
-            )
+            stored = tuple(arrays[name][...] for name in _SPARSE_ARRAYS)
+            source = csr_array(stored, tuple(spec["sparse"]))
         signals = {
             name.removeprefix("signal_"): arrays[name][...]
             for name in arrays
@@ -207,21 +204,21 @@ class Stimulus:
         }
         parts = {}
         for population, part in spec.get("parts", {}).items():
+            prefix = f"{population}."
             own = {
-                name.partition(".")[2]: arrays[name]
+                name.removeprefix(prefix): arrays[name]
                 for name in arrays
-                if name.startswith(f"{population}.")
+                if name.startswith(prefix)
             }
             parts[population] = cls.from_data(part, own)
-        alphabet = tuple(spec["alphabet"])
         return cls(
-            spec["kind"],
-            spec["steps"],
-            alphabet,
-            source,
-            signals,
-            spec["start"],
-            spec["held"],
+            kind=spec["kind"],
+            steps=spec["steps"],
+            alphabet=tuple(spec["alphabet"]),
+            source=source,
+            signals=signals,
+            start=spec["start"],
+            held=spec["held"],
             parts=parts,
         )
 
@@ -233,19 +230,24 @@ class Stimulus:
             )
         return self._drawn(self.source.places, 0, self.steps)
 
-    def _drawn(self, draw: Any, start: int, stop: int) -> NDArray[Any]:
+    def _drawn(
+        self, draw: Callable[[int, int], NDArray[Any]], start: int, stop: int
+    ) -> NDArray[Any]:
         start, stop = self.start + start, self.start + stop
-        drawn = draw(start // self.held, -(-stop // self.held))
-        return (
-            drawn
-            if self.held == 1
-            else drawn[..., np.arange(start, stop) // self.held - start // self.held]
-        )
+        first = start // self.held
+        drawn = draw(first, -(-stop // self.held))
+        if self.held == 1:
+            return drawn
+        return drawn[..., np.arange(start, stop) // self.held - first]
 
     def _steps(self, start: int, stop: int) -> slice | NDArray[np.int64]:
         if not self.repeats or stop <= self.steps:
             return slice(self.start + start, self.start + stop)
         return self.start + np.arange(start, stop) % self.steps
+
+
+def _listed(steps: slice | NDArray[np.int64]) -> NDArray[np.int64]:
+    return np.arange(steps.start, steps.stop) if isinstance(steps, slice) else steps
 
 
 def finite_array(values: Any, what: str) -> NDArray[np.float64]:

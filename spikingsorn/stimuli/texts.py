@@ -10,9 +10,10 @@ MAX_TEXT_BYTES = 500_000_000
 
 
 def read_text(path: str | PathLike[str], encoding: str | None = None) -> str:
-    """Return a file's text with "\\n" line ends, composed accents, no byte-order mark and no final newlines.
+    """Return a file's text in a plain form.
 
-    The file is UTF-8 unless `encoding` names another.
+    It has "\\n" line ends, composed accents, no byte-order mark and no final newlines. The file is
+    UTF-8 unless `encoding` names another.
     """
     size = Path(path).stat().st_size
     if size > MAX_TEXT_BYTES:

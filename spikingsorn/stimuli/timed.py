@@ -1,4 +1,4 @@
-"""Stimuli whose lengths are given as times. They take their steps from the network that runs them."""
+"""Stimuli whose lengths are times. They take their steps from the network that runs them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,13 +16,17 @@ class Timed:
     """A stimulus that is waiting for the length of a step. A run supplies that, and so does `at`.
 
     Attributes:
-        make: Returns the stimulus, given the seconds of a step and the steps for which each symbol is held.
+        make: Returns the stimulus, given the seconds of a step and the steps for which each symbol
+            is held.
     """
 
     make: Callable[[float, int], "Stimulus"]
 
     def at(self, dt: Any) -> "Stimulus":
-        """Return the stimulus in steps of `dt`, which is in seconds or has a unit, as in `stimulus.at(net.dt)`."""
+        """Return the stimulus in steps of `dt`, as in `stimulus.at(net.dt)`.
+
+        `dt` is in seconds or has a unit.
+        """
         return self.make(float(in_si_units(dt, "second", "dt")), 1)
 
     def hold(self, steps: Duration) -> "Timed":
@@ -40,7 +44,8 @@ class Timed:
 
     def __len__(self) -> int:
         raise InputError(
-            "this stimulus is given in time, so its steps depend on the network; take .at(net.dt) first"
+            "this stimulus is given in time, so its steps depend on the network; "
+            "take .at(net.dt) first"
         )
 
     def __bool__(self) -> bool:

@@ -1,18 +1,20 @@
-"""An endless random sequence of words, any stretch of which can be made without storing the rest."""
+"""An endless random sequence of words, any stretch of which can be made without the rest."""
 
 import bisect
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from spikingsorn.errors import InputError
 
-# Stored runs are resumed from their seed, so the way that words are drawn is part of the file format.
+# Stored runs are resumed from their seed, so the way that words are drawn is part of the file
+# format.
 _BLOCK_STEPS = 2**15
+
+Integers = NDArray[np.int64]
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,8 @@ class WordStream:
 
     def symbols(self, start: int, stop: int) -> NDArray[np.int32]:
         """Return the symbol codes of some steps; a blank is -1."""
-        if len(set(self._lengths)) == 1 and not self.gap[1]:
+        _, longest_gap = self.gap
+        if len(set(self._lengths)) == 1 and not longest_gap:
             table = np.array(self.words, np.int32)
             pieces = [
                 table.take(word, axis=0).ravel()[span]
@@ -40,7 +43,7 @@ class WordStream:
         return codes[firsts[word] + np.minimum(position, self._lengths[word])]
 
     def places(self, start: int, stop: int) -> NDArray[np.int64]:
-        """Return two rows: for each step, its word's number, and its position in that word and the gap after it."""
+        """Return two rows: each step's word, and its position in that word and the gap after it."""
         pieces = [np.empty((2, 0), np.int64)]
         for word, lengths, span in self._blocks(start, stop):
             position = np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
@@ -51,16 +54,18 @@ class WordStream:
     def _lengths(self) -> NDArray[np.int64]:
         return np.array([len(word) for word in self.words])
 
-    def _blocks(self, start: int, stop: int) -> Iterator[tuple[Any, Any, slice]]:
-        """Yield the words and lengths of each block that the steps touch, and the steps wanted from it."""
+    def _blocks(self, start: int, stop: int) -> Iterator[tuple[Integers, Integers, slice]]:
+        """Yield each block that the steps touch: its words, their lengths, and the steps wanted."""
         if self.seed is None:
             raise InputError(
-                "this stimulus takes its seed from the network that runs it; give it a `seed` to look at it"
+                "this stimulus takes its seed from the network that runs it; "
+                "give it a `seed` to look at it"
             )
-        count = max(1, _BLOCK_STEPS // (self._lengths.max() + self.gap[1]))
-        even = len(set(self._lengths)) == 1 and self.gap[0] == self.gap[1]
+        shortest_gap, longest_gap = self.gap
+        count = max(1, _BLOCK_STEPS // (self._lengths.max() + longest_gap))
+        even = len(set(self._lengths)) == 1 and shortest_gap == longest_gap
         if even:
-            size = count * (int(self._lengths[0]) + self.gap[0])
+            size = count * (int(self._lengths[0]) + shortest_gap)
             block, first = start // size, start // size * size
         else:
             block = bisect.bisect(self._starts, start) - 1
@@ -74,21 +79,17 @@ class WordStream:
             if not even and block == len(self._starts):
                 self._starts.append(end)
 
-    def _draw(self, block: int, count: int) -> tuple[Any, Any]:
-        # NumPy promises the same raw bits in every version, but not the same values from its distributions.
+    def _draw(self, block: int, count: int) -> tuple[Integers, Integers]:
+        # NumPy promises the same raw bits in every version, but not the same values from its
+        # distributions.
         draws = np.random.PCG64([self.seed or 0, block]).random_raw(count).view(np.uint32)
+        for_words, for_gaps = draws[:count], draws[count:]
         bounds = np.minimum(np.cumsum(self.probabilities[:-1]) * 2**32, 2**32 - 1).astype(np.uint32)
         if len(bounds) < 16:  # a few passes are faster than a search that mispredicts
-            word = (
-                (draws[:count] >= bounds[:, None])
-                .view(np.uint8)
-                .sum(axis=0, dtype=np.uint8)
-                .astype(np.intp)
-            )
+            passed = (for_words >= bounds[:, None]).view(np.uint8)
+            word = passed.sum(axis=0, dtype=np.uint8).astype(np.intp)
         else:
-            word = np.searchsorted(bounds, draws[:count], side="right")
+            word = np.searchsorted(bounds, for_words, side="right")
         low, high = self.gap
-        gaps = (
-            low + (draws[count:].astype(np.int64) * (high - low + 1) >> 32) if high > low else low
-        )
-        return word, self._lengths.take(word) + gaps
+        extra = (for_gaps.astype(np.int64) * (high - low + 1)) >> 32 if high > low else 0
+        return word, self._lengths.take(word) + (low + extra)

@@ -1,1 +1,4 @@
-"""Recordings and checkpoints, in memory and on disk. Reading them never compiles or evaluates anything."""
+"""Recordings and checkpoints, in memory and on disk.
+
+Reading them never compiles or evaluates anything.
+"""

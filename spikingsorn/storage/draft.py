@@ -1,7 +1,8 @@
 """Writing HDF5 so that a full disk is one ordinary error.
 
-HDF5 cannot close a file after a write has failed: each of its objects prints a traceback, and the process may crash.
-So it writes through a file object that never fails, and the failure is raised where HDF5 is not looking.
+HDF5 cannot close a file after a write has failed: each of its objects prints a traceback, and the
+process may crash. So it writes through a file object that never fails, and the failure is raised
+where HDF5 is not looking.
 """
 
 import io
@@ -19,7 +20,10 @@ from spikingsorn.storage.signals import signals_deferred
 
 @contextmanager
 def writing(path: Path, new: bool) -> Iterator[tuple[h5py.File, Callable[[], None]]]:
-    """Yield the open file, and a function that raises the first failure so far, for long writes to call often."""
+    """Yield the open file, and a function that raises the first failure so far.
+
+    Long writes should call it often.
+    """
     # Ctrl-C would surface inside the file object's methods, as a failed write.
     with (
         signals_deferred(signal.SIGINT) as caught,
@@ -33,7 +37,10 @@ def writing(path: Path, new: bool) -> Iterator[tuple[h5py.File, Callable[[], Non
 
 
 class _Unfailing(io.FileIO):
-    """A file that, from its first failure on, keeps in memory what it is given, since HDF5 may read that back."""
+    """A file that, from its first failure on, keeps in memory what it is given.
+
+    HDF5 may read that back.
+    """
 
     def __init__(self, path: Path, mode: str) -> None:
         super().__init__(path, mode)

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from spikingsorn.errors import InputError
 from spikingsorn.model.model import Model
 from spikingsorn.storage.draft import writing
-from spikingsorn.storage.journal import Position
+from spikingsorn.storage.journal import JournalRows, Position
 from spikingsorn.storage.migration import model_from_version_1
 from spikingsorn.storage.plan import RunPlan
 from spikingsorn.storage.state import State
@@ -26,14 +26,15 @@ FORMAT, FORMAT_VERSION = "spikingsorn", 2
 _CHUNK_BYTES = 2**18
 _CHUNKS_AT_ONCE = 16
 _TAP_FIELDS = ("kind", "array", "dtype", "size", "every", "divisor", "divisor_index")
+_VERSIONED = ("spikingsorn", "brian2", "numpy", "h5py")
 
 
 def create(path: Path, plan: RunPlan, run_id: int, state: State, journalled: bool = False) -> None:
-    """Write the file of a run that has taken no step yet. `journalled` marks it as incomplete without its journal."""
-    versions = {
-        name: importlib.metadata.version(name)
-        for name in ("spikingsorn", "brian2", "numpy", "h5py")
-    }
+    """Write the file of a run that has taken no step yet.
+
+    `journalled` marks it as incomplete without its journal.
+    """
+    versions = {name: importlib.metadata.version(name) for name in _VERSIONED}
     with writing(path, new=True) as (file, _):
         file.attrs.update(
             format=FORMAT,
@@ -60,8 +61,10 @@ def create(path: Path, plan: RunPlan, run_id: int, state: State, journalled: boo
         _write_checkpoint(file, plan, state, journalled)
 
 
-def update(path: Path, plan: RunPlan, state: State, rows: Sequence[Any], journalled: bool) -> None:
-    """Add `rows`, if any, to each recording, store a new checkpoint, and bring the file to this format version."""
+def update(
+    path: Path, plan: RunPlan, state: State, rows: Sequence[JournalRows], journalled: bool
+) -> None:
+    """Add any `rows` to each recording, store a checkpoint, and bring the format up to date."""
     with writing(path, new=False) as (file, check), ThreadPoolExecutor(2) as pool:
         for name, further in zip(plan.taps, rows, strict=False):
             _append(file["recordings"][name], further, pool, check)
@@ -78,7 +81,7 @@ def unmark(path: Path) -> None:
 
 
 def is_current(file: h5py.File, state: State) -> bool:
-    """Whether a file has this format version, and a checkpoint with the names and types of `state`."""
+    """Whether a file is of this format version, with the names and types of `state` in it."""
     stored = {name: dataset.dtype for name, dataset in file["checkpoint"].items()}
     given = {name: array.dtype for name, array in state.items()}
     return file.attrs["format_version"] == FORMAT_VERSION and stored == given
@@ -91,8 +94,9 @@ def open_file(path: Path) -> h5py.File:
     with path.open("rb") as start:
         hdf5 = start.read(8) == b"\x89HDF\r\n\x1a\n"
     try:
-        # No lock is needed, as the file is never changed in place. With the default driver, HDF5 would share this
-        # handle with a user's own h5py.File, and refuse that for asking for a lock.
+        # No lock is needed, as the file is never changed in place. With the default driver, HDF5
+        # would share this handle with a user's own h5py.File, and refuse that for asking for a
+        # lock.
         file = h5py.File(path, "r", driver="stdio", locking=False)
     except OSError:
         problem = "is truncated or damaged" if hdf5 else "is not an HDF5 file"
@@ -113,41 +117,42 @@ def read_plan(file: h5py.File) -> RunPlan:
         attributes = file["recordings"][name].attrs
         fields = {key: np.asarray(attributes[key]).item() for key in _TAP_FIELDS}
         units = file["units"][name][...] if name in file["units"] else None
-        newer = {
-            "si_unit": attributes.get("si_unit", ""),
-            "of_living": bool(attributes.get("of_living")),
-        }
-        taps[name] = Tap(**fields, **newer, units=units)
+        taps[name] = Tap(
+            **fields,
+            units=units,
+            si_unit=attributes.get("si_unit", ""),  # version 1 lacks these two
+            of_living=bool(attributes.get("of_living")),
+        )
     declared = json.loads(file["model"][()])
-    model = Model(
-        **(model_from_version_1(declared) if file.attrs["format_version"] == 1 else declared)
-    )
+    if file.attrs["format_version"] == 1:
+        declared = model_from_version_1(declared)
     return RunPlan(
-        model,
-        int(file.attrs["seed"]),
-        tuple(json.loads(file["alphabet"][()])),
-        file["pools"][...],
-        int(file.attrs["first_step"]),
-        int(file.attrs["steps_planned"]),
-        tuple(json.loads(file.attrs["frozen"])),
-        taps,
-        (json.loads(file["stimulus/description"][()]), file["stimulus"]),
-        json.loads(file.attrs["versions"]),
+        model=Model(**declared),
+        seed=int(file.attrs["seed"]),
+        alphabet=tuple(json.loads(file["alphabet"][()])),
+        pools=file["pools"][...],
+        first_step=int(file.attrs["first_step"]),
+        steps=int(file.attrs["steps_planned"]),
+        frozen=tuple(json.loads(file.attrs["frozen"])),
+        taps=taps,
+        stimulus=(json.loads(file["stimulus/description"][()]), file["stimulus"]),
+        versions=json.loads(file.attrs["versions"]),
     )
 
 
 def read_position(file: h5py.File) -> Position:
     """Return which run a file holds, its step count and its planned length."""
     return Position(
-        int(file.attrs["run_id"]), int(file["checkpoint/step"][0]), int(file.attrs["steps_planned"])
+        run_id=int(file.attrs["run_id"]),
+        base_step=int(file["checkpoint/step"][0]),
+        steps=int(file.attrs["steps_planned"]),
     )
 
 
 def _write_model(file: h5py.File, plan: RunPlan) -> None:
     """Write all that a format version may describe differently, except for the state."""
-    file.attrs.update(
-        format_version=FORMAT_VERSION, parameters=json.dumps(dict(plan.model.parameters))
-    )
+    parameters = json.dumps(dict(plan.model.parameters))
+    file.attrs.update(format_version=FORMAT_VERSION, parameters=parameters)
     file["model"] = plan.model.model_dump_json(exclude_defaults=True, indent=1)
     for name, tap in plan.taps.items():
         fields = {key: getattr(tap, key) for key in _TAP_FIELDS}
@@ -171,9 +176,9 @@ def _write_checkpoint(file: h5py.File, plan: RunPlan, state: State, journalled: 
 
 
 def _create_recording(group: h5py.Group, name: str, tap: Tap, symbols: int, steps: int) -> None:
-    row = tap.empty(1).astype(
-        np.min_scalar_type(-symbols - 1) if name == "symbol" else tap.empty(0).dtype
-    )
+    row = tap.empty(1)
+    if name == "symbol":
+        row = row.astype(np.min_scalar_type(-symbols - 1))
     compressed = row.dtype.kind != "f"  # floats hardly shrink
     rows = max(1, _CHUNK_BYTES // row.nbytes)
     group.create_dataset(
@@ -188,16 +193,19 @@ def _create_recording(group: h5py.Group, name: str, tap: Tap, symbols: int, step
 
 
 def _append(
-    dataset: h5py.Dataset, further: Any, pool: ThreadPoolExecutor, check: Callable[[], None]
+    dataset: h5py.Dataset, further: JournalRows, pool: ThreadPoolExecutor, check: Callable[[], None]
 ) -> None:
-    """Append rows a chunk at a time. ISA-L writes the same deflate format as HDF5's own filter, ten times as fast."""
+    """Append rows a chunk at a time.
+
+    ISA-L writes the same deflate format as HDF5's own filter, ten times as fast.
+    """
     old, count = len(dataset), len(further)
     height, dtype = dataset.chunks[0], dataset.dtype
     compressed, shuffled = dataset.compression, dataset.shuffle
     kept: NDArray[Any] = dataset[old - old % height :]  # the last chunk may be partly filled
     dataset.resize(old + count, axis=0)
 
-    def chunk(first: int) -> Any:
+    def chunk(first: int) -> bytes | NDArray[np.uint8]:
         rows = further[max(first - old, 0) : first + height - old].astype(dtype, copy=False)
         if len(rows) < height:
             rows = np.concatenate([kept, rows]) if first < old else rows

@@ -1,7 +1,9 @@
-"""The crash-safe half of a run on disk: files that only grow, and a checkpoint that is replaced by renaming.
+"""The crash-safe half of a run on disk.
 
-An exported program writes the same files (export/project/journal.h). Only the rows that the checkpoint counts
-are valid, and they reach the disk before it does.
+It has files that only grow, and a checkpoint that is replaced by renaming.
+
+An exported program writes the same files (export/project/journal.h). Only the rows that the
+checkpoint counts are valid, and they reach the disk before it does.
 """
 
 import os
@@ -25,7 +27,11 @@ CHECKPOINT = "checkpoint.bin"
 
 
 class Position(NamedTuple):
-    """Which run a journal belongs to, the step count of the HDF5 file that it continues, and the run's length."""
+    """Where a journal stands.
+
+    That is the run that it belongs to, the step count of the HDF5 file that it continues, and the
+    run's length.
+    """
 
     run_id: int
     base_step: int
@@ -37,7 +43,10 @@ class Position(NamedTuple):
 
 
 class Checkpoint(NamedTuple):
-    """A state, and how many rows of each recording lead up to it. An empty state stands for the file's own."""
+    """A state, and how many rows of each recording lead up to it.
+
+    An empty state stands for the file's own.
+    """
 
     position: Position
     rows: list[int]
@@ -57,7 +66,7 @@ class Summary(NamedTuple):
 
 
 def write_archive(path: Path, arrays: Mapping[str, NDArray[Any]]) -> None:
-    """Write named arrays so that the file is, at any moment, either the old one or the whole new one."""
+    """Write named arrays so that the file is, at any moment, the old one or the whole new one."""
     draft = path.with_suffix(".draft")
     with draft.open("wb") as file:
         file.write(MAGIC + struct.pack("<q", len(arrays)))
@@ -76,25 +85,27 @@ def checkpoint_arrays(checkpoint: Checkpoint) -> State:
 
 
 def summarize(folder: Path) -> Summary | None:
-    """Return what a folder's checkpoint says of itself, if there is one, without reading the state."""
+    """Return what a folder's checkpoint, if any, says of itself, without reading the state."""
     with _damage_reported(folder):
         entries = _read_archive(folder / CHECKPOINT, only=("@run", "step"))
         if entries is None:
             return None
         position = Position(*_integers(entries["@run"]))
-        return Summary(
-            position, _integers(entries["step"])[0] if "step" in entries else position.base_step
-        )
+        step = _integers(entries["step"])[0] if "step" in entries else position.base_step
+        return Summary(position, step)
 
 
 def clear(folder: Path) -> None:
-    """Remove a journal's data. Files are unlinked and not emptied, so that whoever reads them keeps them."""
+    """Remove a journal's data. Files are unlinked, not emptied, so that a reader keeps them."""
     for path in (folder / CHECKPOINT, folder / "checkpoint.draft", *folder.glob("recording-*.bin")):
         path.unlink(missing_ok=True)
 
 
 class JournalRows:
-    """The valid rows of one recording, read by slices from a file that stays open whatever becomes of its name."""
+    """The valid rows of one recording, read by slices.
+
+    The file stays open, whatever becomes of its name.
+    """
 
     def __init__(self, path: Path, tap: Tap, rows: int) -> None:
         self._path, self._tap, self._rows = path, tap, rows
@@ -128,22 +139,21 @@ class Journal:
         self._rows = [0] * len(taps)
 
     def read_checkpoint(self, like: Mapping[str, Any], file: Position) -> Checkpoint | None:
-        """Return the checkpoint, with the names and types of `like`, unless it is missing or continues another file."""
+        """Return the checkpoint, unless it is missing or continues another file.
+
+        Its arrays have the names and types of `like`.
+        """
         with _damage_reported(self.folder):
             entries = _read_archive(self.folder / CHECKPOINT)
             if entries is None:
                 return None
-            position, rows = (
-                Position(*_integers(entries.pop("@run"))),
-                _integers(entries.pop("@rows")),
-            )
+            position = Position(*_integers(entries.pop("@run")))
+            rows = _integers(entries.pop("@rows"))
             if not position.continues(file):
                 return None
-            state = {
-                name: np.frombuffer(entries[name], array.dtype)
-                for name, array in like.items()
-                if entries
-            }
+            if not entries:
+                return Checkpoint(position, rows, {})
+            state = {name: np.frombuffer(entries[name], each.dtype) for name, each in like.items()}
         return Checkpoint(position, rows, state)
 
     def open_rows(self, checkpoint: Checkpoint) -> list[JournalRows]:
@@ -157,9 +167,8 @@ class Journal:
     def start(self, position: Position) -> None:
         """Begin without rows, and with a checkpoint that only says whose the journal is."""
         self._rows = [0] * len(self.taps)
-        write_archive(
-            self.folder / CHECKPOINT, checkpoint_arrays(Checkpoint(position, self._rows, {}))
-        )
+        empty = Checkpoint(position, self._rows, {})
+        write_archive(self.folder / CHECKPOINT, checkpoint_arrays(empty))
         for path in list(self.folder.glob("recording-*.bin")):
             path.unlink()
         for k in range(len(self.taps)):

@@ -1,11 +1,12 @@
 """Arrays that read from the disk only the rows that are asked for."""
 
 import bisect
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from spikingsorn.errors import require_memory
 
@@ -24,13 +25,16 @@ class Stacked:
     def __getitem__(self, rows: slice) -> NDArray[Any]:
         start, stop, _ = rows.indices(len(self))
         split = len(self._first)
-        return np.concatenate(
-            [self._first[start:stop], self._second[max(start - split, 0) : max(stop - split, 0)]]
-        )
+        first = self._first[start:stop]
+        second = self._second[max(start - split, 0) : max(stop - split, 0)]
+        return np.concatenate([first, second])
 
 
 class LazyArray(np.lib.mixins.NDArrayOperatorsMixin):
-    """A read-only recording of rows × units. Indexing reads just the rows needed; anything else reads them all."""
+    """A read-only recording of rows × units.
+
+    Indexing reads just the rows needed; anything else reads them all.
+    """
 
     ndim = 2
 
@@ -38,11 +42,11 @@ class LazyArray(np.lib.mixins.NDArrayOperatorsMixin):
         self,
         name: str,
         shape: tuple[int, int],
-        dtype: Any,
+        dtype: DTypeLike,
         read: Callable[[int, int], NDArray[Any]],
     ) -> None:
         self._name, self._read = name, read
-        self.shape, self.dtype, self.size = shape, np.dtype(dtype), shape[0] * shape[1]
+        self.shape, self.dtype, self.size = shape, np.dtype(dtype), math.prod(shape)
         self.itemsize, self.nbytes = self.dtype.itemsize, self.size * self.dtype.itemsize
 
     def __len__(self) -> int:
@@ -52,45 +56,28 @@ class LazyArray(np.lib.mixins.NDArrayOperatorsMixin):
         return f"<LazyArray {self._name}: {self.shape[0]:,} × {self.shape[1]:,} {self.dtype}>"
 
     def __getitem__(self, key: Any) -> Any:
-        rows, *rest = (
-            key
-            if isinstance(key, tuple) and key
-            else (slice(None) if isinstance(key, tuple) else key,)
-        )
+        indices = key if isinstance(key, tuple) else (key,)
+        rows, *rest = indices or (slice(None),)
         columns = rest[0] if len(rest) == 1 else slice(None)
         if isinstance(rows, int | np.integer):
             row = range(len(self))[rows]
             return self._read(row, row + 1)[(0, *rest)]
+
+        # These forms do not pick rows and columns independently, and are left to NumPy.
         paired = not isinstance(rows, slice) and not isinstance(columns, slice | int | np.integer)
-        if (
-            rows is None
-            or rows is Ellipsis
-            or columns is None
-            or len(rest) > 1
-            or paired
-            or np.ndim(rows) > 1
-        ):
+        other_axes = rows is None or rows is Ellipsis or columns is None or len(rest) > 1
+        if paired or other_axes or np.ndim(rows) > 1:
             return self[:][key]
+
         if isinstance(rows, slice):
             span = range(len(self))[rows]
-            return (
-                self._gather(span, columns)
-                if span.step > 0
-                else self._gather(span[::-1], columns)[::-1]
-            )
-        wanted = np.asarray(rows)
-        if wanted.dtype == bool and len(wanted) == len(self):
-            wanted = np.flatnonzero(wanted)
-        elif wanted.size and (
-            wanted.dtype.kind not in "iu" or wanted.min() < -len(self) or wanted.max() >= len(self)
-        ):
-            raise IndexError(f"{self._name} has {len(self):,} rows, which this index does not fit")
-        distinct, order = np.unique(
-            wanted.astype(np.int64) % max(len(self), 1), return_inverse=True
-        )
+            if span.step > 0:
+                return self._gather(span, columns)
+            return self._gather(span[::-1], columns)[::-1]
+        distinct, order = np.unique(self._row_numbers(rows), return_inverse=True)
         return self._gather(distinct, columns)[order]
 
-    def __iter__(self) -> Any:
+    def __iter__(self) -> Iterator[NDArray[Any]]:
         for start in range(0, len(self), self._block):
             yield from self[start : start + self._block]
 
@@ -101,20 +88,19 @@ class LazyArray(np.lib.mixins.NDArrayOperatorsMixin):
         return bool(self[:])
 
     def __contains__(self, value: Any) -> bool:
-        return any(
-            value in self[start : start + self._block] for start in range(0, len(self), self._block)
-        )
+        starts = range(0, len(self), self._block)
+        return any(value in self[start : start + self._block] for start in starts)
 
     def __copy__(self) -> NDArray[Any]:
         return self[:]
 
-    def __deepcopy__(self, memo: Any) -> NDArray[Any]:
+    def __deepcopy__(self, memo: dict[int, Any]) -> NDArray[Any]:
         return self[:]
 
-    def __array__(self, dtype: Any = None, copy: Any = None) -> NDArray[Any]:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         return np.asarray(self[:], dtype)
 
-    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         for written in inputs[:1] if method == "at" else options.get("out", ()):
             if isinstance(written, LazyArray):
                 raise written._read_only()
@@ -125,9 +111,8 @@ class LazyArray(np.lib.mixins.NDArrayOperatorsMixin):
         if name.startswith("_") or not hasattr(np.ndarray, name):
             raise AttributeError(name)
         whole = self[:]
-        whole.flags.writeable = (
-            False  # or `fill` and `sort` would change a copy, and seem to have worked
-        )
+        # Otherwise `fill` and `sort` would change a copy, and seem to have worked.
+        whole.flags.writeable = False
         return getattr(whole, name)
 
     def _read_only(self) -> ValueError:
@@ -139,14 +124,21 @@ class LazyArray(np.lib.mixins.NDArrayOperatorsMixin):
     def _block(self) -> int:
         return max(1, _BLOCK_BYTES // max(1, self.shape[1] * self.dtype.itemsize))
 
+    def _row_numbers(self, index: Any) -> NDArray[np.int64]:
+        """Return the rows that a mask or a list picks, counted from the first."""
+        wanted, rows = np.asarray(index), len(self)
+        if wanted.dtype == bool and len(wanted) == rows:
+            return np.flatnonzero(wanted)
+        whole = wanted.dtype.kind in "iu"
+        if wanted.size and not (whole and wanted.min() >= -rows and wanted.max() < rows):
+            raise IndexError(f"{self._name} has {rows:,} rows, which this index does not fit")
+        return wanted.astype(np.int64) % max(rows, 1)
+
     def _gather(self, rows: Any, columns: Any) -> NDArray[Any]:
         """Read ascending rows in blocks, keeping only some columns of each."""
         shape = len(rows), *np.empty((0, self.shape[1]))[:, columns].shape[1:]
-        require_memory(
-            np.prod(shape, dtype=float) * self.dtype.itemsize,
-            f"{self._name}",
-            "Read it a slice at a time",
-        )
+        size = math.prod(shape) * self.dtype.itemsize
+        require_memory(size, self._name, "Read it a slice at a time")
         out, done = np.empty(shape, self.dtype), 0
         while done < len(rows):
             first = int(rows[done])

@@ -1,19 +1,20 @@
-"""Models as format version 1 stored them, brought up to date. `runtime/loading.py` does the same for their state."""
+"""Models as format version 1 stored them, brought up to date.
+
+`runtime/loading.py` does the same for their state.
+"""
 
 from typing import Any
 
 from spikingsorn.model import rules
 
 _WIRINGS = ("fraction", "probability", "in_degree")  # of several, the first counted
+_OVERRIDDEN = {"ee_probability": "in_degree", "ei_in_degree": "ie_probability"}
 
 
 def model_from_version_1(fields: dict[str, Any]) -> dict[str, Any]:
     """Return the fields of a model that runs as the stored one did."""
     values = fields.setdefault("values", {})
-    for overriding, overridden in (
-        ("ee_probability", "in_degree"),
-        ("ei_in_degree", "ie_probability"),
-    ):
+    for overriding, overridden in _OVERRIDDEN.items():
         if fields.get("family") == "binary" and values.get(overriding) is not None:
             values.pop(overridden, None)
     fields["presets"] = dict(values)
@@ -23,7 +24,8 @@ def model_from_version_1(fields: dict[str, Any]) -> dict[str, Any]:
         _name_white_noise(population, "xi_population")
         if population.get("update"):
             binary.add(population["name"])
-            population.pop("reset", None), population.pop("refractory", None)
+            population.pop("reset", None)
+            population.pop("refractory", None)
     for projection in fields.get("projections", []):
         _drop_ignored_keys(projection, binary)
     fields["rules"] = [_rule(rule) for rule in fields.get("rules", [])]
@@ -38,11 +40,8 @@ def _rule(rule: dict[str, Any]) -> dict[str, Any]:
     for part in parts:
         part.pop("running_total", None)
         if part.pop("all_pairs", False):  # statements now say so by reading `vacant`
-            part |= {
-                key: f"{part[key]}\nvisited = vacant"
-                for key in ("each_step", "on_pre", "on_post")
-                if key in part
-            }
+            for key in part.keys() & {"each_step", "on_pre", "on_post"}:
+                part[key] += "\nvisited = vacant"
     own_noise = any("xi" in part.get("equations", "") for part in parts)
     _name_white_noise(rule, f"xi_{rule['name']}" if own_noise else "xi_population")
     return rule

@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,35 +17,19 @@ _SPELLED_OUT = {"mmolar": "(mole / metre**3)", "katal": "(mole / second)"}
 
 
 def to_neo(recording: "Recording") -> Any:
-    """Return a block of one segment. Time is counted in a unit of one step, in which every spike time is exact."""
+    """Return a block of one segment.
+
+    Time is counted in a unit of one step, in which every spike time is exact.
+    """
     neo, quantities = import_extra("neo", "neo"), import_extra("quantities", "neo")
     step = quantities.CompoundUnit(f"{recording.dt * 1e3:.12g}*ms")
-    start, stop = recording.first_step * step, (recording.first_step + len(recording)) * step
     about = {"name": recording.model.name, "seed": recording.seed, "frozen": list(recording.frozen)}
     segment = neo.Segment(**about)
-    activity = {
-        recording.activity_name(population): population for population in recording.model.circuit[0]
-    }
+    populations = recording.model.circuit.populations
+    activity = {recording.activity_name(population): population for population in populations}
     for name in recording.names:
-        units = recording.units(name)
         if name in activity:
-            times, fired = recording.spike_times(activity[name])
-            order = np.argsort(fired, kind="stable")
-            steps, fired = np.round(times[order] / recording.dt), fired[order]
-            segment.spiketrains.extend(
-                [
-                    neo.SpikeTrain(
-                        steps[slice(*np.searchsorted(fired, [unit, unit + 1]))],
-                        units=step,
-                        t_start=start,
-                        t_stop=stop,
-                        name=f"{activity[name]} {unit}",
-                        population=activity[name],
-                        unit=int(unit),
-                    )
-                    for unit in units
-                ]
-            )
+            segment.spiketrains.extend(_spike_trains(neo, recording, activity[name], step))
         elif len(taken := recording.steps(name)):
             signal = neo.AnalogSignal(
                 np.asarray(recording[name], float),
@@ -52,18 +37,38 @@ def to_neo(recording: "Recording") -> Any:
                 t_start=taken[0] * step,
                 sampling_period=(taken[1] - taken[0] if len(taken) > 1 else 1) * step,
                 name=name,
-                array_annotations={"unit": units},
+                array_annotations={"unit": recording.units(name)},
             )
             segment.analogsignals.append(signal)
-    shown: Any = np.flatnonzero(recording.symbols >= 0) if recording.names else []
-    if len(shown):
+    if recording.names and len(shown := np.flatnonzero(recording.symbols >= 0)):
+        times = (recording.first_step + shown) * step
         labels = np.array(recording.alphabet)[recording.symbols[shown]]
-        segment.events.append(
-            neo.Event((recording.first_step + shown) * step, labels=labels, name="stimulus")
-        )
+        segment.events.append(neo.Event(times, labels=labels, name="stimulus"))
     block = neo.Block(**about)
     block.segments.append(segment)
     return block
+
+
+def _spike_trains(neo: ModuleType, recording: "Recording", population: str, step: Any) -> list[Any]:
+    """Return a `neo.SpikeTrain` for each recorded unit, in the unit of time `step`."""
+    start, stop = recording.first_step * step, (recording.first_step + len(recording)) * step
+    times, fired = recording.spike_times(population)
+    order = np.argsort(fired, kind="stable")
+    steps, fired = np.round(times[order] / recording.dt), fired[order]
+    trains = []
+    for unit in recording.units(recording.activity_name(population)):
+        first, last = np.searchsorted(fired, [unit, unit + 1])
+        train = neo.SpikeTrain(
+            steps[first:last],
+            units=step,
+            t_start=start,
+            t_stop=stop,
+            name=f"{population} {unit}",
+            population=population,
+            unit=int(unit),
+        )
+        trains.append(train)
+    return trains
 
 
 def _unit(recording: "Recording", name: str) -> str:

@@ -30,12 +30,13 @@ _BLOCK = 2**16
 class Recording:
     """The result of `Network.run` or `load_recording`.
 
-    `recording["E.x"]` is an array of steps × units whose row t is the state that symbol t produced. Variables that
-    are 0 or 1 come as booleans, and others in SI units. From a file, and for "E.spikes", it is a `LazyArray`, which
-    reads only the slices asked for. `len(recording)` counts the steps.
+    `recording["E.x"]` is an array of steps × units whose row t is the state that symbol t produced.
+    Variables that are 0 or 1 come as booleans, and others in SI units. From a file, and for
+    "E.spikes", it is a `LazyArray`, which reads only the slices asked for. `len(recording)` counts
+    the steps.
 
-    A recording keeps its data when its file is replaced or resumed. Its pickle holds only the file's name, and
-    refuses to load once that file holds anything else.
+    A recording keeps its data when its file is replaced or resumed. Its pickle holds only the
+    file's name, and refuses to load once that file holds anything else.
 
     Attributes:
         model, seed, alphabet, frozen: As the run had them.
@@ -54,17 +55,13 @@ class Recording:
     ) -> None:
         self._plan, self._streams, self._state, self._run = plan, streams, state, run
         self.path = run.path if run else None
-        self.model, self.seed, self.alphabet, self.frozen = (
-            plan.model,
-            plan.seed,
-            plan.alphabet,
-            plan.frozen,
-        )
-        self.first_step, self.steps_planned, self.versions = (
-            plan.first_step,
-            plan.steps,
-            plan.versions,
-        )
+        self.model = plan.model
+        self.seed = plan.seed
+        self.alphabet = plan.alphabet
+        self.frozen = plan.frozen
+        self.first_step = plan.first_step
+        self.steps_planned = plan.steps
+        self.versions = plan.versions
         self._steps = int(state["step"][0]) - plan.first_step
         self._unpacked: dict[str, NDArray[Any]] = {}
 
@@ -75,12 +72,11 @@ class Recording:
         return iter(self.names)
 
     def __repr__(self) -> str:
-        planned = "" if self.complete else f" of {self.steps_planned:,}"
-        return f"<Recording of {self.model.name}: {len(self):,}{planned} steps; {', '.join(self.names) or 'nothing'}>"
+        names = ", ".join(self.names) or "nothing"
+        return f"<Recording of {self.model.name}: {self._extent()}; {names}>"
 
     def _repr_html_(self) -> str:
-        planned = "" if self.complete else f" of {self.steps_planned:,}"
-        lead = f"{len(self):,}{planned} steps ({len(self) * self.dt:g} s) from step {self.first_step:,}"
+        lead = f"{self._extent()} ({len(self) * self.dt:g} s) from step {self.first_step:,}"
         if self.frozen:
             lead += f"; frozen: {', '.join(self.frozen)}"
         if self.path:
@@ -145,21 +141,28 @@ class Recording:
 
     @cached_property
     def symbols(self) -> NDArray[np.int32]:
-        """Each step's place in `alphabet`, or -1 where no symbol was shown. `recording["symbol"]` reads by slice."""
+        """Each step's place in `alphabet`, or -1 where no symbol was shown.
+
+        `recording["symbol"]` reads by slice.
+        """
         if "symbol" in self._plan.taps:
             return np.asarray(self["symbol"])[:, 0]
-        if self._plan.stimulus[0].get("kind") == "symbols":
+        description, _ = self._plan.stimulus
+        if description.get("kind") == "symbols":
             raise InputError(
-                "a run that records nothing does not keep its symbols; record 'symbol' for them alone"
+                "a run that records nothing does not keep its symbols; "
+                "record 'symbol' for them alone"
             )
         return np.broadcast_to(np.int32(-1), len(self))
 
     def steps(self, name: str) -> NDArray[np.int64]:
-        """Return the step, counted from 0 over the network's life, after which each row of a variable was taken."""
+        """Return the step after which each row of a variable was taken.
+
+        Steps count from 0 over the network's life.
+        """
         every = self._tap(name).every
-        return np.arange(
-            (self.first_step // every + 1) * every - 1, self.first_step + len(self), every
-        )
+        first = (self.first_step // every + 1) * every - 1
+        return np.arange(first, self.first_step + len(self), every)
 
     def units(self, name: str) -> NDArray[np.int32]:
         """Return the unit, or synapse, of each column of a variable."""
@@ -169,17 +172,26 @@ class Recording:
         return np.arange(tap.size, dtype=np.int32) if tap.units is None else tap.units.copy()
 
     def si_unit(self, name: str) -> str:
-        """Return a variable's physical unit, such as "volt" or "1". It is empty if the file does not say."""
+        """Return a variable's physical unit, such as "volt" or "1".
+
+        It is empty if the file does not say.
+        """
         return self._tap(name).si_unit
 
     def packed(self, name: str) -> NDArray[np.uint8]:
-        """Return a binary variable as rows × bytes, eight units to a byte, the first in the lowest bit."""
+        """Return a binary variable as rows × bytes.
+
+        There are eight units to a byte, the first in the lowest bit.
+        """
         if self._tap(name).kind != "bits":
             raise InputError(f"{name!r} is not stored as bits")
         return self._rows(name, slice(None))
 
     def spike_times(self, population: str = "E") -> tuple[NDArray[np.float64], NDArray[np.int32]]:
-        """Return each spike's time in seconds since the network's step 0, and its unit, in order of time."""
+        """Return each spike's time and its unit, in order of time.
+
+        Times are in seconds since the network's step 0.
+        """
         name = self.activity_name(population)
         tap = self._tap(name)
         if tap.kind == "spikes":
@@ -196,28 +208,29 @@ class Recording:
 
     def activity_name(self, population: str = "E") -> str:
         """Return the variable that holds a population's spikes, such as "E.x" or "E.spikes"."""
-        populations = self.model.circuit[0]
+        populations = self.model.circuit.populations
         if population not in populations:
             raise unknown("population", population, populations)
         return f"{population}.{'x' if populations[population].binary else 'spikes'}"
 
     def final(self, name: str) -> NDArray[Any]:
         """Return any variable as it stood at the end, recorded or not."""
-        known = [*self._state, *(f"{projection}.w" for projection in self.model.circuit[1])]
+        known = [*self._state, *(f"{each}.w" for each in self.model.circuit.projections)]
         if name not in known:
             raise unknown("variable", name, dict.fromkeys(known))
         with self._reading():
             return read_variable(self._state, name)
 
     def weights(self, projection: str, snapshot: int | None = None) -> "csr_array":
-        """Return a sparse matrix of target × source: the last weights, or row `snapshot` of "<projection>.w"."""
+        """Return a sparse matrix of target × source.
+
+        It holds the last weights, or row `snapshot` of "<projection>.w".
+        """
         populations, projections = self.model.circuit
         if projection not in projections:
             raise unknown("projection", projection, projections)
-        shape = (
-            populations[projections[projection].target].size,
-            populations[projections[projection].source].size,
-        )
+        ends = projections[projection]
+        shape = populations[ends.target].size, populations[ends.source].size
         if snapshot is None:
             with self._reading():
                 return weight_matrix(self._state, projection, shape)
@@ -230,10 +243,17 @@ class Recording:
             return recorded_matrix(self._state, tap, shape, weights)
 
     def to_neo(self) -> Any:
-        """Return a `neo.Block` with a spike train for each recorded unit, silent or not, and the stimulus's labels."""
+        """Return the recording as a `neo.Block`.
+
+        It has a spike train for each recorded unit, silent or not, and the stimulus's labels.
+        """
         from spikingsorn.storage.neo import to_neo
 
         return to_neo(self)
+
+    def _extent(self) -> str:
+        planned = "" if self.complete else f" of {self.steps_planned:,}"
+        return f"{len(self):,}{planned} steps"
 
     def _tap(self, name: str) -> Tap:
         if name not in self._plan.taps:
@@ -259,9 +279,8 @@ class Recording:
             return stream[row : row + 1][0, 0] - self.first_step
 
         with self._reading():
-            first, last = (
-                bisect.bisect_left(range(len(stream)), step, key=step_of) for step in (start, stop)
-            )
+            first = bisect.bisect_left(range(len(stream)), start, key=step_of)
+            last = bisect.bisect_left(range(len(stream)), stop, key=step_of)
             steps, columns = stream[first:last].T
         raster = np.zeros((stop - start, tap.width), bool)
         raster[steps - self.first_step - start, columns] = True
@@ -269,9 +288,10 @@ class Recording:
 
 
 def load_recording(path: str | PathLike[str]) -> Recording:
-    """Open a run's HDF5 file or an exported program's folder, whether it is finished, running or was killed.
+    """Open a run's HDF5 file or an exported program's folder.
 
-    Nothing is compiled or evaluated, and recordings are read only as they are sliced.
+    The run may be finished, running or killed. Nothing is compiled or evaluated, and recordings are
+    read only as they are sliced.
     """
     from spikingsorn.storage.stored import StoredRun
 
@@ -287,6 +307,7 @@ def _load_again(path: Path, run_id: int, steps: int) -> Recording:
         )
     if len(recording) != steps:
         raise InputError(
-            f"{path} had {steps:,} steps when this recording was pickled, and has {len(recording):,} now"
+            f"{path} had {steps:,} steps when this recording was pickled, "
+            f"and has {len(recording):,} now"
         )
     return recording

@@ -1,8 +1,9 @@
-"""A run on disk: an HDF5 file and, while the run goes on or after a crash, the journal that continues it.
+"""A run on disk: an HDF5 file and, during the run or after a crash, the journal continuing it.
 
-HDF5 is not crash-safe, so the file is never changed in place. A running simulation writes only to the journal; when
-it ends or stops, a copy of the file takes in the journal and replaces the original by renaming. In between, the file
-is marked as having a journal, and is not read without it.
+HDF5 is not crash-safe, so the file is never changed in place. A running simulation writes only to
+the journal; when it ends or stops, a copy of the file takes in the journal and replaces the
+original by renaming. In between, the file is marked as having a journal, and is not read without
+it.
 """
 
 import secrets
@@ -19,19 +20,18 @@ from spikingsorn.errors import InputError
 from spikingsorn.locks import BusyError, locked
 from spikingsorn.storage import hdf5, journal
 from spikingsorn.storage.disk import publish, sync
-from spikingsorn.storage.journal import Journal, Position
+from spikingsorn.storage.journal import Journal, JournalRows, Position
 from spikingsorn.storage.plan import RunPlan
 from spikingsorn.storage.state import State
-from spikingsorn.storage.stored import (
-    JournalError,
-    StoredRun,
-    journal_folder,
-)
+from spikingsorn.storage.stored import JournalError, StoredRun, journal_folder
 from spikingsorn.storage.tap import Tap
 
 
 class RunWriter:
-    """The one writer of a run's file. Call `begin` or `reopen`, then `append` and `commit`, then `finish`."""
+    """The one writer of a run's file.
+
+    Call `begin` or `reopen`, then `append` and `commit`, then `finish`.
+    """
 
     def __init__(self, path: str | PathLike[str]) -> None:
         self.path = Path(path).expanduser()
@@ -56,11 +56,11 @@ class RunWriter:
         if not force:
             if self.path.exists():
                 raise InputError(
-                    f"{self.path} exists. Choose another name, or replace it with --force (force=True)"
+                    f"{self.path} exists. "
+                    "Choose another name, or replace it with --force (force=True)"
                 )
-            self._protect_journal(
-                None, "choose another name, or delete it with --force (force=True)"
-            )
+            remedy = "choose another name, or delete it with --force (force=True)"
+            self._protect_journal(None, remedy)
         self._adopt(plan, Position(secrets.randbits(62), int(state["step"][0]), plan.steps))
         self._journalled = plan.steps > 0
         with self._draft() as draft:
@@ -69,14 +69,12 @@ class RunWriter:
             self._restart_journal()
 
     def reopen(self, run: StoredRun, state: State) -> None:
-        """Go on with a run from its last checkpoint, `state`. Its plan may have been given a new length.
+        """Go on with a run from its last checkpoint, `state`. Its plan may have a new length.
 
         A file of an older version, or with other arrays than `state`, is brought up to date first.
         """
         self._adopt(run.plan, run.position._replace(steps=run.plan.steps))
-        if [_row_layout(tap) for tap in self._journal.taps] != [
-            _row_layout(tap) for tap in run.journal.taps
-        ]:
+        if _row_layouts(self._journal.taps) != _row_layouts(run.journal.taps):
             raise InputError(
                 f"the recordings in {self.path} do not fit its network, so they cannot be continued"
             )
@@ -94,19 +92,14 @@ class RunWriter:
                 self.commit(state)
             return
 
-        # Otherwise the file is first made whole by itself, so that no crash can leave it with a journal that it
-        # cannot read, and then gets a new journal.
+        # Otherwise the file is first made whole by itself, so that no crash can leave it with a
+        # journal that it cannot read, and then gets a new journal.
+        shortened = self._position.steps < run.position.steps
         if run.checkpoint and run.ahead:
             self._rewrite(state, run.journal.open_rows(run.checkpoint))
-        elif (
-            run.journalled
-            or run.checkpoint
-            or not current
-            or self._position.steps < run.position.steps
-        ):
-            run.journal.start(
-                self._position
-            )  # a state left in it would still seem to fit the new file
+        elif run.journalled or run.checkpoint or not current or shortened:
+            # A state left in the journal would still seem to fit the new file.
+            run.journal.start(self._position)
             self._rewrite(state, [])
         journal.clear(run.journal.folder)
         if self._position.base_step < run.plan.first_step + run.plan.steps:
@@ -127,18 +120,16 @@ class RunWriter:
         if self._journalled:
             checkpoint = self._journal.commit(self._position, state)
             self._rewrite(state, self._journal.open_rows(checkpoint))
-            journal.clear(
-                self._folder
-            )  # were it left by a crash here, it would add nothing to the file
+            # Were the journal left by a crash here, it would add nothing to the file.
+            journal.clear(self._folder)
 
     def unmark(self) -> None:
-        """Part the file from its journal, and move aside whatever lies under the journal's name."""
+        """Part the file from its journal, and move aside what lies under the journal's name."""
         with self._draft() as draft:
             shutil.copy(self._file, draft)
             hdf5.unmark(draft)
-        if (
-            self._folder / journal.CHECKPOINT
-        ).exists():  # it may be another run's, or worth a closer look
+        # It may be another run's, or worth a closer look.
+        if (self._folder / journal.CHECKPOINT).exists():
             self._folder.rename(self._folder.with_suffix(f".{secrets.token_hex(4)}.journal"))
 
     def _adopt(self, plan: RunPlan, position: Position) -> None:
@@ -150,7 +141,8 @@ class RunWriter:
         found = journal.summarize(self._folder)
         if found and found.adds_to(file):
             raise InputError(
-                f"{self._folder} holds a stopped run, up to step {found.step:,}, whose file was moved or replaced. "
+                f"{self._folder} holds a stopped run, up to step {found.step:,}, "
+                "whose file was moved or replaced. "
                 f"Put it beside that file and resume it; or {remedy}"
             )
 
@@ -161,7 +153,7 @@ class RunWriter:
         else:
             journal.clear(self._folder)
 
-    def _rewrite(self, state: State, rows: Sequence[Any], journalled: bool = False) -> None:
+    def _rewrite(self, state: State, rows: Sequence[JournalRows], journalled: bool = False) -> None:
         """Replace the file with one that also has these rows, and this state."""
         with self._draft() as draft:
             shutil.copy(self._file, draft)
@@ -180,9 +172,8 @@ class RunWriter:
             yield draft
             publish(draft, self._file)
         except OSError as error:
-            raise (
-                OSError(error.errno, error.strerror, str(self.path)) if error.errno else error
-            ) from None
+            named = OSError(error.errno, error.strerror, str(self.path)) if error.errno else error
+            raise named from None
         finally:
             draft.unlink(missing_ok=True)
 
@@ -200,8 +191,9 @@ class RunWriter:
             finally:
                 if not (folder / journal.CHECKPOINT).exists():
                     shutil.rmtree(folder, ignore_errors=True)
+        # NFS keeps a name for the lock, and so the folder, until the lock is closed.
         with suppress(OSError):
-            folder.rmdir()  # NFS keeps a name for the lock, and so the folder, until the lock is closed
+            folder.rmdir()
 
 
 def forget_journal(path: Path) -> None:
@@ -215,6 +207,5 @@ def forget_journal(path: Path) -> None:
         raise InputError(f"{path} has lost no journal; leave out --without-journal")
 
 
-def _row_layout(tap: Tap) -> tuple[Any, ...]:
-    row = tap.empty(1)
-    return tap.kind, row.dtype, row.shape
+def _row_layouts(taps: list[Tap]) -> list[tuple[object, ...]]:
+    return [(tap.kind, tap.empty(1).dtype, tap.empty(1).shape) for tap in taps]

@@ -1,4 +1,4 @@
-"""A state: flat arrays by name, such as "E.T" and "E_to_E.w", and how variables are read from them."""
+"""A state: flat arrays by name, such as "E.T" and "E_to_E.w", and how variables are read."""
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
@@ -15,26 +15,27 @@ State = dict[str, NDArray[Any]]
 
 
 def stored_values(state: Mapping[str, Any], name: str) -> NDArray[Any]:
-    """Return a copy of a variable for every stored pair, working out weights that are stored as raw / scale."""
+    """Return a copy of a variable for every stored pair.
+
+    Weights that are stored as raw / scale are worked out.
+    """
     if name in state:
         return np.array(state[name])
     owner = name.rpartition(".")[0]
     scale = next(key for key in state if key.endswith(f".{owner}_scale"))
-    return (
-        np.asarray(state[f"{owner}.raw"])
-        / np.asarray(state[scale])[np.asarray(state[f"{owner}.j"])]
-    )
+    raw, targets = np.asarray(state[f"{owner}.raw"]), np.asarray(state[f"{owner}.j"])
+    return raw / np.asarray(state[scale])[targets]
 
 
-def living(state: Mapping[str, Any], name: str) -> Any:
-    """Return the index that picks, from a variable's stored values, those of synapses that exist."""
+def living(state: Mapping[str, Any], name: str) -> NDArray[np.bool_] | slice:
+    """Return the index that picks those of a variable's stored values whose synapses exist."""
     alive = state.get(f"{name.rpartition('.')[0]}.alive")
     per_pair = alive is not None and (name not in state or len(state[name]) == len(alive))
     return np.asarray(alive) != 0 if per_pair else slice(None)
 
 
 def read_variable(state: Mapping[str, Any], name: str) -> NDArray[Any]:
-    """Return a copy of a variable as users know it: with true weights, and for living synapses only."""
+    """Return a copy of a variable as users know it: true weights, and living synapses only."""
     owner, _, variable = name.rpartition(".")
     values = stored_values(state, name)
     if variable == "delay" and f"{owner}.j" in state and len(values) == 1:  # one for all synapses
@@ -47,12 +48,10 @@ def weight_matrix(state: Mapping[str, Any], name: str, shape: tuple[int, int]) -
     from scipy.sparse import csr_array
 
     keep = living(state, f"{name}.i")
-    weighted = (
-        f"{name}.w" in state or f"{name}.raw" in state
-    )  # a Brian2 script's synapses need not have a weight each
-    weights = np.broadcast_to(
-        stored_values(state, f"{name}.w") if weighted else 1.0, len(state[f"{name}.i"])
-    )
+    # A Brian2 script's synapses need not have a weight each.
+    weighted = f"{name}.w" in state or f"{name}.raw" in state
+    stored = stored_values(state, f"{name}.w") if weighted else 1.0
+    weights = np.broadcast_to(stored, len(state[f"{name}.i"]))
     sources, targets = (np.asarray(state[f"{name}.{end}"])[keep] for end in "ij")
     return csr_array((weights[keep], (targets, sources)), shape)
 
@@ -66,8 +65,9 @@ def recorded_matrix(
     mortal = f"{tap.owner}.alive" in state
     columns = np.flatnonzero(weights) if mortal else np.arange(len(weights))
     units = columns if tap.units is None else tap.units[columns]
-    if mortal and tap.size == shape[0] * shape[1]:  # a column for every pair
-        sources, targets = np.divmod(units, shape[0])
+    height, width = shape
+    if mortal and tap.size == height * width:  # a column for every pair
+        sources, targets = np.divmod(units, height)
     else:
         sources, targets = (np.asarray(state[f"{tap.owner}.{end}"])[units] for end in "ij")
     return csr_array((weights[columns], (targets, sources)), shape)

@@ -60,7 +60,8 @@ class StoredRun:
                 f"{self.path} is a folder, but not one that `spikingsorn export` wrote"
             )
         self._name = self.location / EXPORTED_FILE if self._exported else self.location
-        # A writer may pack the journal and replace the file between our looks at the two. Then we look again.
+        # A writer may pack the journal and replace the file between our looks at the two. Then we
+        # look again.
         while True:
             self._status = self._look()
             try:
@@ -80,7 +81,10 @@ class StoredRun:
 
     @contextmanager
     def reading(self) -> Iterator[None]:
-        """Guard a later read. Our own writers leave an open file as it is, but `cp` and h5py write over it."""
+        """Guard a later read.
+
+        Our own writers leave an open file as it is, but `cp` and h5py write over it.
+        """
         try:
             with damage_reported(self.path):
                 yield
@@ -117,9 +121,8 @@ class StoredRun:
             self.checkpoint = self.journal.read_checkpoint(self.state, self.position)
             rows = self.journal.open_rows(self.checkpoint) if self.checkpoint else []
         except InputError as error:
-            raise JournalError(
-                str(error) if self._exported else f"{error}. {self._last_resort}"
-            ) from None
+            message = str(error) if self._exported else f"{error}. {self._last_resort}"
+            raise JournalError(message) from None
         self.ahead = False
         if self.checkpoint:
             self.plan.steps = self.checkpoint.position.steps
@@ -132,25 +135,25 @@ class StoredRun:
                 raise JournalError(f"{self.journal.folder} holds the results of another run")
         elif self._needs_journal():
             raise JournalError(
-                f"{self.path} is the file of a run that was killed or still goes on, and its journal is missing. "
+                f"{self.path} is the file of a run that was killed or still goes on, "
+                "and its journal is missing. "
                 f"Bring the folder that lay beside it to {self.journal.folder}. {self._last_resort}"
             )
 
     def _find_journal(self) -> Path:
-        """Return the journal's folder: that under the file's name, unless a renamed file has left its own behind."""
+        """Return the journal's folder.
+
+        It is that under the file's name, unless a renamed file has left its own behind.
+        """
         if self._exported:
             return self.path / EXPORTED_JOURNAL
         own = journal_folder(self.path)
         if self.file.attrs.get("journal", True):  # a file of version 1 does not say
-            orphans = (
-                folder
-                for folder in own.parent.glob("*.journal")
-                if not folder.with_suffix("").exists()
-            )
-            for folder in (own, *sorted(orphans)):
-                with suppress(
-                    InputError, OSError
-                ):  # a stranger's broken journal is no concern of this file
+            beside = sorted(own.parent.glob("*.journal"))
+            orphans = [folder for folder in beside if not folder.with_suffix("").exists()]
+            for folder in (own, *orphans):
+                # A stranger's broken journal is no concern of this file.
+                with suppress(InputError, OSError):
                     if (found := summarize(folder)) and found.position.continues(self.position):
                         return folder
         return own
@@ -158,7 +161,8 @@ class StoredRun:
     def _needs_journal(self) -> bool:
         if "journal" in self.file.attrs:
             return self.journalled
-        # Version 1 had no mark. But a run that has taken none of its steps was not stopped in good order.
+        # Version 1 had no mark. But a run that has taken none of its steps was not stopped in good
+        # order.
         untouched = self.position.base_step == self.plan.first_step and self.plan.steps > 0
         return untouched and not self.journal.folder.exists() and not self.path.match(EXPORTED_FILE)
 

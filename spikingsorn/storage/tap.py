@@ -12,13 +12,16 @@ class Tap:
     """One recording, taken after each step that brings the step count to a multiple of `every`.
 
     Attributes:
-        kind: "values" as they are; "bits", packed eight to a byte, lowest first; or "spikes", rows of (step, column).
+        kind: "values" as they are; "bits", packed eight to a byte, lowest first; or "spikes", rows
+            of (step, column).
         array: The array of the state that is read.
         size: The number of units or synapses, of which `units` picks some.
         divisor, divisor_index: If given, value k is divided by `divisor[divisor_index[k]]`.
         si_unit: As Brian2 spells it, such as "volt / second" or "1"; empty in files of version 1.
-        of_living: `units` are places in a table of all pairs, and users know them by their rank among the synapses.
-        targets: If not 0, the array is a growing projection's, and unit `source * targets + target` is that pair.
+        of_living: `units` are places in a table of all pairs, and users know them by their rank
+            among the synapses.
+        targets: If not 0, the array is a growing projection's, and unit `source * targets + target`
+            is that pair.
     """
 
     kind: Literal["values", "bits", "spikes"]

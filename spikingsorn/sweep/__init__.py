@@ -1,4 +1,7 @@
-"""Sweeps: a grid of parameters by seeds, run on local cores or a Dask cluster, and gathered in one tidy table."""
+"""Sweeps: a grid of parameters by seeds, gathered in one tidy table.
+
+They run on local cores or a Dask cluster.
+"""
 
 from spikingsorn.sweep.files import read_sweep
 from spikingsorn.sweep.grid import run_sweep

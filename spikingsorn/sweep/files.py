@@ -15,16 +15,14 @@ from spikingsorn.sweep.targets import ExperimentTarget, FunctionTarget, as_targe
 
 _TARGETS = ("model", "experiment", "function")
 _READING = {"encoding": (str,), "symbols": (str,), "direct": (bool,), "hold": (int, float, str)}
+_EXAMPLES = {"encoding": '"cp1252"', "symbols": '"words"', "direct": "true", "hold": "20"}
+_MODEL_KEYS = {"extends", "family", "populations"}
 _KEYS = (*_TARGETS, "seeds", "input", *_READING, "out", "grid", "set")
 
 
 def is_sweep_file(path: str | os.PathLike[str]) -> bool:
     """Whether `path` is a TOML file that does not describe a model."""
-    return Path(path).suffix.lower() == ".toml" and not read_toml(path).keys() & {
-        "extends",
-        "family",
-        "populations",
-    }
+    return Path(path).suffix.lower() == ".toml" and not read_toml(path).keys() & _MODEL_KEYS
 
 
 def read_sweep(
@@ -33,9 +31,10 @@ def read_sweep(
     encoding: str | None = None,
     **reading: Any,
 ) -> dict[str, Any]:
-    """Read and check a sweep file, and return the keywords for `run_sweep`. Paths in it start from its folder.
+    """Read and check a sweep file, and return the keywords for `run_sweep`.
 
-    `inputs`, `encoding`, and `symbols`, `direct` and `hold` as keywords, take the place of the file's own.
+    Paths in it start from its folder. `inputs`, `encoding`, and `symbols`, `direct` and `hold` as
+    keywords, take the place of the file's own.
     """
     table, folder = read_toml(path), Path(path).parent
 
@@ -51,63 +50,34 @@ def read_sweep(
             raise InputError(f"{path}: {name}: write the path in quotes, not as {value!r}")
         return folder / Path(value).expanduser()
 
-    for name in table.keys() - set(_KEYS):
-        raise unknown("key (parameters go under [grid] or [set])", name, _KEYS, str(path))
-    for section in ("grid", "set"):
-        if not isinstance(table.setdefault(section, {}), dict):
-            raise InputError(
-                f"{path}: {section}: write [{section}] on a line of its own, and NAME = VALUE below it"
-            )
-        for name in table[section].keys() & {*_TARGETS, "seeds"}:
-            if name == "seeds" or not table.keys() & set(_TARGETS):
-                raise InputError(
-                    f"{path}: {section}.{name}: move this line to the top, above [{section}]"
-                )
-    kinds = [kind for kind in _TARGETS if kind in table]
-    if len(kinds) != 1:
-        raise InputError(
-            f'{path}: give exactly one of model, experiment and function, such as model = "lazar2009"'
-        )
-
+    _check_layout(table, path)
     given = table.get("input", [])
-    inputs = inputs or [
-        located("input", name) for name in (given if isinstance(given, list) else [given])
-    ]
+    listed = given if isinstance(given, list) else [given]
+    inputs = inputs or [located("input", name) for name in listed]
     inputs = [file.resolve() for file in inputs]
     for missing in (file for file in inputs if not file.is_file()):
         raise InputError(f"{path}: input: there is no file {missing}")
     for name in table.keys() & _READING.keys():
         if type(table[name]) not in _READING[name]:
-            example = {
-                "encoding": '"cp1252"',
-                "symbols": '"words"',
-                "direct": "true",
-                "hold": "20",
-            }[name]
             raise InputError(
-                f"{path}: {name}: write it like {name} = {example}, not as {table[name]!r}"
+                f"{path}: {name}: write it like {name} = {_EXAMPLES[name]}, not as {table[name]!r}"
             )
-    overrides = {
-        name: value
-        for name, value in (reading | {"encoding": encoding}).items()
-        if value is not None
-    }
+    options = reading | {"encoding": encoding}
+    overrides = {name: value for name, value in options.items() if value is not None}
     reading = {name: table[name] for name in _READING if name in table} | overrides
     with key("input"):
         shown = Input(tuple(inputs), **reading)
 
-    (kind,) = kinds
+    [kind] = table.keys() & set(_TARGETS)
     source: Any = str(table[kind])
     with key(kind):
         if kind == "model":
-            source = ss.load_model(
-                source if source in shipped_models() or "." not in source else located(kind, source)
-            )
+            is_name = source in shipped_models() or "." not in source
+            source = ss.load_model(source if is_name else located(kind, source))
         elif kind == "function":
             source = FunctionTarget.in_file(str(located(kind, source)))
-        target = (
-            ExperimentTarget.of(source, shown) if kind == "experiment" else as_target(source, shown)
-        )
+        make_target = ExperimentTarget.of if kind == "experiment" else as_target
+        target = make_target(source, shown)
 
     for name, values in table["grid"].items():
         with key(f"grid.{name}"):
@@ -126,3 +96,26 @@ def read_sweep(
         **reading,
         "out": located("out", table["out"]) if "out" in table else None,
     }
+
+
+def _check_layout(table: dict[str, Any], path: str | os.PathLike[str]) -> None:
+    """Refuse keys that are unknown or out of place, and add the sections that are left out."""
+    for name in table.keys() - set(_KEYS):
+        raise unknown("key (parameters go under [grid] or [set])", name, _KEYS, str(path))
+    targets = table.keys() & set(_TARGETS)
+    for section in ("grid", "set"):
+        if not isinstance(table.setdefault(section, {}), dict):
+            raise InputError(
+                f"{path}: {section}: write [{section}] on a line of its own, "
+                "and NAME = VALUE below it"
+            )
+        for name in table[section].keys() & {*_TARGETS, "seeds"}:
+            if name == "seeds" or not targets:
+                raise InputError(
+                    f"{path}: {section}.{name}: move this line to the top, above [{section}]"
+                )
+    if len(targets) != 1:
+        raise InputError(
+            f"{path}: give exactly one of model, experiment and function, "
+            'such as model = "lazar2009"'
+        )

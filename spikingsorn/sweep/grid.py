@@ -23,6 +23,11 @@ from spikingsorn.sweep.store import Record, Store, opened
 from spikingsorn.sweep.targets import Target, as_target
 
 MAX_POINTS = 100_000
+_RESERVED = {
+    "seed": "give `seeds`, apart from the parameters",
+    "seeds": "give `seeds`, apart from the parameters",
+    "failure": "it is a column of the table",
+}
 
 
 def run_sweep(
@@ -46,22 +51,25 @@ def run_sweep(
     """Measure `target` at every combination of the values in `grid`, once per seed.
 
     Args:
-        target: A function, called as `function(seed=seed, **parameters)`, which returns a number, a mapping of
-            names to numbers, or a table. Or "file.py:function", an experiment's name, or a model, its name or file.
+        target: A function, called as `function(seed=seed, **parameters)`, which returns a number, a
+            mapping of names to numbers, or a table. Or "file.py:function", an experiment's name, or
+            a model, its name or file.
         grid: The values of each parameter to vary.
         seeds: The seeds, or how many, counted from 0.
         fixed: Parameters that are the same at every point.
-        inputs, encoding: The text or time series of a model, the files of an experiment, or a function's data.
+        inputs, encoding: The text or time series of a model, the files of an experiment, or a
+            function's data.
         symbols, direct, hold: How a model is shown its input, as in `spikingsorn run`.
-        out: A folder for the table, the plot and each finished point. A later sweep of the same model or experiment
-            into it skips those points, unless `force` is set.
-        resume: Also skip the finished points of a function. With this you vouch that nothing it uses has changed.
+        out: A folder for the table, the plot and each finished point. A later sweep of the same
+            model or experiment into it skips those points, unless `force` is set.
+        resume: Also skip the finished points of a function. With this you vouch that nothing it
+            uses has changed.
         workers, scheduler, progress: As in `spikingsorn.parallel.as_finished`.
 
     Returns:
-        One row per point, or per row that it returned: the grid's parameters, `seed`, the measures, and `failure`,
-        which is empty unless the point failed. The table is the same for any number of workers. Its `attrs` count
-        the points that were `computed`, `reused` and `failed`.
+        One row per point, or per row that it returned: the grid's parameters, `seed`, the measures,
+        and `failure`, which is empty unless the point failed. The table is the same for any number
+        of workers. Its `attrs` count the points that were `computed`, `reused` and `failed`.
 
     Example:
         >>> table = run_sweep("lazar2009", {"eta_stdp": [0.001, 0.01]}, seeds=5, out="results/stdp")
@@ -82,28 +90,18 @@ def run_sweep(
         )
     points = [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
 
-    how: dict[str, Any] = {
-        "workers": workers,
-        "scheduler": scheduler,
-        "progress": progress,
-        "label": "sweep",
-    }
+    how = {"workers": workers, "scheduler": scheduler, "progress": progress, "label": "sweep"}
     with ExitStack() as stack:
-        store = None
+        store, records = None, {}
         if out is not None:
             store = stack.enter_context(opened(Path(out) / "points", measure, constants, resume))
-        records = {
-            k: found
-            for k, point in enumerate(points)
-            if store and not force and (found := store.load(point))
-        }
-        # Seed by seed, so that a sweep that stops early covers the grid, and workers compile different structures.
-        missing = sorted(
-            set(range(size)) - records.keys(), key=lambda k: (k % len(axes["seed"]), k)
-        )
-        records |= _compute(
-            partial(_measure_point, measure, constants), {k: points[k] for k in missing}, store, how
-        )
+        if store and not force:
+            records = {k: found for k, point in enumerate(points) if (found := store.load(point))}
+        # Seed by seed, so that a sweep that stops early covers the grid, and workers compile
+        # different structures.
+        order = sorted(range(size), key=lambda k: k % len(axes["seed"]))
+        missing = {k: points[k] for k in order if k not in records}
+        records |= _compute(partial(_measure_point, measure, constants), missing, store, how)
 
     rows = [point | row for k, point in enumerate(points) for row in records[k].rows]
     failures = [records[k].failure for k in range(size) for _ in records[k].rows]
@@ -142,9 +140,8 @@ def _compute(
                     store.save(points[k], records[k])
     except KeyboardInterrupt as interrupt:
         if store:
-            interrupt.add_note(
-                "Finished points are kept: repeat the sweep with resume=True to go on."
-            )
+            note = "Finished points are kept: repeat the sweep with resume=True to go on."
+            interrupt.add_note(note)
         raise
     return records
 
@@ -152,14 +149,12 @@ def _compute(
 def check_parameters(
     target: Target, grid: Mapping[str, Any], fixed: Mapping[str, Any]
 ) -> tuple[dict[str, list], dict[str, Any]]:
-    """Return the grid and the fixed parameters as `target` takes them, so that a mistake shows before any run."""
-    for name in {*grid, *fixed} & {"seed", "seeds", "failure"}:
-        remedy = (
-            "it is a column of the table"
-            if name == "failure"
-            else "give `seeds`, apart from the parameters"
-        )
-        raise InputError(f"{name!r} cannot be a parameter: {remedy}")
+    """Return the grid and the fixed parameters as `target` takes them.
+
+    A mistake then shows before any run.
+    """
+    for name in {*grid, *fixed} & _RESERVED.keys():
+        raise InputError(f"{name!r} cannot be a parameter: {_RESERVED[name]}")
     for name in grid.keys() & fixed.keys():
         raise InputError(f"{name!r} is both varied and fixed: remove one")
     axes = {}
@@ -167,10 +162,8 @@ def check_parameters(
         if isinstance(values, Mapping):
             raise InputError(f"list the values of {name!r}, such as [1, 2]")
         several = isinstance(values, Iterable) and not isinstance(values, str)
-        axes[name] = [
-            target.adapt(name, _plain(value))
-            for value in _listed(name, values if several else [values])
-        ]
+        listed = _listed(name, values if several else [values])
+        axes[name] = [target.adapt(name, _plain(value)) for value in listed]
     return axes, {name: target.adapt(name, _plain(value)) for name, value in fixed.items()}
 
 
@@ -178,21 +171,17 @@ def check_seeds(seeds: Any) -> list[int]:
     """Return the seeds that a count or a list stands for."""
 
     def whole(value: Any, least: int) -> int:
-        if (
-            isinstance(value, bool)
-            or not isinstance(value, int | float | np.integer)
-            or value % 1
-            or value < least
-        ):
+        number = isinstance(value, int | float | np.integer) and not isinstance(value, bool)
+        if not number or value % 1 or value < least:
             raise InputError(
-                f"seeds must be a count, such as 5, or whole numbers, such as [0, 1, 2]; not {value!r}"
+                "seeds must be a count, such as 5, or whole numbers, "
+                f"such as [0, 1, 2]; not {value!r}"
             )
         return int(value)
 
-    listed = isinstance(seeds, Iterable) and not isinstance(seeds, str)
-    found = [
-        whole(seed, 0) for seed in _listed("seeds", seeds if listed else range(whole(seeds, 1)))
-    ]
+    if not isinstance(seeds, Iterable) or isinstance(seeds, str):
+        seeds = range(whole(seeds, 1))
+    found = [whole(seed, 0) for seed in _listed("seeds", seeds)]
     if len(set(found)) < len(found):
         raise InputError("a seed is listed twice, so one network would count as two")
     return found
@@ -221,7 +210,7 @@ def _failure(error: BaseException) -> Record:
 def _measure_point(
     target: Callable[..., Any], constants: dict[str, Any], point: dict[str, Any]
 ) -> Record:
-    """Run in a worker. A failure comes back as text, since not every exception survives the trip."""
+    """Run in a worker. A failure comes back as text, as not every exception survives the trip."""
     try:
         return Record(_as_rows(target(**constants, **point), point))
     except (Exception, SystemExit) as error:
@@ -244,7 +233,8 @@ def _as_rows(result: Any, point: dict[str, Any]) -> list[dict[str, Any]]:
     for name, value in itertools.chain.from_iterable(row.items() for row in rows):
         if not isinstance(value, int | float | str | None):
             raise InputError(
-                f"{name!r} is of type {type(value).__name__}: return single numbers or text, or a table"
+                f"{name!r} is of type {type(value).__name__}: "
+                "return single numbers or text, or a table"
             )
         if name == "failure" or point.get(name, value) not in (value,):
             raise InputError(

@@ -27,7 +27,10 @@ _LIBRARIES = (
 
 
 class _Describer(cloudpickle.Pickler):
-    """Pickles a function with its code and all that it refers to, less what differs between two starts of Python."""
+    """Pickles a function with its code and all that it refers to.
+
+    It leaves out what differs between two starts of Python.
+    """
 
     def __init__(self, stream: io.BytesIO) -> None:
         super().__init__(stream)
@@ -35,19 +38,15 @@ class _Describer(cloudpickle.Pickler):
 
     def persistent_id(self, value: Any) -> Any:
         if type(value) is str:
-            return value.encode(
-                errors="surrogatepass"
-            )  # pickle tells an interned string from an equal one
+            # Pickle tells an interned string from an equal one.
+            return value.encode(errors="surrogatepass")
         if isinstance(value, CodeType):
             return value.replace(co_filename="", co_firstlineno=1, co_linetable=b"")
         if type(value) in (set, frozenset):
             return type(value).__name__, sorted(map(digest, value))
         if isinstance(value, type) and value.__module__ == "__main__":
-            members = [
-                item
-                for item in vars(value).items()
-                if item[0] not in ("__slotnames__", "__firstlineno__")
-            ]
+            unstable = ("__slotnames__", "__firstlineno__")
+            members = [(name, each) for name, each in vars(value).items() if name not in unstable]
             first = id(value) not in self.classes
             self.classes.add(id(value))
             return (value.__qualname__, value.__bases__, members) if first else value.__qualname__
@@ -55,7 +54,10 @@ class _Describer(cloudpickle.Pickler):
 
 
 def digest(value: Any) -> str:
-    """Return a SHA-256 of `value` that changes with any code or data in it, and is the same in every session."""
+    """Return a SHA-256 of `value`.
+
+    It changes with any code or data in it, and is the same in every start of Python.
+    """
     stream = io.BytesIO()
     try:
         _Describer(stream).dump(value)
@@ -67,7 +69,10 @@ def digest(value: Any) -> str:
 
 
 def contents(paths: Iterable[Path]) -> list[str]:
-    """Return a digest of what each file holds. Its name, size and time could all stay the same through an edit."""
+    """Return a digest of what each file holds.
+
+    Its name, size and time could all stay the same through an edit.
+    """
     digests = []
     for path in paths:
         if path.is_dir():
@@ -80,9 +85,8 @@ def contents(paths: Iterable[Path]) -> list[str]:
 
 def software() -> list[Any]:
     """Return all that a model's or an experiment's result takes from this installation."""
-    sources = sorted(
-        path for path in _PACKAGE.rglob("*.*") if path.is_file() and "__pycache__" not in path.parts
-    )
+    paths = sorted(_PACKAGE.rglob("*.*"))
+    sources = [path for path in paths if path.is_file() and "__pycache__" not in path.parts]
     models = [load_model(name).model_dump_json(exclude={"origin"}) for name in shipped_models()]
     versions = [[found.version for found in distributions(name=name)] for name in _LIBRARIES]
     return [contents(sources), models, versions]

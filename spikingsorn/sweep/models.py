@@ -9,23 +9,27 @@ from numpy.typing import NDArray
 import spikingsorn as ss
 from spikingsorn import analysis
 from spikingsorn.errors import InputError, unknown
-from spikingsorn.model import Model
+from spikingsorn.model import Model, Population
 from spikingsorn.model.parameters import Parameter
 from spikingsorn.runtime.inputs import Input, default_stimulus
 from spikingsorn.stimuli import Stimulus
 from spikingsorn.units import quantity, whole_steps
 
-MEASURED_STEPS = 5000
+MEASURED_STEPS = 5000  # of binary units
+# Of spiking neurons. `interval_cv` needs more than ten intervals, and they fire at a few hertz.
+MEASURED_SECONDS = 10
 _DURATIONS = ("steps", "measured_steps")
 _POPULATION = "measured_population"
+_SETTINGS = (*_DURATIONS, _POPULATION)
 _COUNT = Parameter(default=1, low=1, whole=True)
 
 
 @dataclass(frozen=True)
 class ModelTarget:
-    """A model that runs for `steps` on `stimulus`, or on its default one. The last `measured_steps` are measured.
+    """A model that runs for `steps` on `stimulus`, or on its default one.
 
-    If there is a `network`, each point goes on from its state, and the seed chooses only the noise.
+    The last `measured_steps` are measured. If there is a `network`, each point goes on from its
+    state, and the seed chooses only the noise.
     """
 
     model: Model
@@ -40,35 +44,35 @@ class ModelTarget:
         return cls(model, given.read(), _duration("hold", given.hold), network)
 
     def __call__(self, *, seed: int, **parameters: Any) -> dict[str, float]:
-        settings = {
-            name: parameters.pop(name) for name in (*_DURATIONS, _POPULATION) if name in parameters
-        }
+        settings = {name: parameters.pop(name) for name in _SETTINGS if name in parameters}
         model = self.model.with_parameters(**parameters)
-        population = model.circuit[0][settings.get(_POPULATION, model.input_population.name)]
+        measured = settings.get(_POPULATION, model.input_population.name)
+        population = model.circuit.populations[measured]
         durations = {
             name: whole_steps(settings[name], model.dt, name)
             for name in _DURATIONS
             if name in settings
         }
 
-        shown = (
-            default_stimulus(model, durations.get("steps"))
-            if self.stimulus is None
-            else self.stimulus
-        )
+        shown = self.stimulus
+        if shown is None:
+            shown = default_stimulus(model, durations.get("steps"))
         shown = shown.hold(whole_steps(self.hold, model.dt, "hold"))
         steps = durations.get("steps", len(shown))
         if not steps:
             raise InputError("the model's default stimulus has no steps; set `steps`")
-        start = max(0, steps - durations.get("measured_steps", MEASURED_STEPS))
+        measured_steps = durations.get("measured_steps", _default_window(population, model.dt))
+        start = max(0, steps - measured_steps)
 
-        net = self.network.copy(seed) if self.network else ss.Network(model, seed=seed)
-        for name, value in parameters.items() if self.network else ():
-            net[name] = value
+        if self.network:
+            net = self.network.copy(seed)
+            for name, value in parameters.items():
+                net[name] = value
+        else:
+            net = ss.Network(model, seed=seed)
         net.run(shown, steps=start, record=[], progress=False)
-        raster = _raster(
-            net, shown, start, steps, f"{population.name}.{'x' if population.binary else 'spikes'}"
-        )
+        activity = f"{measured}.x" if population.binary else f"{measured}.spikes"
+        raster = _raster(net, shown, start, steps, activity)
         rates = analysis.firing_rates(raster) / (1 if population.binary else net.dt)
         return {
             "rate": rates.mean(),
@@ -88,7 +92,7 @@ class ModelTarget:
                 raise unknown("population", value, populations)
             return value
         if name not in self.model.declared:
-            raise unknown("parameter", name, [*self.model.declared, *_DURATIONS, _POPULATION])
+            raise unknown("parameter", name, [*self.model.declared, *_SETTINGS])
         return self.model.declared[name].check(name, value)
 
     def identity(self) -> Any:
@@ -97,8 +101,13 @@ class ModelTarget:
         return self.model.model_dump_json(exclude={"origin"}), shown, self.hold, start
 
 
+def _default_window(population: Population, dt: float) -> int:
+    """Return the steps to measure if `measured_steps` is not set."""
+    return MEASURED_STEPS if population.binary else max(1, round(MEASURED_SECONDS / dt))
+
+
 def _duration(name: str, value: Any) -> Any:
-    """Return a count of steps, or a time as it was given, since the length of a step may be swept too."""
+    """Return a count of steps, or a time as it was given: a step's length may be swept too."""
     if not isinstance(value, str) or quantity(value).unit != "second":
         return _COUNT.check(name, value)
     if quantity(value).value <= 0:
@@ -109,7 +118,7 @@ def _duration(name: str, value: Any) -> Any:
 def _raster(
     net: "ss.Network", shown: Stimulus, start: int, stop: int, activity: str
 ) -> NDArray[np.bool_]:
-    """Go on from step `start` to step `stop` of a stimulus that repeats, and return the activity."""
+    """Go on from step `start` to `stop` of a stimulus that repeats, and return the activity."""
     offset = start % len(shown)
     rest = min(len(shown) - offset, stop - start)
     stretches = [(shown[offset:], rest), (shown, stop - start - rest)]

@@ -1,7 +1,8 @@
-"""Finished points on disk, each filed under a digest of its sweep and one of its own parameters.
+"""Finished points on disk, each filed under a digest of its sweep and one of its parameters.
 
-The digest of a model's or an experiment's sweep covers all that its results depend on. That of a function's cannot,
-so a function's points are kept only from one start of the sweep to its end, through any number of resumptions.
+The digest of a model's or an experiment's sweep covers all that its results depend on. That of a
+function's cannot, so a function's points are kept only from one start of the sweep to its end,
+through any number of resumptions.
 """
 
 import json
@@ -62,8 +63,9 @@ def opened(
     marker = folder / f"{key}.sweep"
     if resume and not marker.exists() and any(folder.glob("*.json")):
         raise InputError(
-            f"{folder} holds the points of another sweep: the target, a fixed parameter, an input or the software "
-            "has changed. Leave out --resume (resume=True) to start afresh"
+            f"{folder} holds the points of another sweep: "
+            "the target, a fixed parameter, an input or the software has changed. "
+            "Leave out --resume (resume=True) to start afresh"
         )
     marker.touch()
     with ExitStack() as stack:
@@ -74,9 +76,8 @@ def opened(
                 raise InputError(
                     f"another process is running this sweep into {folder.parent}{busy}"
                 ) from None
-            if (
-                not resume
-            ):  # left in place, they would be mixed with the new ones if this sweep were resumed
+            # Left in place, old points would be mixed with the new ones if this sweep were resumed.
+            if not resume:
                 _set_aside(list(folder.glob(f"{key}-*.json")))
         yield Store(folder, key)
 

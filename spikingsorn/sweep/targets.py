@@ -31,7 +31,10 @@ class Target(Protocol):
 
 
 def as_target(target: Any, given: Input) -> Target:
-    """Return the `Target` for a function, "file.py:function", an experiment's name, a model, a network or a file."""
+    """Return the `Target` for what `run_sweep` was given.
+
+    That is a function, "file.py:function", an experiment's name, a model, a network or a file.
+    """
     if isinstance(target, FunctionTarget):
         return target.reading(given)
     if isinstance(target, ss.Model | ss.Network):
@@ -58,9 +61,16 @@ def _only_files(given: Input, reader: str) -> tuple[Path, ...]:
     return tuple(path.resolve() for path in given.paths)
 
 
+def _kind(parameter: inspect.Parameter) -> str:
+    """Return the name of a parameter's type, by its annotation or else by its default."""
+    if parameter.annotation is parameter.empty:
+        return type(parameter.default).__name__
+    return getattr(parameter.annotation, "__name__", str(parameter.annotation))
+
+
 @dataclass(frozen=True)
 class FunctionTarget:
-    """A user's function. `kinds` holds its keywords, each with the type of its annotation or its default."""
+    """A user's function. `kinds` holds its keywords, each with the name of its type."""
 
     function: Callable[..., Any]
     kinds: dict[str, str]
@@ -72,23 +82,14 @@ class FunctionTarget:
     def of(
         cls, function: Callable[..., Any], stand_in: Callable[..., Any] | None = None
     ) -> "FunctionTarget":
-        """Read the keywords from the signature of `function`. Workers call its `stand_in`, if it has one."""
+        """Read the keywords from the signature of `function`. Workers call any `stand_in`."""
         declared = inspect.signature(function).parameters.values()
-        kinds = {
-            p.name: getattr(p.annotation, "__name__", str(p.annotation))
-            if p.annotation is not p.empty
-            else type(p.default).__name__
-            for p in declared
-            if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)
-        }
+        keywords = [p for p in declared if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)]
+        kinds = {p.name: _kind(p) for p in keywords}
         takes_any = any(p.kind is p.VAR_KEYWORD for p in declared)
         if "seed" not in kinds and not takes_any:
             raise InputError("the function must take a parameter named `seed`")
-        required = tuple(
-            p.name
-            for p in declared
-            if p.name in kinds and p.default is p.empty and p.name != "seed"
-        )
+        required = tuple(p.name for p in keywords if p.default is p.empty and p.name != "seed")
         return cls(stand_in or function, kinds, takes_any, required)
 
     @classmethod
@@ -104,11 +105,8 @@ class FunctionTarget:
         try:
             functions = {key: value for key, value in script.run().items() if callable(value)}
         except (Exception, SystemExit) as error:
-            lines = [
-                frame.lineno
-                for frame in traceback.extract_tb(error.__traceback__)
-                if frame.filename == str(path)
-            ]
+            frames = traceback.extract_tb(error.__traceback__)
+            lines = [frame.lineno for frame in frames if frame.filename == str(path)]
             where = f", line {lines[-1]}" if lines else ""
             raise InputError(f"{file}{where}: {type(error).__name__}: {error}") from error
         if name not in functions:
@@ -116,7 +114,7 @@ class FunctionTarget:
         return cls.of(functions[name], script)
 
     def reading(self, given: Input) -> "FunctionTarget":
-        """Return the target with the data files that must be the same for its sweep to be resumed."""
+        """Return the target with the data files that must stay the same for it to be resumed."""
         if given.encoding:
             raise InputError("a function opens its own files, so it takes no encoding")
         return replace(self, inputs=_only_files(given, "a function"))
@@ -132,25 +130,25 @@ class FunctionTarget:
 
     def adapt(self, name: str, value: Any) -> Any:
         if name not in self.kinds and not self.takes_any:
-            raise unknown(
-                "parameter", name, [keyword for keyword in self.kinds if keyword != "seed"]
-            )
-        if (
-            self.kinds.get(name) in ("int", "float")
-            and isinstance(value, str)
-            and any(map(str.isdigit, value[:2]))
-        ):
+            known = [keyword for keyword in self.kinds if keyword != "seed"]
+            raise unknown("parameter", name, known)
+        kind = self.kinds.get(name)
+        if kind in ("int", "float") and isinstance(value, str) and any(map(str.isdigit, value[:2])):
             raise InputError(
-                f"{name!r} takes a number, not the text {value!r}: write 0.5 or [1, 2], without quotes"
+                f"{name!r} takes a number, not the text {value!r}: "
+                "write 0.5 or [1, 2], without quotes"
             )
-        if self.kinds.get(name) == "int" and isinstance(value, float) and value.is_integer():
+        if kind == "int" and isinstance(value, float) and value.is_integer():
             return int(value)
-        return float(value) if self.kinds.get(name) == "float" and type(value) is int else value
+        return float(value) if kind == "float" and type(value) is int else value
 
 
 @dataclass(frozen=True)
 class _Script:
-    """A function that travels as the text of its file, so that a worker needs no copy and sees no later edit."""
+    """A function that travels as the text of its file.
+
+    A worker then needs no copy, and sees no later edit.
+    """
 
     path: str
     source: bytes
@@ -191,25 +189,20 @@ class ExperimentTarget:
         options = experiments.Options(
             parameters=parameters, inputs=self.inputs, encoding=self.encoding
         )
-        return {
-            claim.name: claim.value
-            for claim in experiments.measure(self.name, seed, options).claims
-        }
+        claims = experiments.measure(self.name, seed, options).claims
+        return {claim.name: claim.value for claim in claims}
 
     def adapt(self, name: str, value: Any) -> Any:
         if name == "networks":
             raise InputError("each point is one network: give `seeds` in place of `networks`")
-        settings = (
-            experiments.Options(parameters={name: value})
-            .applied_to(experiments.load(self.name))
-            .settings
-        )
+        options = experiments.Options(parameters={name: value})
+        settings = options.applied_to(experiments.load(self.name)).settings
         if name in settings:
             return value if isinstance(settings[name], list) else settings[name]
-        # Which model an experiment loads shows only when it runs, but a slip of the keys can be caught now.
-        known = dict.fromkeys(
-            parameter for model in shipped_models() for parameter in ss.load_model(model).declared
-        )
+        # Which model an experiment loads shows only when it runs, but a slip of the keys can be
+        # caught now.
+        models = map(ss.load_model, shipped_models())
+        known = dict.fromkeys(parameter for model in models for parameter in model.declared)
         if name not in known:
             raise unknown("setting or parameter", name, [*settings, *known], self.name)
         return value

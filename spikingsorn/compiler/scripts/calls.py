@@ -1,11 +1,11 @@
-"""The pass over a script's statements: constants become arrays, and Brian2's functions become ours."""
+"""The pass over a script's statements: constants become arrays, and Brian2's functions ours."""
 
 import ast
 import inspect
 import zlib
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import brian2 as b2
 import numpy as np
@@ -28,19 +28,27 @@ _STANDARD = {
 }
 _ORIGINALS = list(b2.DEFAULT_FUNCTIONS.values())  # so that their ids stay theirs
 _TABLE_SIZES = (16, 32)
+_CERTAIN = 2**31 - 1  # the bound that no 32-bit draw exceeds
 
 
 class NotCompilableError(Exception):
     """An object needs Python or Brian2's own code; the message says why."""
 
 
+class NoiseArrays(NamedTuple):
+    """The names of the arrays that a block's random numbers depend on."""
+
+    key: str
+    step: str
+    origin: str  # the step from which noise counts
+
+
 class Calls:
     """Rewrites one block.
 
     Args:
-        add: Adds an array to the program, and returns its name. It takes the values, a word for them, and
-            Brian2's constant if they are one.
-        common: The arrays of the noise's key, of the block's step, and of the step from which noise counts.
+        add: Adds an array to the program, and returns its name. It takes the values, a word for
+            them, and Brian2's constant if they are one.
         support: The program's C++ for the user's functions, or None if there is to be none.
     """
 
@@ -49,11 +57,11 @@ class Calls:
         block: Block,
         code: Captured,
         add: Callable[..., str],
-        common: tuple[str, str, str],
+        noise: NoiseArrays,
         support: list[str] | None,
     ) -> None:
         self._block, self._code, self._add, self._support = block, code, add, support
-        self._noise = dict(zip(("_noise_key", "_noise_step", "_noise_origin"), common, strict=True))
+        self._noise = {f"_noise_{role}": array for role, array in noise._asdict().items()}
         self._first: list[Statement] = []
         self._constants: dict[str, Tree] = {}
         self._scalar = True
@@ -70,32 +78,30 @@ class Calls:
     def _node(self, node: Tree) -> Tree:
         variables = self._code.variables
         match node:
-            case ast.Name(id=name) if (
-                isinstance(variables.get(name), Constant) and name not in self._code.owner.variables
-            ):
+            case ast.Name(id=name) if self._is_scripts_constant(name):
                 if name not in self._constants:
                     self._constants[name] = self._number(variables[name].value, variables[name])
                 return self._constants[name]
-            case ast.Constant(value=float() as value) if (
-                self._scalar
-            ):  # such as a refractory period
-                return self._number(value)
+            case ast.Constant(value=float() as value) if self._scalar:
+                return self._number(value)  # such as a refractory period
+            # SymPy writes exp(v / 18) so, and a general power does not vectorise.
             case ast.BinOp(
                 ast.Call(ast.Name("exp"), [argument]), ast.Pow(), ast.Constant() as exponent
-            ) if (
-                "exp" not in self._block.functions
-            ):  # SymPy writes exp(v / 18) so, and a general power does not vectorise
+            ) if "exp" not in self._block.functions:
                 return expression("exp(EXPONENT * ARGUMENT)", EXPONENT=exponent, ARGUMENT=argument)
             case ast.Call(func=ast.Name(id=name), args=arguments):
                 return self._call(name, variables[name], arguments)
         return node
 
-    def _number(self, value: Any, constant: Any = None) -> Tree:
-        """Return a name for a number that arrives at run time, so that a new value compiles nothing."""
+    def _is_scripts_constant(self, name: str) -> bool:
+        constant = isinstance(self._code.variables.get(name), Constant)
+        return constant and name not in self._code.owner.variables
+
+    def _number(self, value: float, constant: Constant | None = None) -> Tree:
+        """Return a name for a number that arrives at run time, so that no value is compiled."""
         name = f"_number{len(self._block.accesses)}"
-        self._block.accesses[name] = Access(
-            self._add(np.array([value]), "number", constant), SCALAR
-        )
+        array = self._add(np.array([value]), "number", constant)
+        self._block.accesses[name] = Access(array, SCALAR)
         return ast.Name(name)
 
     def _table(self, values: NDArray[Any]) -> str:
@@ -103,7 +109,7 @@ class Calls:
         self._block.arrays[role] = self._add(values, "table")
         return role
 
-    def _call(self, name: str, function: Any, arguments: list[Tree]) -> Tree:
+    def _call(self, name: str, function: b2.Function, arguments: list[Tree]) -> Tree:
         standard = _STANDARD.get(id(function))
         if standard in _RANDOM:
             return self._draw(standard, arguments)
@@ -120,26 +126,18 @@ class Calls:
         """Return the stream of a new place in the code, and who draws from it."""
         name = f"_stream{len(self._first)}"
         site = zlib.crc32(f"{self._block.name} {name}".encode()) >> 1
-        self._first.append(
-            Statement(
-                name,
-                ":=",
-                f"noise_stream(_noise_key, {site}, _noise_step - _noise_origin)",
-                "int64",
-                scalar=True,
-            )
-        )
+        stream = f"noise_stream(_noise_key, {site}, _noise_step - _noise_origin)"
+        self._first.append(Statement(name, ":=", stream, "int64", scalar=True))
         self._block.accesses |= {name: Access(array, SCALAR) for name, array in self._noise.items()}
         return {"STREAM": name, "WHO": ast.Constant(0) if self._scalar else OWN}
 
     def _draw(self, distribution: str, arguments: list[Tree]) -> Tree:
         if distribution == "poisson":
-            return expression(
-                "int(keyed_poisson(STREAM, WHO, 0, MEAN))", MEAN=arguments[0], **self._stream()
-            )
+            draw = "int(keyed_poisson(STREAM, WHO, 0, MEAN))"
+            return expression(draw, MEAN=arguments[0], **self._stream())
         return expression(f"keyed_{distribution}(STREAM, WHO, 0)", **self._stream())
 
-    def _timed_value(self, array: Any, time: Tree, column: Tree | None = None) -> Tree:
+    def _timed_value(self, array: b2.TimedArray, time: Tree, column: Tree | None = None) -> Tree:
         parts = _find_K(self._code.owner.clock.dt_, array.dt)
         rows, columns = array.values.reshape(len(array.values), -1).shape
         self._block.functions |= {name: f"sorn::{name}" for name in ("timed_value", "timed_row")}
@@ -154,7 +152,7 @@ class Calls:
             COLUMN=column or ast.Constant(0),
         )
 
-    def _binomial(self, function: Any) -> Tree:
+    def _binomial(self, function: b2.BinomialFunction) -> Tree:
         # Brian2 keeps the distribution only inside the function that draws from it.
         given = inspect.getclosurevars(function.implementations["numpy"].get_code(None)).nonlocals
         if "scale" in given:
@@ -162,29 +160,15 @@ class Calls:
             return expression("LOC + SCALE * NORMAL", NORMAL=self._draw("randn", []), **normal)
 
         trials, chance = int(given["n"]), float(given["p"])
-        counts = np.arange(min(trials, _TABLE_SIZES[-1]) + 1)
-        bounds = np.round(bdtr(counts, trials, min(chance, 1 - chance)) * 2**32) - 2**31 - 1
-        if not 0 <= chance <= 1 or bounds[-1] < 2**31 - 1:
-            raise NotCompilableError(
-                f"it draws exact binomial counts with a mean of {trials * chance:g}"
-            )
-        size = next(size for size in _TABLE_SIZES if size >= np.count_nonzero(bounds < 2**31 - 1))
-        table = (
-            np.pad(bounds[:size], (0, size - len(bounds[:size])), "edge")
-            .clip(-(2**31))
-            .astype(np.int32)
-        )
-        self._block.functions["tabled_count"] = f"sorn::tabled_count<{size}>"
-        count = expression(
-            "tabled_count(TABLE, STREAM, WHO)", TABLE=self._table(table), **self._stream()
-        )
-        return (
-            count
-            if chance <= 0.5
-            else expression("TRIALS - COUNT", TRIALS=self._number(trials), COUNT=count)
-        )
+        bounds = _binomial_bounds(trials, chance)
+        self._block.functions["tabled_count"] = f"sorn::tabled_count<{len(bounds)}>"
+        table = self._table(bounds)
+        count = expression("tabled_count(TABLE, STREAM, WHO)", TABLE=table, **self._stream())
+        if chance <= 0.5:
+            return count
+        return expression("TRIALS - COUNT", TRIALS=self._number(trials), COUNT=count)
 
-    def _users_function(self, name: str, function: Any) -> str:
+    def _users_function(self, name: str, function: b2.Function) -> str:
         """Add a function's own C++ to the program, and return its name there."""
         try:
             implementation = function.implementations["cpp"]
@@ -199,12 +183,21 @@ class Calls:
         if self._support is None or needs_more or function.auto_vectorise or not function.stateless:
             raise NotCompilableError(f"the function {name!r} needs Brian2's own build")
         code = implementation.get_code(owner) or ""
-        pieces = (
-            [code]
-            if isinstance(code, str)
-            else [code.get("hashdefine_code"), code.get("support_code")]
-        )
+        if isinstance(code, str):
+            code = {"support_code": code}
+        pieces = [code.get("hashdefine_code"), code.get("support_code")]
         self._support += [piece for piece in pieces if piece and piece not in self._support]
-        return implementation.name or getattr(function.pyfunc, "__name__", name).replace(
-            "<lambda>", name
-        )
+        python_name = getattr(function.pyfunc, "__name__", name).replace("<lambda>", name)
+        return implementation.name or python_name
+
+
+def _binomial_bounds(trials: int, chance: float) -> NDArray[np.int32]:
+    """Return the cumulative distribution of the rarer outcome's count, as 32-bit bounds."""
+    counts = np.arange(min(trials, _TABLE_SIZES[-1]) + 1)
+    bounds = np.round(bdtr(counts, trials, min(chance, 1 - chance)) * 2**32) - 2**31 - 1
+    if not 0 <= chance <= 1 or bounds[-1] < _CERTAIN:
+        mean = trials * chance
+        raise NotCompilableError(f"it draws exact binomial counts with a mean of {mean:g}")
+    size = next(size for size in _TABLE_SIZES if size >= np.count_nonzero(bounds < _CERTAIN))
+    padded = np.pad(bounds[:size], (0, max(0, size - len(bounds))), "edge")
+    return padded.clip(-(2**31)).astype(np.int32)

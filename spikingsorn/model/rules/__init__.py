@@ -1,4 +1,7 @@
-"""The built-in rules. Each function returns an ordinary `Rule`; a model file names one with `use`."""
+"""The built-in rules.
+
+Each function returns an ordinary `Rule`; a model file names one with `use`.
+"""
 
 from spikingsorn.model.rules.excitability import adaptation, ip, spiking_ip
 from spikingsorn.model.rules.inhibitory import inhibitory_stdp, vogels_stdp

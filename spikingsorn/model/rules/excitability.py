@@ -24,12 +24,12 @@ def ip(on: str = "E", individual: bool = False) -> Rule:
     )
     if not individual:
         return rule
+    spread = fraction(0.01, "half the range of the units' target rates")
     return rule.replace(
         equations="H_offset : 1",
         initial={"H_offset": "target_spread * (2 * rand() - 1)"},
         each_step="T += eta_ip * (x - (target_rate + H_offset))",
-        parameters=rule.parameters
-        | {"target_spread": fraction(0.01, "half the range of the units' target rates")},
+        parameters=rule.parameters | {"target_spread": spread},
     )
 
 
@@ -37,7 +37,8 @@ def ip(on: str = "E", individual: bool = False) -> Rule:
 def spiking_ip(on: str = "E") -> Rule:
     """Intrinsic plasticity for spiking neurons (Miner and Triesch 2016).
 
-    The threshold rises by η at each spike and falls at the speed η h, so that it rests at the rate h.
+    The threshold rises by η at each spike and falls at the speed η h, so that it rests at the rate
+    h.
     """
     return Rule(
         name="ip",
@@ -55,20 +56,19 @@ def spiking_ip(on: str = "E") -> Rule:
 def adaptation(on: str = "E", binary: bool = False) -> Rule:
     """Spike-frequency adaptation (in the form of Brette and Gerstner 2005).
 
-    τ_a da/dt = −a; each spike adds b to a, which is subtracted from the unit's input. For `binary` units a is a
-    pure number, and a step lasts `dt`.
+    τ_a da/dt = −a; each spike adds b to a, which is subtracted from the unit's input. For `binary`
+    units a is a pure number, and a step lasts `dt`.
     """
+    unit, jump, decay = ("1", 0.02, "10 ms") if binary else ("volt", "2.7 mV", "144 ms")
     return Rule(
         name="adaptation",
         on=on,
-        equations=f"da/dt = -a / tau_adaptation : {'1' if binary else 'volt'}",
+        equations=f"da/dt = -a / tau_adaptation : {unit}",
         transient=("a",),
         on_spike="a += b_adaptation",
         current="-a",
         parameters={
-            "b_adaptation": Parameter(
-                default=0.02 if binary else "2.7 mV", doc="adaptation added by a spike"
-            ),
-            "tau_adaptation": positive("10 ms" if binary else "144 ms", "decay of adaptation"),
+            "b_adaptation": Parameter(default=jump, doc="adaptation added by a spike"),
+            "tau_adaptation": positive(decay, "decay of adaptation"),
         },
     )

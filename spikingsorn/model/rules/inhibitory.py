@@ -34,8 +34,8 @@ def inhibitory_stdp(on: str = "I_to_E") -> Rule:
 def vogels_stdp(on: str = "I_to_E") -> Rule:
     """Inhibitory STDP for spiking neurons (Vogels et al. 2011).
 
-    Δw = η (z_post − 2 ρ τ) when a spike arrives, and Δw = η z_pre when the target fires. Each trace z jumps by 1
-    at its neuron's spikes and decays with τ.
+    Δw = η (z_post − 2 ρ τ) when a spike arrives, and Δw = η z_pre when the target fires. Each trace
+    z jumps by 1 at its neuron's spikes and decays with τ.
     """
     return Rule(
         name="inhibitory_stdp",

@@ -12,8 +12,8 @@ def scaling(on: str = "E_to_E", early: bool = False) -> Rule:
 
     w_ij ← w_ij · total / Σ_j w_ij
 
-    The total is the projection's, 1 by default. Make the rule `early` after one that changes weights before the
-    spikes are delivered, as `reward_stdp` does.
+    The total is the projection's, 1 by default. Make the rule `early` after one that changes
+    weights before the spikes are delivered, as `reward_stdp` does.
     """
     return Rule(name="scaling", on=on, each_step="w *= w_total / sum_incoming(w)", early=early)
 
@@ -41,8 +41,10 @@ def periodic_scaling(on: str = "E_to_E", total: str = "w_total", every: Duration
 
     w_ij ← w_ij · total / Σ_j w_ij
 
-    `total` is the projection's, unless it is given as a quantity or as an expression in the weights' unit.
+    `total` is the projection's, unless it is given as a quantity or as an expression in the
+    weights' unit.
     """
     if is_quantity(as_text(total)):
-        total = "{} * {}".format(*quantity(total))
+        value, unit = quantity(total)
+        total = f"{value} * {unit}"
     return Rule(name="scaling", on=on, each_step=f"w *= ({total}) / sum_incoming(w)", every=every)

@@ -12,14 +12,12 @@ BUILT_IN: dict[str, Callable[..., Rule]] = {}
 
 
 def built_in(make: Callable[Options, Rule]) -> Callable[Options, Rule]:
-    """List a function that makes a rule, and mark the rule's name and defaults as the package's."""
+    """List a function that makes a rule, and mark its name and defaults as the package's."""
 
     @functools.wraps(make)
     def marked(*arguments: Options.args, **options: Options.kwargs) -> Rule:
         rule = make(*arguments, **options)
-        parameters = {
-            name: parameter.replace(built_in=True) for name, parameter in rule.parameters.items()
-        }
+        parameters = {name: p.replace(built_in=True) for name, p in rule.parameters.items()}
         return rule.replace(built_in=True, parameters=parameters)
 
     BUILT_IN[make.__name__] = marked

@@ -1,7 +1,7 @@
 """Structural plasticity: synapses that appear and vanish, and units that join the network."""
 
 from spikingsorn.errors import whole_number
-from spikingsorn.model.parameters import Parameter, fraction, non_negative
+from spikingsorn.model.parameters import fraction, non_negative
 from spikingsorn.model.parts import Part, Rule
 from spikingsorn.model.rules.registry import built_in
 from spikingsorn.units import Duration
@@ -14,20 +14,19 @@ GAUSSIAN = "exp(-((X_pre - X_post)**2 + (Y_pre - Y_post)**2) / (2 * spread**2))"
 def growth(on: str = "E_to_E", reference_size: int | None = None) -> Rule:
     """Growth of synapses at random (Zheng, Dimitrakakis and Triesch 2013).
 
-    Every vacant pair has the same chance, such that `growth_rate` synapses appear per step on average. To spare a
-    draw for each pair, a few sources sprout first, and only their pairs draw. The vacant pairs are counted every
-    1,000 steps.
+    Every vacant pair has the same chance, such that `growth_rate` synapses appear per step on
+    average. To spare a draw for each pair, a few sources sprout first, and only their pairs draw.
+    The vacant pairs are counted every 1,000 steps.
 
-    With `reference_size`, the rate holds for that many units and scales with the number of pairs (Del Papa,
-    Priesemann and Triesch 2017).
+    With `reference_size`, the rate holds for that many units and scales with the number of pairs
+    (Del Papa, Priesemann and Triesch 2017).
     """
-    rate, rate_pre = "growth_rate", "growth_rate"
+    rate = rate_pre = "growth_rate"
     if reference_size is not None:
         pairs = whole_number(reference_size, "growth's reference_size", 2) * (reference_size - 1)
+        rate = f"(growth_rate * N * (N - 1.0) / {pairs})"
         # In a synapse's statements, N would count the synapses.
-        rate, rate_pre = (
-            f"(growth_rate * {size} * ({size} - 1.0) / {pairs})" for size in ("N", "N_pre")
-        )
+        rate_pre = f"(growth_rate * N_pre * (N_pre - 1.0) / {pairs})"
     room, sprouts = f"{on}_room", f"{on}_sprouts"
     return Rule(
         name="growth",
@@ -62,11 +61,12 @@ def periodic_growth(
 ) -> Rule:
     """Growth of synapses at intervals, favouring near pairs (Miner and Triesch 2016).
 
-    Each vacant pair draws independently, with a chance in proportion to its `affinity`, such that R =
-    `growth_count` synapses appear on average. Their number then has an SD of about √R.
+    Each vacant pair draws independently, with a chance in proportion to its `affinity`, such that
+    R = `growth_count` synapses appear on average. Their number then has an SD of about √R.
 
-    Pairs further apart than `reach` do not draw. For the default affinity that is 6 SD, beyond which 2 in 10⁸ births
-    would fall. Another affinity without a reach is worked out once, at the start, and stored for all pairs.
+    Pairs further apart than `reach` do not draw. For the default affinity that is 6 SD, beyond
+    which 2 in 10⁸ births would fall. Another affinity without a reach is worked out once, at the
+    start, and stored for all pairs.
     """
     reach = reach or ("6 * spread" if affinity == GAUSSIAN else "")
     return Rule(
@@ -89,17 +89,17 @@ def periodic_growth(
 
 @built_in
 def pruning(on: str = "E_to_E", every: Duration = 1) -> Rule:
-    """Removal of synapses whose weight is below `prune_below`: as soon as a rule takes it there, or at intervals."""
+    """Removal of synapses whose weight is below `prune_below`.
+
+    A synapse goes as soon as a rule takes it there, or at intervals.
+    """
+    limit = non_negative(1e-10, "weight below which a synapse is removed", any_unit=True)
     return Rule(
         name="pruning",
         on=on,
         prune="w < prune_below",
         every=every,
-        parameters={
-            "prune_below": non_negative(
-                1e-10, "weight below which a synapse is removed", any_unit=True
-            )
-        },
+        parameters={"prune_below": limit},
     )
 
 
@@ -107,12 +107,14 @@ def pruning(on: str = "E_to_E", every: Duration = 1) -> Rule:
 def neurogenesis(on: str = "E_to_E", spiking: bool = False) -> Rule:
     """Dormant units that join the network one after another, at an even pace.
 
-    The last `dormant_fraction` of the projection's targets start silent, without synapses in this recurrent
-    projection, and with their thresholds held. Once a unit has joined, a growth rule wires it in and intrinsic
-    plasticity brings it to the target rate. List this rule after intrinsic plasticity.
+    The last `dormant_fraction` of the projection's targets start silent, without synapses in this
+    recurrent projection, and with their thresholds held. Once a unit has joined, a growth rule
+    wires it in and intrinsic plasticity brings it to the target rate. List this rule after
+    intrinsic plasticity.
     """
     threshold, unit = ("V_T", "volt") if spiking else ("T", "1")
-    place = "(i - (1 - dormant_fraction) * N + 0.5) / (dormant_fraction * N + 1e-9)"  # from 0 to 1 among the dormant
+    # This runs from 0 to 1 among the dormant units.
+    place = "(i - (1 - dormant_fraction) * N + 0.5) / (dormant_fraction * N + 1e-9)"
     return Rule(
         name="neurogenesis",
         on=on,
@@ -135,11 +137,7 @@ def neurogenesis(on: str = "E_to_E", spiking: bool = False) -> Rule:
         ),
         parameters={
             "dormant_fraction": fraction(0.1, "share of the units that start dormant"),
-            "joining_starts": Parameter(
-                default=10_000, doc="step at which units begin to join", low=0
-            ),
-            "joining_lasts": Parameter(
-                default=10_000, doc="steps until the last has joined", low=0
-            ),
+            "joining_starts": non_negative(10_000, "step at which units begin to join"),
+            "joining_lasts": non_negative(10_000, "steps until the last has joined"),
         },
     )

@@ -27,8 +27,8 @@ def reward_stdp(on: str = "E_to_E", depression: bool = True) -> Rule:
 
     Δw_ij = m η (x_i(t+1) x_j(t) − x_i(t) x_j(t+1))
 
-    The reward m that comes with a step judges the step before it, so a closed loop can look at the output first.
-    Without `depression` the second term is left out.
+    The reward m that comes with a step judges the step before it, so a closed loop can look at the
+    output first. Without `depression` the second term is left out.
     """
     timing = "x_post * x_old_pre - x_old_post * x_pre" if depression else "x_post * x_old_pre"
     return Rule(
@@ -43,7 +43,9 @@ def reward_stdp(on: str = "E_to_E", depression: bool = True) -> Rule:
 
 @built_in
 def exponential_stdp(on: str = "E_to_E", gated: bool = False) -> Rule:
-    """Nearest-neighbour STDP with exponential windows, timed at a spike's arrival (Miner and Triesch 2016).
+    """Nearest-neighbour STDP with exponential windows (Miner and Triesch 2016).
+
+    It is timed at a spike's arrival::
 
         Δw = A₊ exp(−Δt / τ₊) when the target fires, Δt after the last arrival
         Δw = A₋ exp(−Δt / τ₋) when a spike arrives, Δt after the target last fired
@@ -79,8 +81,9 @@ def exponential_stdp(on: str = "E_to_E", gated: bool = False) -> Rule:
 def short_term(on: str = "E_to_E") -> Rule:
     """Short-term facilitation u and depression r (Markram, Wang and Tsodyks 1998).
 
-    Between spikes τ_f du/dt = U − u and τ_d dr/dt = 1 − r. A spike transmits w u r; then r loses u r, and u gains
-    U (1 − u). While the rule is frozen, each synapse keeps the factor u r of its last spike, or U if it had none.
+    Between spikes τ_f du/dt = U − u and τ_d dr/dt = 1 − r. A spike transmits w u r; then r loses u
+    r, and u gains U (1 − u). While the rule is frozen, each synapse keeps the factor u r of its
+    last spike, or U if it had none.
     """
     return Rule(
         name="short_term",

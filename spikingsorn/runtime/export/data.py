@@ -1,11 +1,16 @@
-"""The data of an exported project: its starting state, its input and what to record. project/plan.h reads them."""
+"""The data of an exported project: its starting state, its input and what to record.
+
+project/plan.h reads them.
+"""
 
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from spikingsorn.runtime.compiled import INPUT_KINDS, tap_fields
 from spikingsorn.runtime.feed import Feed
@@ -22,30 +27,19 @@ def write_data(project: Path, simulator: Simulator, feed: Feed) -> None:
     plan, state = feed.plan, simulator.state
     position = Position(secrets.randbits(62), plan.first_step, plan.steps)
     hdf5.create(project / EXPORTED_FILE, plan, position.run_id, state)
-    write_archive(
-        project / "data/start.bin",
-        checkpoint_arrays(Checkpoint(position, [0] * len(plan.taps), state)),
-    )
+    start = Checkpoint(position, [0] * len(plan.taps), state)
+    write_archive(project / "data/start.bin", checkpoint_arrays(start))
 
-    slots = {name: slot for slot, name in enumerate(state)}
+    layout, slots = simulator.layout, {name: slot for slot, name in enumerate(state)}
 
-    def slots_of(names: Any) -> Any:
+    def slots_of(names: Iterable[str]) -> NDArray[np.int64]:
         return np.array([slots[name] for name in names], np.int64)
 
+    counts = len(feed.sources), len(feed.signals), len(plan.taps)
     entries: State = {
-        "settings": np.array(
-            [
-                simulator.threads,
-                feed.largest_job,
-                len(feed.sources),
-                len(feed.signals),
-                len(plan.taps),
-            ]
-        ),
+        "settings": np.array([simulator.threads, feed.largest_job, *counts]),
         "item sizes": np.array([array.itemsize for array in state.values()]),
-        "growing": slots_of(
-            name for each in simulator.layout.growing for name in simulator.layout.synaptic(each)
-        ),
+        "growing": slots_of(name for each in layout.growing for name in layout.synaptic(each)),
         "written": slots_of(simulator.written),
         "binary": slots_of(name for name in simulator.written if name in simulator.activity),
         "checked": slots_of(name for name in simulator.written if state[name].dtype == np.float64),
@@ -60,10 +54,9 @@ def write_data(project: Path, simulator: Simulator, feed: Feed) -> None:
 def _write_input(folder: Path, feed: Feed, slots: dict[str, int]) -> State:
     """Write a file of rows for each stimulus and signal, and return the plan's entries for them."""
 
-    def write(name: str, stimulus: Stimulus, rows: Callable[[int, int], Any]) -> int:
-        period = (
-            min(feed.plan.steps, len(stimulus)) if stimulus.repeats else feed.plan.steps
-        )  # it is written once
+    def write(name: str, stimulus: Stimulus, rows: Callable[[int, int], NDArray[Any]]) -> int:
+        # What repeats is written once.
+        period = min(feed.plan.steps, len(stimulus)) if stimulus.repeats else feed.plan.steps
         with (folder / f"{name}.bin").open("wb") as file:
             for start in range(0, period, feed.largest_job):
                 file.write(rows(start, min(start + feed.largest_job, period)).data)
@@ -71,25 +64,17 @@ def _write_input(folder: Path, feed: Feed, slots: dict[str, int]) -> State:
 
     entries: State = {}
     for k, source in enumerate(feed.sources):
-        spikes = source.stimulus.kind == "spikes"
-        given = source.input(0, feed.plan.steps if spikes else 0)
-        period = (
-            0
-            if spikes
-            else write(
-                f"input-{k}", source.stimulus, lambda *steps, s=source: s.input(*steps).values
-            )
-        )
+        if source.stimulus.kind == "spikes":
+            given, period = source.input(0, feed.plan.steps), 0
+        else:
+            given = source.input(0, 0)
+            period = write(f"input-{k}", source.stimulus, source.values)
         slot, kind = slots[f"{source.population}.stimulus"], INPUT_KINDS.index(given.kind)
         entries[f"input {k}"] = np.array([slot, kind, period, source.row_bytes, *given.pools.shape])
-        entries[f"amplitude {k}"], entries[f"pools {k}"] = (
-            np.array([given.amplitude], float),
-            given.pools,
-        )
+        entries[f"amplitude {k}"] = np.array([given.amplitude], float)
+        entries[f"pools {k}"] = given.pools
         entries[f"spikes {k}"] = given.values
     for k, (name, stimulus) in enumerate(feed.signals.items()):
-        period = write(
-            f"signal-{k}", stimulus, lambda *steps, s=stimulus, name=name: s.signal(name, *steps)
-        )
+        period = write(f"signal-{k}", stimulus, partial(stimulus.signal, name))
         entries[f"signal {k}"] = np.array([slots[name], period])
     return entries

@@ -1,11 +1,12 @@
 """Writing a run as a C++ project that needs no Python.
 
-The driver in project/ is the same for every model. The model's equations are in model.cpp, and everything else,
-the user's symbols included, is data.
+The driver in project/ is the same for every model. The model's equations are in model.cpp, and
+everything else, the user's symbols included, is data.
 """
 
 import shutil
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from spikingsorn.compiler.toolchain import FLAGS, TEMPLATES
@@ -24,10 +25,9 @@ def write_project(folder: Path, simulator: Simulator, feed: Feed, force: bool) -
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=".exporting-") as private:
         draft = Path(private, "project")
-        shutil.copytree(Path(__file__).with_name("project"), draft, copy_function=shutil.copyfile)
-        shutil.copytree(
-            TEMPLATES / "sorn", draft / "include" / "sorn", copy_function=shutil.copyfile
-        )
+        copy_folder = partial(shutil.copytree, copy_function=shutil.copyfile)
+        copy_folder(Path(__file__).with_name("project"), draft)
+        copy_folder(TEMPLATES / "sorn", draft / "include" / "sorn")
         (draft / "model.cpp").write_text(simulator.build.source, encoding="utf-8")
         (draft / "settings.mk").write_text(f"EXACT = {' '.join(FLAGS)}\n")
         (draft / "data").mkdir()
@@ -51,7 +51,8 @@ def _check_target(folder: Path, force: bool) -> None:
         )
     if not force:
         raise InputError(
-            f"{folder} holds an export. Choose another name, or replace it with --force (force=True)"
+            f"{folder} holds an export. "
+            "Choose another name, or replace it with --force (force=True)"
         )
     if (lock := folder / EXPORTED_JOURNAL / "lock").exists():
         try:
