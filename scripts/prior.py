@@ -35,7 +35,8 @@ curves = ss.parallel.map_tasks(choices, product(PRIORS, range(NETWORKS)))
 curves = np.reshape(curves, (len(PRIORS), NETWORKS, -1)).mean(axis=1)
 observer = ss.analysis.fit_ideal_observer(PRIORS, curves)
 print(
-    f"prior slope {ss.analysis.prior_slope(PRIORS, curves):.2f}, ideal observer's RMS error {observer.rms:.3f}"
+    f"prior slope {ss.analysis.prior_slope(PRIORS, curves):.2f}, "
+    f"ideal observer's RMS error {observer.rms:.3f}"
 )
 
 figure, axes = ss.plots.panels("a", size=(6, 3.5))

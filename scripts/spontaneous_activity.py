@@ -1,6 +1,7 @@
 """Hartmann, Lazar, Nessler and Triesch (2015): spontaneous activity replays the learnt words.
 
-Writes spontaneous_activity.png. `spikingsorn reproduce spontaneous` is the full experiment, with its controls.
+Writes spontaneous_activity.png. `spikingsorn reproduce spontaneous` is the full experiment, with
+its controls.
 """
 
 from itertools import product

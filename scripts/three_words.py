@@ -20,7 +20,8 @@ for ax, (name, frozen) in zip(axes.values(), {"SORN": [], "No STDP": weights}.it
     shares = ss.analysis.choice_shares(mixtures, trials.mixtures, task.choose(readout, trials))
     observer = ss.analysis.fit_observer(prior, mixtures, shares)
     print(
-        f"{name}: chooses A, B and C at {shares.mean(axis=0).round(2)}; observer's RMS error {observer.rms:.2f}"
+        f"{name}: chooses A, B and C at {shares.mean(axis=0).round(2)}; "
+        f"observer's RMS error {observer.rms:.2f}"
     )
     ax.scatter(mixtures[:, 1] + mixtures[:, 2] / 2, mixtures[:, 2], c=shares, s=150)
     ax.set(

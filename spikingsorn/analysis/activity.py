@@ -35,7 +35,10 @@ def burst_share(raster: Any, threshold: float = 0.5) -> float:
 
 
 def spike_source_entropy(raster: Any) -> float:
-    """Return −Σ p_i ln p_i / ln N, with p_i = r_i / Σ r: 1 if all N units fire equally often, 0 if only one fires."""
+    """Return −Σ p_i ln p_i / ln N, with p_i = r_i / Σ r.
+
+    It is 1 if all N units fire equally often, and 0 if only one fires.
+    """
     rates = firing_rates(raster)
     if len(rates) < 2 or not rates.any():
         raise UndefinedError("the spike-source entropy needs two units and at least one spike")
@@ -62,7 +65,8 @@ def correlations(raster: Any) -> np.ndarray:
 def mean_correlation(raster: Any) -> float:
     """Return the mean of Pearson's coefficient over all pairs of the n units that are not constant.
 
-    With z_i the standardized units, it is (Var Σ z_i − n) / (n (n − 1)), which needs no matrix of pairs.
+    With z_i the standardized units, it is (Var Σ z_i − n) / (n (n − 1)), which needs no matrix of
+    pairs.
     """
     rates = firing_rates(raster)
     scale = inverse_deviation(rates)
@@ -84,10 +88,11 @@ def inverse_deviation(rates: np.ndarray) -> np.ndarray:
 def spike_intervals(
     times: ArrayLike, units: ArrayLike, epochs: Any = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return every interval between successive spikes of one unit, in the unit of the times, and that unit.
+    """Return every interval between successive spikes of one unit, and that unit.
 
-    `times` and `units` have one entry per spike, in any order. For a raster, pass `*np.nonzero(raster)`. With
-    `epochs`, rows of start and stop, only intervals within one epoch count.
+    The intervals are in the unit of the times. `times` and `units` have one entry per spike, in any
+    order. For a raster, pass `*np.nonzero(raster)`. With `epochs`, rows of start and stop, only
+    intervals within one epoch count.
     """
     times, units, seconds = as_spikes(times, units)
     order = np.lexsort((times, units))
@@ -110,8 +115,9 @@ def spike_time_cv(
 ) -> float:
     """Return the coefficient of variation of inter-spike intervals, SD / mean, averaged over units.
 
-    `dead_time` is taken off each interval, and only those still shorter than `below` count. Units with fewer than
-    `min_intervals` of them, or whose intervals are all zero, are left out. No interval leaves one of the `epochs`.
+    `dead_time` is taken off each interval, and only those still shorter than `below` count. Units
+    with fewer than `min_intervals` of them, or whose intervals are all zero, are left out. No
+    interval leaves one of the `epochs`.
     """
     intervals, owners = spike_intervals(times, units, epochs)
     seconds = split_unit(times)[1]
@@ -132,7 +138,8 @@ def spike_time_cv(
 def interval_cv(raster: Any, **selection: Any) -> float:
     """Return `spike_time_cv` of a steps × units raster, with the same keywords, in steps.
 
-    Independent firing at rate r gives √(1 − r). With `dead_time=1` an interval is the run of silent steps.
+    Independent firing at rate r gives √(1 − r). With `dead_time=1` an interval is the run of silent
+    steps.
     """
     steps, units = np.nonzero(as_raster(raster))
     return spike_time_cv(steps, units, **selection)
@@ -141,19 +148,22 @@ def interval_cv(raster: Any, **selection: Any) -> float:
 def trial_counts(
     raster: Any, onsets: ArrayLike, start: int, stop: int, epochs: Any = None
 ) -> np.ndarray:
-    """Count each unit's spikes in the steps from onset + start up to, not including, onset + stop: trials × units.
+    """Count each unit's spikes in a window around each onset: trials × units.
 
-    With `epochs`, rows of start and stop in steps, every window must lie in one of them.
+    The window runs from the step onset + start up to, not including, onset + stop. With `epochs`,
+    rows of start and stop in steps, every window must lie in one of them.
     """
     raster, onsets = as_raster(raster), as_labels(onsets, name="onsets")
     if not len(onsets) or onsets.dtype.kind not in "iu" or stop <= start:
         raise InputError(
-            "counting needs at least one onset, given as a whole step, and a window with start < stop"
+            "counting needs at least one onset, given as a whole step, "
+            "and a window with start < stop"
         )
     onsets = onsets.astype(np.intp)
     if onsets.min() + start < 0 or onsets.max() + stop > len(raster):
         raise InputError(
-            f"the window from {start} to {stop} around an onset leaves the raster's {len(raster)} steps"
+            f"the window from {start} to {stop} around an onset leaves the "
+            f"raster's {len(raster)} steps"
         )
     epoch = epoch_of_steps(len(raster), epochs)
     outside = (epoch[onsets + start] < 0) | (epoch[onsets + start] != epoch[onsets + stop - 1])
@@ -167,8 +177,8 @@ def trial_counts(
 def fano_factor(counts: ArrayLike) -> float:
     """Return the population's Fano factor from spike counts (trials × units) in one condition.
 
-    It is the slope of the units' variances s_i on their means m_i, F = Σ w_i m_i s_i / Σ w_i m_i², weighted by
-    w_i = (m_i + 0.001)⁻². Poisson counts give 1, and silent units have no effect.
+    It is the slope of the units' variances s_i on their means m_i, F = Σ w_i m_i s_i / Σ w_i m_i²,
+    weighted by w_i = (m_i + 0.001)⁻². Poisson counts give 1, and silent units have no effect.
     """
     counts = np.asarray(counts, dtype=float)
     if counts.ndim != 2 or not (np.isfinite(counts) & (counts >= 0)).all():

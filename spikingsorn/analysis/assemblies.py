@@ -12,12 +12,12 @@ from spikingsorn.errors import InputError
 
 
 def find_assemblies(raster: Any, seed: Seed = 0) -> np.ndarray:
-    """Return the weights of the assemblies in a steps × units raster: assemblies × units, strongest first.
+    """Return the weights of the assemblies in a steps × units raster, strongest first.
 
-    There is one for each eigenvalue of the correlation matrix above (1 + √(units / steps))², the
-    Marchenko-Pastur bound for independent units, and there may be none. Independent component
-    analysis separates them. Each has length 1, and its largest weight is positive. A gain that all
-    units share shows as an assembly too.
+    The result is assemblies × units. There is one for each eigenvalue of the correlation matrix
+    above (1 + √(units / steps))², the Marchenko-Pastur bound for independent units, and there may
+    be none. Independent component analysis separates them. Each has length 1, and its largest
+    weight is positive. A gain that all units share shows as an assembly too.
     """
     from sklearn.decomposition import FastICA
     from sklearn.exceptions import ConvergenceWarning

@@ -41,7 +41,10 @@ class Binned:
 
 
 def bin_epochs(data: SpikeData, epochs: np.ndarray, width: float) -> Binned:
-    """Bin each epoch from its own start. A last bin that is not whole, and any long silence, are left out."""
+    """Bin each epoch from its own start.
+
+    A last bin that is not whole, and any long silence, are left out.
+    """
     starts, stops = epochs.T
     lengths = np.floor((stops - starts + rounding_error(stops, width)) / width)
     if not lengths.any():

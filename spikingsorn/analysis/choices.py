@@ -15,9 +15,10 @@ from spikingsorn.errors import InputError, whole_number
 
 
 def choice_shares(mixtures: ArrayLike, shown: ArrayLike, choices: ArrayLike) -> np.ndarray:
-    """Return the psychometric table, mixtures × words: how often each word was chosen on each of `mixtures`.
+    """Return the psychometric table: how often each word was chosen on each of `mixtures`.
 
-    `shown` is each trial's mixture (trials × words), and `choices` the number of the word chosen in it.
+    The table is mixtures × words. `shown` is each trial's mixture (trials × words), and `choices`
+    the number of the word chosen in it.
     """
     mixtures, shown = _as_mixtures(mixtures), _as_mixtures(shown)
     choices, words = as_labels(choices, len(shown), "choices"), mixtures.shape[1]
@@ -56,7 +57,8 @@ def observer_shares(
     seen = np.array([np.convolve(*pair)[: n + 1] for pair in zip(driven, undriven, strict=True)])
 
     # Drawing from the posterior is a race of exponential clocks with the rates prior_w · r^s_w. The
-    # clocks are independent, so one integral over time replaces a sum over all (n + 1)^words sights.
+    # clocks are independent, so one integral over time replaces a sum over all (n + 1)^words
+    # sights.
     possible = np.flatnonzero(prior)
     log_rates = np.log(prior[possible, None]) + counts * (logit(a) - logit(b))
     step = 0.25
@@ -77,7 +79,10 @@ def observer_shares(
 def fit_observer(
     prior: ArrayLike, mixtures: ArrayLike, shares: ArrayLike, n: int = 10
 ) -> ObserverFit:
-    """Fit the (a, b) of `observer_shares` to a table of `choice_shares`, on the grid of `fit_ideal_observer`."""
+    """Fit the (a, b) of `observer_shares` to a table of `choice_shares`.
+
+    The grid is that of `fit_ideal_observer`.
+    """
     mixtures, shares = _as_mixtures(mixtures), np.asarray(shares, dtype=float)
     if shares.shape != mixtures.shape or not ((shares >= 0) & (shares <= 1)).all():
         raise InputError(

@@ -33,7 +33,10 @@ MAX_SURROGATES = 100_000
 
 
 class Measure(NamedTuple):
-    """A measure's name for a reader, and its `sign`: 1 if high values speak against the null, else -1."""
+    """A measure's name for a reader, and its direction.
+
+    `sign` is 1 if high values speak against the null, else -1.
+    """
 
     title: str
     sign: int
@@ -85,7 +88,7 @@ def compare_activity(
     null: str = "coupling",
     progress: bool = True,
 ) -> pd.DataFrame:
-    """Test whether spontaneous activity resembles evoked activity by more than rates and shared gain explain.
+    """Test whether spontaneous activity resembles evoked activity beyond rates and shared gain.
 
     Each activity is a steps × units raster, a recording of ours, Neo spike trains, a pynapple
     `TsGroup` or `SpikeData`; one session may be passed as both. Spike times need a `bin_width`.
@@ -110,10 +113,10 @@ def compare_activity(
 
 
 def resembles(table: pd.DataFrame) -> bool:
-    """Whether a result of `compare_activity` has p ≤ 0.05 for distance, divergence and correlations alike.
+    """Whether distance, divergence and correlations all have p ≤ 0.05.
 
-    One measure alone is weak evidence: in a long recording, any fixed wiring brings the nearest
-    state a little closer.
+    `table` is a result of `compare_activity`. One measure alone is weak evidence: in a long
+    recording, any fixed wiring brings the nearest state a little closer.
     """
     return bool((table.p[STATE_MEASURES] <= LEVEL).all())
 

@@ -1,6 +1,7 @@
 """Statistics of wiring and weights.
 
-A weight matrix is target × source. Its synapses are a sparse matrix's stored entries, or a dense one's non-zeros.
+A weight matrix is target × source. Its synapses are a sparse matrix's stored entries, or a dense
+one's non-zeros.
 """
 
 from collections.abc import Iterable, Mapping
@@ -44,9 +45,10 @@ def connection_fraction(weights: Any) -> float:
 
 
 def bidirectional_ratio(weights: Any) -> float:
-    """Return the share of ordered pairs that are connected both ways, over the squared connection fraction.
+    """Return how much more often pairs are connected both ways than by chance.
 
-    Independent wiring gives 1.
+    It is their share of the ordered pairs, over the squared connection fraction. Independent wiring
+    gives 1.
     """
     wired = _wired(weights)
     if not wired.nnz:
@@ -55,10 +57,10 @@ def bidirectional_ratio(weights: Any) -> float:
 
 
 def triad_census(weights: Any) -> dict[str, int]:
-    """Count the triples of units by how they are wired, under the 16 names of Holland and Leinhardt.
+    """Count the triples of units by their wiring, under Holland and Leinhardt's 16 names.
 
-    A name counts the triple's two-way, one-way and unconnected pairs: "300" is fully wired, "030T" a
-    feed-forward triangle and "030C" a cycle.
+    A name counts the triple's two-way, one-way and unconnected pairs: "300" is fully wired, "030T"
+    a feed-forward triangle and "030C" a cycle.
     """
     wired = _wired(weights).toarray().T  # source × target
     both = wired * wired.T
@@ -109,15 +111,16 @@ def _wired(weights: Any) -> scipy.sparse.csr_array:
 def group_weights(weights: Any, groups: ArrayLike | Mapping[Any, ArrayLike]) -> np.ndarray:
     """Return the mean weight from each group of units to each other: target group × source group.
 
-    `groups` maps names to the numbers of their units, as `Network.pools` does, or is an array of groups × units that
-    is true for members. An absent synapse counts as 0.
+    `groups` maps names to the numbers of their units, as `Network.pools` does, or is an array of
+    groups × units that is true for members. An absent synapse counts as 0.
     """
     if isinstance(groups, Mapping):
         groups = _membership(groups, size=max(np.shape(weights), default=0))
     members = as_raster(groups, "the groups").astype(float)
     if np.shape(weights) != (members.shape[1],) * 2:
         raise InputError(
-            f"the groups have {members.shape[1]} units, but the weights' shape is {np.shape(weights)}"
+            f"the groups have {members.shape[1]} units, "
+            f"but the weights' shape is {np.shape(weights)}"
         )
     sizes = members.sum(axis=1)
     if not sizes.all():
@@ -137,7 +140,10 @@ def _membership(groups: Mapping[Any, ArrayLike], size: int) -> np.ndarray:
 
 @dataclass(frozen=True)
 class LogWeights:
-    """The `mean`, `sd` and `skew` of ln w, and the largest gap `ks` to a normal distribution with that mean and SD."""
+    """The `mean`, `sd` and `skew` of ln w.
+
+    `ks` is the largest gap to a normal distribution with that mean and SD.
+    """
 
     mean: float
     sd: float
@@ -146,7 +152,10 @@ class LogWeights:
 
 
 def log_weights(weights: ArrayLike, floor: float) -> LogWeights:
-    """Describe ln w for the `weights` (one per synapse) of at least `floor`, which keeps newborn synapses out."""
+    """Describe ln w for the `weights` (one per synapse) of at least `floor`.
+
+    The floor keeps newborn synapses out.
+    """
     weights = _flat(weights)
     logs = np.log(weights[(weights >= floor) & (weights > 0)])
     if len(logs) < 3 or np.ptp(logs) < 1e-9:
@@ -160,7 +169,10 @@ def log_weights(weights: ArrayLike, floor: float) -> LogWeights:
 
 
 def strongest_share(weights: ArrayLike, fraction: float = 0.2) -> float:
-    """Return the share of the summed `weights` (one per synapse) that the strongest `fraction` of them hold."""
+    """Return the share of the summed weight that the strongest `fraction` of synapses hold.
+
+    `weights` has one entry per synapse.
+    """
     if not 0 <= fraction <= 1:
         raise InputError(f"the fraction must be from 0 to 1, not {fraction}")
     falling = np.sort(_flat(weights))[::-1]
@@ -183,10 +195,11 @@ def _flat(weights: Any) -> np.ndarray:
 def synapse_lifetimes(
     stretches: Iterable[Any], packed: bool = False
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the row of birth and the lifetime, in rows, of each synapse that was seen both to appear and to vanish.
+    """Return the birth and lifetime of each synapse that was seen to appear and to vanish.
 
-    `stretches` yields successive parts of one table of rows × pairs that is true where a synapse exists, so that the
-    whole need not fit in memory. If `packed`, they hold eight pairs to a byte, as `Recording.packed` gives them.
+    Both are counted in rows. `stretches` yields successive parts of one table of rows × pairs that
+    is true where a synapse exists, so that the whole need not fit in memory. If `packed`, they hold
+    eight pairs to a byte, as `Recording.packed` gives them.
     """
     changes, last, first_row = [np.empty((3, 0), np.intp)], None, 0
     for stretch in stretches:

@@ -28,7 +28,10 @@ _STATISTICS: dict[str, Callable[[Binned, int, int], float]] = {
 
 
 def describe(session: Session) -> pd.DataFrame:
-    """Return each statistic at rest and in the trials, with standard errors from ten successive parts of each."""
+    """Return each statistic at rest and in the trials.
+
+    The standard errors are from ten successive parts of each.
+    """
     rows = []
     for name, statistic in _STATISTICS.items():
         values, errors = [], []
@@ -46,7 +49,10 @@ def describe(session: Session) -> pd.DataFrame:
 
 
 def drift(binned: Binned) -> float:
-    """Return the activity in the last third over that in the first, or 1 if the change is within its scatter."""
+    """Return the activity in the last third over that in the first.
+
+    It is 1 if the change is within its scatter.
+    """
     parts = np.array([part.mean() for part in np.array_split(binned.raster, 15) if len(part)])
     early, late = parts[:5], parts[10:]
     if len(late) < 5 or not early.any():

@@ -13,7 +13,10 @@ MAX_UNITS = 24
 
 
 def pattern_counts(raster: Any) -> np.ndarray:
-    """Count each pattern of a steps × n raster: 2ⁿ counts, in which unit i is bit i of the index."""
+    """Count each pattern of a steps × n raster.
+
+    There are 2ⁿ counts, in which unit i is bit i of the index.
+    """
     units = as_matrix(raster, "the raster").shape[1]
     if units > MAX_UNITS:
         raise InputError(
@@ -27,7 +30,10 @@ def pattern_counts(raster: Any) -> np.ndarray:
 
 
 def kl_divergence(counts: ArrayLike, reference: ArrayLike, pseudocount: float = 1) -> float:
-    """Return D(p‖q) = Σ p log₂(p / q) in bits, for two histograms with `pseudocount` added to every bin."""
+    """Return D(p‖q) = Σ p log₂(p / q) in bits, for two histograms.
+
+    `pseudocount` is added to every bin.
+    """
     p, q = np.asarray(counts, dtype=float), np.asarray(reference, dtype=float)
     if p.ndim != 1 or p.shape != q.shape:
         raise InputError(
@@ -41,9 +47,10 @@ def kl_divergence(counts: ArrayLike, reference: ArrayLike, pseudocount: float = 
 
 
 def pattern_divergence(evoked: Any, spontaneous: Any, pseudocount: float = 1) -> float:
-    """Return D(evoked‖spontaneous) in bits, between the patterns of two rasters of the same few units.
+    """Return D(evoked‖spontaneous) in bits, between the patterns of two rasters.
 
-    The estimate depends on the numbers of steps, so compare only values from equally long rasters.
+    Both are of the same few units. The estimate depends on the numbers of steps, so compare only
+    values from equally long rasters.
     """
     evoked, spontaneous = (
         as_matrix(evoked, "the evoked raster"),

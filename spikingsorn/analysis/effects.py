@@ -16,7 +16,7 @@ CONFIDENCE = 0.95
 
 @dataclass(frozen=True)
 class Effect:
-    """A difference from a control, and its 95% confidence interval, which is NaN for one network."""
+    """A difference from a control, with its 95% confidence interval (NaN for one network)."""
 
     value: float
     low: float
@@ -29,10 +29,10 @@ class Effect:
 
 
 def paired_effect(treated: ArrayLike, control: ArrayLike = 0) -> Effect:
-    """Return the mean of `treated` − `control`, with Student's interval. Each has one value per network.
+    """Return the mean of `treated` − `control`, with Student's interval.
 
-    Two pandas series are paired by their index, and anything else by position. The control may be
-    one number. A NaN is not left out: it makes the effect NaN.
+    Each has one value per network. Two pandas series are paired by their index, and anything else
+    by position. The control may be one number. A NaN is not left out: it makes the effect NaN.
     """
     if isinstance(treated, pd.Series) and isinstance(control, pd.Series):
         if not treated.index.is_unique or sorted(treated.index) != sorted(control.index):
@@ -43,7 +43,8 @@ def paired_effect(treated: ArrayLike, control: ArrayLike = 0) -> Effect:
     treated, control = np.asarray(treated, dtype=float), np.asarray(control, dtype=float)
     if treated.ndim != 1 or not len(treated) or control.shape not in ((), treated.shape):
         raise InputError(
-            f"give one value per network and arm, not the shapes {treated.shape} and {control.shape}"
+            "give one value per network and arm, "
+            f"not the shapes {treated.shape} and {control.shape}"
         )
     differences, networks = treated - control, len(treated)
     mean, half_width = float(differences.mean()), np.nan
@@ -59,9 +60,10 @@ def pooled_effect(
     resamples: int = 400,
     seed: Seed = 0,
 ) -> Effect:
-    """Return a difference that only the pool of all networks has, with a percentile bootstrap over the networks.
+    """Return a difference that only the pool of all networks has.
 
-    `difference` is given how often each network counts in the pool, and should weigh both arms by that.
+    Its interval is a percentile bootstrap over the networks. `difference` is given how often each
+    network counts in the pool, and should weigh both arms by that.
     """
     networks = whole_number(networks, "the number of networks", 1)
     resamples = whole_number(resamples, "the number of resamples", 40)

@@ -9,10 +9,11 @@ from spikingsorn.errors import InputError
 
 
 def as_epochs(epochs: Any, seconds: float | None = None, name: str = "the epochs") -> np.ndarray:
-    """Return epochs × 2 in order of time, with those that overlap joined. Those that only touch stay apart.
+    """Return epochs × 2 in order of time, with those that overlap joined.
 
-    `epochs` is rows of start and stop, a table with these columns, a Neo `Epoch` or a pynapple
-    `IntervalSet`. `seconds` is what 1 stands for in the result, if the times have a unit.
+    Those that only touch stay apart. `epochs` is rows of start and stop, a table with these
+    columns, a Neo `Epoch` or a pynapple `IntervalSet`. `seconds` is what 1 stands for in the
+    result, if the times have a unit.
     """
     rows = as_intervals(epochs, seconds, name)
     starts, stops = rows[np.argsort(rows[:, 0], kind="stable")].T
@@ -55,7 +56,10 @@ def epoch_of(times: np.ndarray, epochs: np.ndarray) -> np.ndarray:
 
 
 def epoch_of_steps(steps: int, epochs: Any) -> np.ndarray:
-    """Return the epoch of each step of a raster, or -1. Without `epochs`, all steps are one epoch."""
+    """Return the epoch of each step of a raster, or -1.
+
+    Without `epochs`, all steps are one epoch.
+    """
     if epochs is None:
         return np.zeros(steps, dtype=np.intp)
     epochs = as_epochs(epochs)

@@ -20,8 +20,8 @@ class PowerLaw:
     """A fit of p(k) = k⁻ᵃ / Σ m⁻ᵃ, with k and m from `low` to `high`.
 
     exponent: a.
-    llr: the mean log-likelihood per sample, minus that of an exponential fitted to the same range. It is positive
-        if the power law fits better.
+    llr: the mean log-likelihood per sample, minus that of an exponential fitted to the same range.
+        It is positive if the power law fits better.
     ks: the largest gap between the empirical and the fitted cumulative distribution.
     samples: how many values lay in the range.
     """
@@ -42,9 +42,10 @@ class PowerLaw:
 def fit_power_law(
     values: ArrayLike, low: int, high: int, counts: ArrayLike | None = None
 ) -> PowerLaw:
-    """Fit a discrete power law by maximum likelihood to the whole numbers among `values` from `low` to `high`.
+    """Fit a discrete power law to the whole numbers among `values` from `low` to `high`.
 
-    `counts` says how often each value occurred, if not once. Since the range is bounded, the exponent may be below 1.
+    The fit is by maximum likelihood. `counts` says how often each value occurred, if not once.
+    Since the range is bounded, the exponent may be below 1.
     """
     low = whole_number(low, "the lower end of the fit", 1)
     high = whole_number(high, "the upper end of the fit", low + 1, low + MAX_RANGE)
@@ -68,7 +69,10 @@ def fit_power_law(
 
 
 def _most_likely(statistic: np.ndarray, shares: np.ndarray) -> tuple[float, np.ndarray]:
-    """Return the a for which p ∝ exp(−a · statistic) fits `shares` best, and ln p. The problem is convex."""
+    """Return the a for which p ∝ exp(−a · statistic) fits `shares` best, and ln p.
+
+    The problem is convex.
+    """
     best = minimize_scalar(lambda a: -shares @ log_softmax(-a * statistic)).x
     return float(best), log_softmax(-best * statistic)
 
@@ -76,10 +80,11 @@ def _most_likely(statistic: np.ndarray, shares: np.ndarray) -> tuple[float, np.n
 def find_avalanches(
     activity: ArrayLike, threshold: int, epochs: Any = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the duration and size of each avalanche in `activity`, the number of active units at each step.
+    """Return the duration and size of each avalanche.
 
-    An avalanche is a maximal run of steps with a > θ, and its size is Σ (a − θ). One that touches either end of the
-    recording, or of one of the `epochs` (rows of start and stop), is left out, since its length is unknown.
+    `activity` is the number of active units at each step. An avalanche is a maximal run of steps
+    with a > θ, and its size is Σ (a − θ). One that touches either end of the recording, or of one
+    of the `epochs` (rows of start and stop), is left out, since its length is unknown.
     """
     excess = _counted(activity, None, "activity")[0].astype(np.int64) - whole_number(
         threshold, "the threshold"
@@ -94,9 +99,10 @@ def find_avalanches(
 def size_exponent(
     durations: ArrayLike, sizes: ArrayLike, low: int, high: int, counts: ArrayLike | None = None
 ) -> float:
-    """Return γ, the log-log slope of mean avalanche size against duration, over durations from `low` to `high`.
+    """Return γ, the log-log slope of mean avalanche size against duration.
 
-    With `counts`, each entry stands for that many avalanches of that duration and mean size.
+    It is taken over durations from `low` to `high`. With `counts`, each entry stands for that many
+    avalanches of that duration and mean size.
     """
     durations, counts = _counted(durations, counts, "durations")
     sizes = np.asarray(sizes, dtype=float)

@@ -1,6 +1,7 @@
-"""Choices between A and B under ambiguous cues, and the ideal observer that combines a cue with a prior.
+"""Choices between A and B under ambiguous cues, and the ideal observer of cue and prior.
 
-A cue of level k drives k of A's n input units and n − k of B's. A curve C(k) is the share of A choices.
+A cue of level k drives k of A's n input units and n − k of B's. A curve C(k) is the share of A
+choices.
 """
 
 from dataclasses import dataclass
@@ -16,7 +17,10 @@ from spikingsorn.errors import InputError
 
 @dataclass(frozen=True)
 class ObserverFit:
-    """The best `a` and `b` of `ideal_observer`, its `curves` (priors × levels), and their root mean square error."""
+    """The best `a` and `b` of `ideal_observer`.
+
+    `curves` (priors × levels) are its own, and `rms` is their root mean square error.
+    """
 
     a: float
     b: float
@@ -37,7 +41,10 @@ def psychometric_curve(levels: ArrayLike, chose_a: ArrayLike, n: int) -> np.ndar
 
 
 def prior_slope(priors: ArrayLike, curves: ArrayLike) -> float:
-    """Return the regression slope of mean_k C(k) on the prior P(A), for curves priors × levels. 0 ignores the prior."""
+    """Return the regression slope of mean_k C(k) on the prior P(A).
+
+    `curves` is priors × levels. A slope of 0 ignores the prior.
+    """
     priors, curves = _paired(priors, curves)
     if np.ptp(priors) == 0:
         raise UndefinedError("a slope needs at least two different priors")
@@ -51,17 +58,21 @@ def cue_range(curves: ArrayLike) -> float:
 
 
 def ideal_observer(prior: ArrayLike, a: float, b: float, n: int = 10) -> np.ndarray:
-    """Return C(k), k = 0…n, of an observer that matches its posterior: levels, or priors × levels for several priors.
+    """Return C(k), k = 0…n, of an observer that matches its posterior.
 
-    It sees a driven unit as active with probability a, and an undriven one with probability b. So it counts
-    n_A ~ Bin(k, a) + Bin(n − k, b) and n_B ~ Bin(n − k, a) + Bin(k, b), and chooses A with the probability
+    It sees a driven unit as active with probability a, and an undriven one with probability b. So
+    it counts n_A ~ Bin(k, a) + Bin(n − k, b) and n_B ~ Bin(n − k, a) + Bin(k, b), and chooses A
+    with the probability
 
         logit P(A | n_A, n_B) = logit prior + (n_A − n_B) ln[a (1 − b) / (b (1 − a))].
+
+    The result has an entry per level, or is priors × levels for several priors.
     """
     prior = np.asarray(prior, dtype=float)
     if not (0 < b <= a < 1 and ((prior >= 0) & (prior <= 1)).all() and n >= 1):
         raise InputError(
-            f"the observer needs 0 < b <= a < 1, a prior from 0 to 1 and n >= 1; got a={a}, b={b}, n={n}"
+            "the observer needs 0 < b <= a < 1, a prior from 0 to 1 and n >= 1; "
+            f"got a={a}, b={b}, n={n}"
         )
     counts = np.arange(n + 1)
     driven, undriven = (
@@ -77,10 +88,11 @@ def ideal_observer(prior: ArrayLike, a: float, b: float, n: int = 10) -> np.ndar
 def fit_ideal_observer(
     priors: ArrayLike, curves: ArrayLike, levels: ArrayLike | None = None
 ) -> ObserverFit:
-    """Fit one (a, b) to all curves (priors × levels) by least squares, on a grid from 0.05 to 0.95 in steps of 0.05.
+    """Fit one (a, b) to all curves (priors × levels) by least squares.
 
-    (a, b) and (1 − b, 1 − a) give the same curves; the one with a + b ≤ 1 is returned. If only some `levels` k were
-    tested, list them; the largest must be n.
+    The grid runs from 0.05 to 0.95 in steps of 0.05. (a, b) and (1 − b, 1 − a) give the same
+    curves; the one with a + b ≤ 1 is returned. If only some `levels` k were tested, list them; the
+    largest must be n.
     """
     priors, curves = _paired(priors, curves)
     levels = (

@@ -1,4 +1,7 @@
-"""Replay as the order in which units fire, at whatever speed (Foster and Wilson 2006; Diba and Buzsáki 2007)."""
+"""Replay as the order in which units fire, at whatever speed.
+
+The method follows Foster and Wilson (2006), and Diba and Buzsáki (2007).
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -38,11 +41,11 @@ class RankOrder:
 
 
 def latency_templates(times: Any, units: ArrayLike, trials: Any, labels: ArrayLike) -> pd.DataFrame:
-    """Return when each unit fires in the trials of each label: labels × units, from 0 at the start to 1 at the stop.
+    """Return when each unit fires in the trials of each label: labels × units.
 
-    `trials` are rows of start and stop, with one of `labels` each. An entry is the mean over the
-    unit's spikes. It is NaN for a unit with fewer than five, or whose spikes are not told from
-    evenly spread ones by mean or variance.
+    Time runs from 0 at a trial's start to 1 at its stop. `trials` are rows of start and stop, with
+    one of `labels` each. An entry is the mean over the unit's spikes. It is NaN for a unit with
+    fewer than five, or whose spikes are not told from evenly spread ones by mean or variance.
     """
     times, units, seconds = as_spikes(times, units)
     spans = as_intervals(trials, seconds, "the trials")
@@ -94,13 +97,14 @@ def rank_order_replay(
     *,
     progress: bool = True,
 ) -> RankOrder:
-    """Test whether units fire during `events` (rows of start and stop) in the order of one of the `templates`.
+    """Test whether units fire during `events` in the order of one of the `templates`.
 
-    `templates` is templates × units, with a latency for each unit that belongs and NaN for the
-    others. In an event, a unit's place is its median spike time. An event of n units is forward if
-    ρ √(n − 1) > 1.96 for some template, and reverse if it is below −1.96. The null shuffles the
-    templates' units, alike for all events. It leaves the spikes as they are, so bursts, dwell times
-    and a stereotyped order of the events' own cannot pass for replay.
+    `events` are rows of start and stop. `templates` is templates × units, with a latency for each
+    unit that belongs and NaN for the others. In an event, a unit's place is its median spike time.
+    An event of n units is forward if ρ √(n − 1) > 1.96 for some template, and reverse if it is
+    below −1.96. The null shuffles the templates' units, alike for all events. It leaves the spikes
+    as they are, so bursts, dwell times and a stereotyped order of the events' own cannot pass for
+    replay.
     """
     times, units, seconds = as_spikes(times, units)
     surrogates = whole_number(surrogates, "the number of surrogates", 1)
@@ -155,7 +159,7 @@ def rank_order_replay(
 
 
 class _EventOrder:
-    """The ranks of one template's units in every event, ready to be correlated with any shuffle of the template."""
+    """The ranks of one template's units in every event, to correlate with any shuffle of it."""
 
     def __init__(self, medians: np.ndarray, latencies: np.ndarray) -> None:
         self.members = np.flatnonzero(np.isfinite(latencies))
@@ -173,7 +177,10 @@ class _EventOrder:
         self.lengths = np.linalg.norm(self.ranks, axis=1)
 
     def correlate(self, shuffle: np.ndarray) -> np.ndarray:
-        """Return each event's ρ after the members have exchanged latencies as a permutation of all units says."""
+        """Return each event's ρ after the members have exchanged latencies.
+
+        `shuffle`, a permutation of all units, says how.
+        """
         latencies = self.latencies[np.argsort(shuffle[self.members])]
         # A unit's rank about the mean is half of those that precede it, less half of those that
         # follow.

@@ -21,7 +21,10 @@ class UndefinedError(InputError):
 
 
 def or_nan(function: Callable[..., float], *arguments: Any, **keywords: Any) -> float:
-    """Return `function(*arguments, **keywords)`, or NaN where it is undefined: a cell that a table leaves empty."""
+    """Return `function(*arguments, **keywords)`, or NaN where it is undefined.
+
+    That is a cell that a table leaves empty.
+    """
     try:
         return function(*arguments, **keywords)
     except UndefinedError:
@@ -50,13 +53,17 @@ def as_raster(raster: Any, name: str = "the raster") -> np.ndarray:
     wrong = ~active & (values != 0)
     if wrong.any():
         raise InputError(
-            f"{name} must hold only 0 and 1, not {values[wrong][0]}; for spike counts pass `counts > 0`"
+            f"{name} must hold only 0 and 1, not {values[wrong][0]}; "
+            "for spike counts pass `counts > 0`"
         )
     return active
 
 
 def as_labels(labels: ArrayLike, steps: int | None = None, name: str = "labels") -> np.ndarray:
-    """Return `labels` as an array with one entry for each of `steps` steps. A str is a sequence of letters."""
+    """Return `labels` as an array with one entry for each of `steps` steps.
+
+    A str is a sequence of letters.
+    """
     values = np.asarray(list(labels) if isinstance(labels, str) else labels)
     if values.ndim != 1:
         raise InputError(f"{name} must be one-dimensional, but their shape is {values.shape}")
@@ -80,7 +87,10 @@ def blocks(raster: Any) -> Iterator[np.ndarray]:
 
 
 def as_times(times: Any) -> tuple[np.ndarray, float | None]:
-    """Check that there is a finite time for each spike. Return them with the seconds in their unit, if any."""
+    """Check that there is a finite time for each spike.
+
+    Return them with the seconds in their unit, if any.
+    """
     times, seconds = split_unit(times, "the spike times")
     if times.ndim != 1:
         raise InputError(f"times must have one entry per spike, not the shape {times.shape}")
@@ -90,11 +100,15 @@ def as_times(times: Any) -> tuple[np.ndarray, float | None]:
 
 
 def as_spikes(times: Any, units: ArrayLike) -> tuple[np.ndarray, np.ndarray, float | None]:
-    """Check that each spike has a time and a unit. Return them with the seconds in the times' unit, if any."""
+    """Check that each spike has a time and a unit.
+
+    Return them with the seconds in the times' unit, if any.
+    """
     (times, seconds), units = as_times(times), as_labels(units, name="units")
     if times.shape != units.shape:
         raise InputError(
-            f"times and units must have one entry per spike, not shapes {times.shape} and {units.shape}"
+            "times and units must have one entry per spike, "
+            f"not shapes {times.shape} and {units.shape}"
         )
     return times, units, seconds
 
@@ -130,11 +144,12 @@ def bin_spikes(
     stop: float | None = None,
     counts: bool = False,
 ) -> np.ndarray:
-    """Turn spikes (a time and a unit each) into a bins × `size` raster, or into spike counts if `counts`.
+    """Turn spikes (a time and a unit each) into a bins × `size` raster.
 
-    Bin k covers start + k·width ≤ t < start + (k+1)·width. The bins run to `stop`, or just past the last spike;
-    spikes outside are left out. Give `size` to keep silent units after the last active one. Times may
-    carry a unit of Neo or Brian2; a plain number beside them is in their unit.
+    With `counts` it holds spike counts. Bin k covers start + k·width ≤ t < start + (k+1)·width. The
+    bins run to `stop`, or just past the last spike; spikes outside are left out. Give `size` to
+    keep silent units after the last active one. Times may carry a unit of Neo or Brian2; a plain
+    number beside them is in their unit.
     """
     times, units, seconds = as_spikes(times, units)
     units, width = as_columns(units), as_width(width, seconds)
@@ -167,5 +182,8 @@ def shuffle_in_time(raster: Any, seed: Seed = 0) -> np.ndarray:
 
 
 def shuffle_units(raster: Any, seed: Seed = 0) -> np.ndarray:
-    """Shuffle the units within each step (steps × units). Only the number of active units per step survives."""
+    """Shuffle the units within each step (steps × units).
+
+    Only the number of active units per step survives.
+    """
     return np.random.default_rng(seed).permuted(as_raster(raster), axis=1)

@@ -34,9 +34,10 @@ class Readout:
 def fit_readout(
     states: Any, targets: ArrayLike, *, ridge: float = 1e-4, bias: bool = True
 ) -> Readout:
-    """Minimize ‖states · W + b − targets‖² + ridge ‖W‖², for states steps × units and targets steps × outputs.
+    """Minimize ‖states · W + b − targets‖² + ridge ‖W‖².
 
-    The states may be binary or real. Only their Gram matrix is kept, so memory does not grow with the steps.
+    `states` is steps × units, and `targets` is steps × outputs. The states may be binary or real.
+    Only their Gram matrix is kept, so memory does not grow with the steps.
     """
     states, targets = (
         as_matrix(states, "the states"),
@@ -70,9 +71,10 @@ def fit_readout(
 
 
 def classify(train: Any, labels: ArrayLike, test: Any, *, ridge: float = 1e-4) -> np.ndarray:
-    """Return a label for each row of `test`: the largest output of a readout fitted to one-hot `labels` of `train`.
+    """Return a label for each row of `test`.
 
-    `train` and `test` are steps × units; `labels` has one entry per row of `train`.
+    It is the largest output of a readout fitted to one-hot `labels` of `train`. `train` and `test`
+    are steps × units; `labels` has one entry per row of `train`.
     """
     classes, codes = np.unique(as_labels(labels, len(train)), return_inverse=True)
     readout = fit_readout(train, codes[:, None] == np.arange(len(classes)), ridge=ridge)
@@ -80,9 +82,10 @@ def classify(train: Any, labels: ArrayLike, test: Any, *, ridge: float = 1e-4) -
 
 
 def balanced(labels: ArrayLike, most: int | None = None) -> np.ndarray:
-    """Return the indices, in order, of the latest m occurrences of each label, where the rarest occurs m times.
+    """Return the indices, in order, of the latest m occurrences of each label.
 
-    `most` caps m. A readout or a matching that is built on these learns nothing from how frequent each label was.
+    The rarest label occurs m times. `most` caps m. A readout or a matching that is built on these
+    learns nothing from how frequent each label was.
     """
     labels = as_labels(labels)
     if not len(labels):

@@ -64,7 +64,10 @@ def label_sequence(labels: np.ndarray, stretch: np.ndarray | None) -> LabelSeque
 def unbroken_stretches(
     steps: np.ndarray, epoch: np.ndarray, max_silence: float = MAX_SILENCE
 ) -> np.ndarray:
-    """Number the stretches of `steps` that stay in one epoch and skip at most `max_silence` steps at a time."""
+    """Number the unbroken stretches of `steps`.
+
+    Each stays in one epoch, and skips at most `max_silence` steps at a time.
+    """
     broken = (np.diff(steps) > max_silence + 1) | (np.diff(epoch[steps]) != 0)
     return np.r_[0, np.cumsum(broken)]
 
@@ -74,8 +77,8 @@ class Match:
     """One entry per spontaneous state that is not silent.
 
     steps: its row in the spontaneous raster.
-    labels, distances: the label of the nearest evoked state, and the Hamming distance to it. The labels know
-        of gaps and long silences, so no word or transition is counted across one.
+    labels, distances: the label of the nearest evoked state, and the Hamming distance to it. The
+        labels know of gaps and long silences, so no word or transition is counted across one.
     shuffled_distances: that distance after shuffling the state's units.
     """
 
@@ -86,7 +89,10 @@ class Match:
 
     @property
     def distance_ratio(self) -> float:
-        """Mean distance over mean shuffled distance, which is 0 for exact replay and 1 for no resemblance."""
+        """Mean distance over mean shuffled distance.
+
+        It is 0 for exact replay, and 1 for no resemblance.
+        """
         if not self.shuffled_distances.any():
             raise UndefinedError(
                 "every shuffled state also occurs among the evoked ones: there are too few units"
@@ -95,7 +101,7 @@ class Match:
 
 
 def nearest_states(states: Any, references: Any) -> tuple[np.ndarray, np.ndarray]:
-    """For each row of `states`, return the index of the nearest row of `references` and the Hamming distance.
+    """Return the index of each state's nearest row of `references`, and the Hamming distance.
 
     Both are rasters of the same units. Of equally near references, the first wins.
     """
@@ -126,11 +132,12 @@ def match_states(
 ) -> Match:
     """Label each spontaneous state that is not silent by its nearest evoked state.
 
-    Both rasters are steps × units, and `labels` has one entry per evoked step. Equally many evoked states of each
-    label are used, in random order, so that neither a label's frequency nor a tie favours it.
+    Both rasters are steps × units, and `labels` has one entry per evoked step. Equally many evoked
+    states of each label are used, in random order, so that neither a label's frequency nor a tie
+    favours it.
 
-    `epochs` are the rows of start and stop, in steps, in which `spontaneous` is known. The sequence of labels is
-    interrupted between them, and by more than `max_silence` silent steps.
+    `epochs` are the rows of start and stop, in steps, in which `spontaneous` is known. The sequence
+    of labels is interrupted between them, and by more than `max_silence` silent steps.
     """
     spontaneous, evoked = (
         as_raster(spontaneous, "the spontaneous raster"),
@@ -152,7 +159,10 @@ def match_states(
 
 
 def count_word(labels: ArrayLike, word: Sequence) -> int:
-    """Count the places where `word`, a str or a sequence of labels, occurs in `labels`. They may overlap."""
+    """Count the places where `word` occurs in `labels`.
+
+    The word is a str or a sequence of labels. Its occurrences may overlap.
+    """
     stretch = _stretches(labels)
     labels, letters = as_labels(labels), as_labels(word, name="the word's letters")
     if not len(letters):
@@ -166,7 +176,10 @@ def count_word(labels: ArrayLike, word: Sequence) -> int:
 
 
 def transition_counts(labels: ArrayLike, alphabet: Sequence) -> np.ndarray:
-    """Count how often each label is followed by each other one: from × to, in the order of `alphabet`."""
+    """Count how often each label is followed by each other one.
+
+    The result is from × to, in the order of `alphabet`.
+    """
     present, codes = np.unique(as_labels(labels), return_inverse=True)
     place = {label: index for index, label in enumerate(alphabet)}
     for label in present.tolist():
@@ -181,9 +194,10 @@ def transition_counts(labels: ArrayLike, alphabet: Sequence) -> np.ndarray:
 
 
 def transition_probability(labels: ArrayLike, words: Sequence[Sequence]) -> float:
-    """Return P(the next label is the word's next letter), over the occurrences of letters that do not end a word.
+    """Return P(the next label is the word's next letter).
 
-    Pass the words reversed for the backward probability.
+    It is taken over the occurrences of letters that do not end a word. Pass the words reversed for
+    the backward probability.
     """
     pairs = {pair for word in words for pair in pairwise(word)}
     followed = as_labels(labels)[:-1][np.diff(_stretches(labels)) == 0]

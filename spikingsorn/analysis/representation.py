@@ -15,9 +15,10 @@ MAX_CLUSTERED = 10_000
 
 
 def principal_components(states: Any, keep: int = 3) -> tuple[np.ndarray, np.ndarray]:
-    """Return each principal component's share of the variance (units, falling) and the scores (steps × `keep`).
+    """Return each principal component's share of the variance, and the scores.
 
-    `states` is a steps × units raster. Each axis points so that its largest entry is positive.
+    There is a share for each unit, in falling order, and the scores are steps × `keep`. `states` is
+    a steps × units raster. Each axis points so that its largest entry is positive.
     """
     states = as_raster(states, "the states")
     mean = states.mean(axis=0)
@@ -35,9 +36,12 @@ def principal_components(states: Any, keep: int = 3) -> tuple[np.ndarray, np.nda
 
 
 def cluster_states(states: Any, clusters: int) -> np.ndarray:
-    """Cut Ward's hierarchy of the states (steps × units, Euclidean distance) into at most `clusters` clusters.
+    """Cut Ward's hierarchy of the states into at most `clusters` clusters.
 
-    Returns each state's cluster, numbered from 0 along the dendrogram. Equal states always share a cluster.
+    `states` is steps × units, and the distance is Euclidean.
+
+    Returns each state's cluster, numbered from 0 along the dendrogram. Equal states always share a
+    cluster.
     """
     states = as_raster(states, "the states").astype(np.float32)
     if not 2 <= len(states) <= MAX_CLUSTERED:
@@ -50,7 +54,10 @@ def cluster_states(states: Any, clusters: int) -> np.ndarray:
 
 
 def cluster_composition(clusters: ArrayLike, conditions: ArrayLike) -> np.ndarray:
-    """Count the states of each condition in each cluster: clusters × conditions, both in sorted order."""
+    """Count the states of each condition in each cluster.
+
+    The result is clusters × conditions, both in sorted order.
+    """
     rows = np.unique(as_labels(clusters, name="clusters"), return_inverse=True)[1]
     columns = np.unique(as_labels(conditions, len(rows), "conditions"), return_inverse=True)[1]
     if not len(rows):
@@ -59,16 +66,20 @@ def cluster_composition(clusters: ArrayLike, conditions: ArrayLike) -> np.ndarra
 
 
 def cluster_purity(clusters: ArrayLike, conditions: ArrayLike) -> float:
-    """Return the share of states that belong to their cluster's commonest condition; one entry of each per state."""
+    """Return the share of states that belong to their cluster's commonest condition.
+
+    Both arguments have one entry per state.
+    """
     composition = cluster_composition(clusters, conditions)
     return float(composition.max(axis=1).sum() / composition.sum())
 
 
 def condition_distances(states: Any, conditions: ArrayLike) -> np.ndarray:
-    """Return the mean Hamming distance between a state of one condition and one of another, in sorted order.
+    """Return the mean Hamming distance between a state of one condition and one of another.
 
-    With m_a the mean state of condition a, d_ab = Σ_i m_ai (1 − m_bi) + m_bi (1 − m_ai). The diagonal is the scatter
-    within a condition, and d_ab − (d_aa + d_bb) / 2 = ‖m_a − m_b‖² is the separation of two.
+    The conditions are in sorted order. With m_a the mean state of condition a, d_ab = Σ_i m_ai
+    (1 − m_bi) + m_bi (1 − m_ai). The diagonal is the scatter within a condition, and
+    d_ab − (d_aa + d_bb) / 2 = ‖m_a − m_b‖² is the separation of two.
     """
     states = as_raster(states, "the states")
     codes = np.unique(as_labels(conditions, len(states), "conditions"), return_inverse=True)[1]
@@ -85,17 +96,20 @@ def _differences(rows: np.ndarray) -> np.ndarray:
 def perturbation_spread(
     states: Any, margins: ArrayLike, weights: Any, seed: Seed = 0
 ) -> np.ndarray:
-    """Flip one random unit of each state, and return how many threshold units then differ one step later (steps).
+    """Flip one random unit of each state, and count the units that differ one step later.
 
-    `margins` (steps × units) is each unit's input minus its threshold, given the unflipped state, and `weights`
-    is target × source, dense or sparse. Flipping unit j adds ±weights[:, j]. A mean below 1 is subcritical.
+    The units are threshold units, and the result has an entry per step. `margins` (steps × units)
+    is each unit's input minus its threshold, given the unflipped state, and `weights` is
+    target × source, dense or sparse. Flipping unit j adds ±weights[:, j]. A mean below 1 is
+    subcritical.
     """
     states, margins = as_raster(states, "the states"), np.asarray(margins, dtype=float)
     weights = scipy.sparse.csc_array(weights)
     steps, units = states.shape
     if margins.shape != states.shape or weights.shape != (units, units):
         raise InputError(
-            f"states {states.shape}, margins {margins.shape} and weights {weights.shape} do not match"
+            f"states {states.shape}, "
+            f"margins {margins.shape} and weights {weights.shape} do not match"
         )
     if not np.isfinite(margins).all():
         raise InputError("the margins contain NaN or infinity")

@@ -1,4 +1,7 @@
-"""Measures of how much a raster at rest resembles evoked activity, prepared once and applied to every surrogate."""
+"""Measures of how much a raster at rest resembles evoked activity.
+
+They are prepared once, and applied to every surrogate.
+"""
 
 from typing import NamedTuple
 
@@ -22,7 +25,10 @@ SUBSET_UNITS = 10
 
 
 class Scores(NamedTuple):
-    """What one raster scores. `codes` and `distances` have an entry for each state that is not silent."""
+    """What one raster scores.
+
+    `codes` and `distances` have an entry for each state that is not silent.
+    """
 
     divergence: float
     correlation: float
@@ -104,7 +110,10 @@ class Resemblance:
         return float(self._probabilities[visits[:-1], visits[1:]][joined].mean())
 
     def _sample(self, pools: list[np.ndarray], quota: int, rng: np.random.Generator) -> np.ndarray:
-        """Draw evoked steps in random order, so that a tie favours no label. A repeated state could never win."""
+        """Draw evoked steps in random order, so that a tie favours no label.
+
+        A repeated state could never win.
+        """
         drawn = [rng.choice(pool, min(quota, len(pool)), replace=False) for pool in pools]
         steps = rng.permutation(np.concatenate(drawn))
         packed = np.ascontiguousarray(np.packbits(self._evoked[steps], axis=1))
@@ -136,7 +145,10 @@ class Resemblance:
 
 
 def visits_of(codes: np.ndarray, stretch: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the label of each stay in one state, and whether each but the last leads straight to the next."""
+    """Return the label of each stay in one state, and which stays are joined.
+
+    Each but the last is joined if it leads straight to the next.
+    """
     arrivals = np.r_[True, (np.diff(codes) != 0) | (np.diff(stretch) != 0)]
     return codes[arrivals], np.diff(stretch[arrivals]) == 0
 

@@ -128,7 +128,8 @@ def _match_units(resting: SpikeData, driven: SpikeData) -> tuple[SpikeData, Spik
             raise InputError(f"the unit {lone[0]!r} is in only one of the two rasters")
         if set(resting.names).isdisjoint(names):
             raise InputError(
-                f"rest and trials share no unit: one has {resting.names[0]!r}, the other {names[0]!r}",
+                "rest and trials share no unit: "
+                f"one has {resting.names[0]!r}, the other {names[0]!r}",
             )
         names = tuple(in_natural_order(list({*resting.names, *names})))
     if resting.named and driven.named:
@@ -198,7 +199,8 @@ def _require_apart(rest: np.ndarray | None, trials: pd.DataFrame) -> None:
     """Refuse to compare evoked activity with itself."""
     if rest is None:
         raise InputError(
-            "one session was given for both rest and trials, so say when it was at rest: rest_epochs",
+            "one session was given for both rest and trials, so say when it was at rest: "
+            "rest_epochs",
         )
     if len(shared := intersect(rest, _spans(trials))):
         start, stop = shared[0]
@@ -216,7 +218,10 @@ def _in_steps(data: SpikeData, epochs: Any) -> tuple[SpikeData, Any]:
 
 
 def _width(bin_width: Any, data: SpikeData, driven: SpikeData) -> float:
-    """Return the bin width in the unit of `data`. A plain number is in the unit of the evoked times."""
+    """Return the bin width in the unit of `data`.
+
+    A plain number is in the unit of the evoked times.
+    """
     width = as_width(bin_width, driven.seconds)
     if data.seconds and driven.seconds:
         width *= driven.seconds / data.seconds

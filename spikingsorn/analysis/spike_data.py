@@ -1,4 +1,4 @@
-"""One form for a population's activity, and its making from rasters and from other packages' objects."""
+"""One form for a population's activity, made from rasters or other packages' objects."""
 
 import re
 from collections.abc import Sequence
@@ -80,7 +80,10 @@ class SpikeData:
         frames: ArrayLike | None = None,
         seconds: float | None = None,
     ) -> Self:
-        """Take steps × units of 0 and 1. `frames` is the time of each step, by default its number."""
+        """Take steps × units of 0 and 1.
+
+        `frames` is the time of each step, by default its number.
+        """
         raster = as_raster(raster)
         frames = (
             np.arange(len(raster), dtype=float)
@@ -100,7 +103,10 @@ class SpikeData:
         return cls(frames[steps], units, known, names is not None, seconds, observed, frames)
 
     def steps_at(self, times: np.ndarray) -> np.ndarray:
-        """Return the number of the first frame at or after each time. The frames' clock may jitter."""
+        """Return the number of the first frame at or after each time.
+
+        The frames' clock may jitter.
+        """
         if self.frames is None:
             raise InputError("spike times need a bin width")
         slack = 1e-3 * np.min(np.diff(self.frames), initial=1.0)
@@ -120,7 +126,10 @@ class SpikeData:
         )
 
     def with_units(self, names: Sequence[str]) -> Self:
-        """Return the spikes of the units `names`, in that order. A unit that is new here has none."""
+        """Return the spikes of the units `names`, in that order.
+
+        A unit that is new here has none.
+        """
         if tuple(names) == self.names:
             return self
         units = pd.Index(names).get_indexer(self.names)[self.units]
@@ -189,7 +198,7 @@ def _from_recording(recording: Any, population: str) -> SpikeData:
 
 
 def shown_symbols(recording: Any) -> pd.DataFrame | None:
-    """Return the start, stop and label, in seconds, of each run of one symbol in a recording of ours."""
+    """Return each run of one symbol in a recording: start and stop in seconds, and label."""
     symbols = np.asarray(recording.symbols)
     if not (symbols >= 0).any():
         return None

@@ -38,7 +38,10 @@ class Tested(NamedTuple):
 
 
 def against_null(value: float, null: np.ndarray, sign: int = 1) -> Tested:
-    """Hold `value` against the values of surrogates. `sign` is 1 if high values speak against the null, else -1."""
+    """Hold `value` against the values of surrogates.
+
+    `sign` is 1 if high values speak against the null, else -1.
+    """
     if np.isnan(value) or np.isnan(null).all():
         return Tested(value, np.nan, np.nan, np.nan, np.nan)
     # Ties, and surrogates on which the measure is undefined, count for the null.
@@ -61,7 +64,9 @@ def surrogate_rasters(
     null: str = "coupling",
     epochs: Any = None,
 ) -> Iterator[np.ndarray]:
-    """Return an iterator over `number` surrogates of a steps × units raster. Steps outside `epochs` stay as they are.
+    """Return an iterator over `number` surrogates of a steps × units raster.
+
+    Steps outside `epochs` stay as they are.
 
     "marginals" keeps each unit's rate and each step's population count (Okun et al. 2012).
     "coupling" keeps them too, and also each unit's rate at each population count. A unit that
@@ -123,10 +128,10 @@ def _period_edges(epoch: np.ndarray) -> list[int]:
 
 
 def _trade(by_unit: np.ndarray, strata: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Return units × steps after rounds of the curveball algorithm (Strona et al. 2014), within sorted strata.
+    """Return units × steps after rounds of the curveball algorithm (Strona et al. 2014).
 
-    The units are paired. Among a stratum's steps in which just one of a pair fires, it is drawn
-    anew which one.
+    It works within strata, which must be sorted. The units are paired. Among a stratum's steps in
+    which just one of a pair fires, it is drawn anew which one.
     """
     by_unit = np.array(by_unit, order="C")
     pairs = len(by_unit) // 2
@@ -172,7 +177,10 @@ def _reorder(
     adjacent: list[bool],
     rng: np.random.Generator,
 ) -> np.ndarray:
-    """Exchange visits that are far apart, and neighbours too: in ABCABC no distant exchange is allowed."""
+    """Exchange visits that are far apart, and neighbours too.
+
+    Both are needed, since in ABCABC no distant exchange is allowed.
+    """
     visits = visits.copy()
     for neighbours in adjacent:
         # Every third place, so that no exchange touches the surroundings of another.

@@ -1,4 +1,4 @@
-"""Times as users hold them: plain numbers, or quantities of Neo, Brian2 and NumPy, in any precision."""
+"""Times as users hold them: plain numbers or Neo, Brian2 and NumPy quantities, in any precision."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ EDGE_SLACK = 1e-6
 
 
 def split_unit(value: Any, name: str = "the times") -> tuple[np.ndarray, float | None]:
-    """Return the numbers in `value`, and the seconds that 1 stands for, or None if they have no unit.
+    """Return the numbers in `value`, and the seconds that 1 stands for (None without a unit).
 
     Single precision is kept, because `rounding_error` needs to know of it.
     """

@@ -1,4 +1,7 @@
-"""The fall of variability at a stimulus's onset, apart from the rise in rate (Churchland et al. 2010)."""
+"""The fall of variability at a stimulus's onset, apart from the rise in rate.
+
+The method is that of Churchland et al. (2010).
+"""
 
 from dataclasses import dataclass
 
@@ -18,7 +21,10 @@ MEAN_CLASSES = 20
 
 @dataclass(frozen=True)
 class OnsetCounts:
-    """Spike counts (2 × trials × units) in a `window` before and after each onset, and the trials' labels."""
+    """Spike counts in a `window` before and after each onset, and the trials' labels.
+
+    `counts` is 2 × trials × units.
+    """
 
     counts: np.ndarray
     labels: np.ndarray
@@ -26,17 +32,18 @@ class OnsetCounts:
 
 
 def mean_matched_fano(counts: ArrayLike, labels: ArrayLike | None = None) -> np.ndarray:
-    """Return a Fano factor for each window of `counts` (windows × trials × units), at equal mean counts.
+    """Return a Fano factor for each window, at equal mean counts.
 
-    Each unit under each of the trials' `labels` gives a mean m and a variance s per window. The
-    windows are cut to their greatest common histogram of means. The published method drops points
-    at random and averages over repeats; here each point is weighted by its chance k of staying, so
-    F = Σ k (s / m) / Σ k.
+    `counts` is windows × trials × units. Each unit under each of the trials' `labels` gives a mean
+    m and a variance s per window. The windows are cut to their greatest common histogram of means.
+    The published method drops points at random and averages over repeats; here each point is
+    weighted by its chance k of staying, so F = Σ k (s / m) / Σ k.
     """
     counts = np.asarray(counts, dtype=float)
     if counts.ndim != 3 or not (np.isfinite(counts) & (counts >= 0)).all():
         raise InputError(
-            "counts must be a windows × trials × units array of finite numbers that are not negative",
+            "counts must be a windows × trials × units array of finite numbers "
+            "that are not negative",
         )
     labels = np.zeros(counts.shape[1]) if labels is None else as_labels(labels, counts.shape[1])
     groups = [
@@ -67,7 +74,10 @@ def count_around_onsets(
     known: np.ndarray,
     width: float,
 ) -> OnsetCounts | None:
-    """Count spikes around the onsets that follow recorded time without a stimulus, if there are enough of them."""
+    """Count spikes around the onsets that follow recorded time without a stimulus.
+
+    Return None if there are too few of them.
+    """
     starts, stops = trials.start.to_numpy(), trials.stop.to_numpy()
     epoch = epoch_of(starts + width / 2, known)
     free_since = np.maximum(known[epoch, 0], np.r_[-np.inf, stops[:-1]])

@@ -1,6 +1,7 @@
-"""Unsupervised learners of efficient codes, as scikit-learn estimators, with the data and measures that go with them.
+"""Unsupervised learners of efficient codes, with the data and measures that go with them.
 
-What `transform` returns is a samples × units array, which can drive a network as it is.
+The learners are scikit-learn estimators. What `transform` returns is a samples × units array, which
+can drive a network as it is.
 """
 
 from spikingsorn.coding.autoencoder import Autoencoder

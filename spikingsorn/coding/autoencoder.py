@@ -31,15 +31,18 @@ def backpropagate(
 
 
 class Autoencoder(Learner):
-    """y = σ(Wx + b) and z = σ(Vy + c), trained by gradient descent on E = ½ Σ ‖x − z‖² over all samples at once.
+    """A network y = σ(Wx + b), z = σ(Vy + c) that learns to reproduce its input.
 
-    A sigmoid can only give values between 0 and 1, so each feature is first scaled to that range, and
-    `inverse_transform` scales it back. Binary data stay as they are.
+    It is trained by gradient descent on E = ½ Σ ‖x − z‖² over all samples at once.
+
+    A sigmoid can only give values between 0 and 1, so each feature is first scaled to that range,
+    and `inverse_transform` scales it back. Binary data stay as they are.
 
     Parameters
     ----------
     n_components : the number of hidden units.
-    learning_rate : η. E is a sum over samples, so the default is 16 / samples: 2 for the 8-3-8 problem.
+    learning_rate : η. E is a sum over samples, so the default is 16 / samples: 2 for the 8-3-8
+        problem.
     n_steps : the number of epochs.
     bias : whether b and c are learned. Without them the 8-3-8 problem is not solved.
 
@@ -89,10 +92,12 @@ class Autoencoder(Learner):
                     c += eta * dc
             errors[-1], _ = backpropagate(x, W, b, V, c)
 
-        # Too large a step does not overflow here. It drives the sigmoids into their flat ends, where learning stops.
+        # Too large a step does not overflow here. It drives the sigmoids into their flat ends,
+        # where learning stops.
         if errors[-1] > 1.01 * np.sum((x - x.mean(axis=0)) ** 2) / 2 > 0:
             warnings.warn(
-                f"Autoencoder does worse than always giving the mean: lower learning_rate={eta:g}, or raise n_steps",
+                "Autoencoder does worse than always giving the mean: "
+                f"lower learning_rate={eta:g}, or raise n_steps",
                 ConvergenceWarning,
                 stacklevel=2,
             )
@@ -111,7 +116,10 @@ class Autoencoder(Learner):
         return expit(self.scaler_.transform(X) @ self.components_.T + self.hidden_bias_)
 
     def inverse_transform(self, Y: ArrayLike) -> np.ndarray:
-        """Return the outputs z for hidden activities Y, samples × features, in the units of the data."""
+        """Return the outputs z for hidden activities Y, in the units of the data.
+
+        The result is samples × features.
+        """
         check_is_fitted(self)
         z = expit(check_array(Y) @ self.decoder_.T + self.output_bias_)
         return self.scaler_.data_min_ + z * self.scaler_.data_range_

@@ -8,7 +8,10 @@ from spikingsorn.coding.base import Seed, check_count, check_number, square_filt
 
 
 def bar_patterns(side: int = 8) -> np.ndarray:
-    """Return the 2·side single bars as rows of side² pixels: the horizontal ones from the top, then the vertical."""
+    """Return the 2·side single bars as rows of side² pixels.
+
+    The horizontal ones come first, from the top, and then the vertical.
+    """
     check_count(side=side, least=2)
     return np.vstack([np.repeat(np.eye(side), side, axis=1), np.tile(np.eye(side), side)])
 
@@ -16,7 +19,9 @@ def bar_patterns(side: int = 8) -> np.ndarray:
 def random_bars(
     n_samples: int, side: int = 8, *, probability: float | None = None, random_state: Seed = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Light each bar independently with `probability` (1 / side by default). Pixels are 0 or 1, at crossings too.
+    """Light each bar independently with `probability` (1 / side by default).
+
+    Pixels are 0 or 1, at crossings too.
 
     Returns the images (samples × side²) and which bars each holds (samples × 2·side, boolean).
     """
@@ -33,11 +38,11 @@ def moving_bar(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Move one bar up, down, left or right by a pixel per frame, wrapping at the edges.
 
-    With probability `restart` per frame, it starts again from a random place in a random direction. One frame
-    therefore says nothing of the direction, and two frames say all.
+    With probability `restart` per frame, it starts again from a random place in a random direction.
+    One frame therefore says nothing of the direction, and two frames say all.
 
-    Returns the frames (frames × side²), the row of `bar_patterns` that each shows, and its age: the number of
-    frames since the last start.
+    Returns the frames (frames × side²), the row of `bar_patterns` that each shows, and its age: the
+    number of frames since the last start.
     """
     bars = bar_patterns(side)
     check_count(n_frames=n_frames)
@@ -52,9 +57,9 @@ def moving_bar(
 
 
 def find_bars(weights: ArrayLike) -> np.ndarray:
-    """For each row of `bar_patterns`, return a unit whose largest weights are exactly that bar's pixels, or −1.
+    """Return for each row of `bar_patterns` a unit that has found it, or −1.
 
-    `weights` is units × side².
+    Such a unit's largest weights are exactly that bar's pixels. `weights` is units × side².
     """
     Q, side = square_filters(weights)
     on_bar = bar_patterns(side).astype(bool)

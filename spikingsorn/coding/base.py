@@ -1,4 +1,4 @@
-"""What the learners share: checks of parameters and data, and the loop that presents samples one at a time."""
+"""What the learners share: checks of parameters and data, and the loop over single samples."""
 
 import copy
 import math
@@ -17,7 +17,8 @@ from spikingsorn.errors import InputError, unknown
 
 Seed = int | np.random.RandomState | None
 
-BLOCK = 1024  # samples handled at a time: small enough to stay in the cache, large enough to hide Python
+# Samples handled at a time: few enough to stay in the cache, and enough to hide Python.
+BLOCK = 1024
 
 
 def check_count(*, least: int = 1, **values: Any) -> None:
@@ -28,7 +29,7 @@ def check_count(*, least: int = 1, **values: Any) -> None:
 
 
 def check_number(*, zero: bool = False, most: float = math.inf, **values: Any) -> None:
-    """Refuse any of `values` that is not finite and within (0, most], or [0, most] if `zero` is allowed."""
+    """Refuse any of `values` that is not finite and within (0, most], or [0, most] with `zero`."""
     for name, value in values.items():
         if not (
             isinstance(value, Real)
@@ -58,7 +59,7 @@ def square_filters(filters: ArrayLike) -> tuple[np.ndarray, int]:
 
 
 class Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
-    """A transformer whose output units have their weights in the rows of `components_` (units × features)."""
+    """A transformer with its units' weights in the rows of `components_` (units × features)."""
 
     components_: np.ndarray
 
@@ -78,18 +79,22 @@ class Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     @contextmanager
     def _refusing_divergence(self, rate: str = "learning_rate") -> Iterator[None]:
-        """Stop at the first overflow and name the parameter to lower, so that no NaN reaches the user."""
+        """Stop at the first overflow and name the parameter to lower, rather than return NaN."""
         try:
             with np.errstate(over="raise", invalid="raise", divide="raise", under="ignore"):
                 yield
         except (FloatingPointError, np.linalg.LinAlgError) as error:
             raise InputError(
-                f"{type(self).__name__} diverged with {rate}={getattr(self, rate)!r}: lower it, or scale the data down"
+                f"{type(self).__name__} diverged with {rate}={getattr(self, rate)!r}: "
+                "lower it, or scale the data down"
             ) from error
 
 
 class OnlineLearner(Learner):
-    """A learner that changes its weights after every sample. A subclass gives `_start` and `_learn`."""
+    """A learner that changes its weights after every sample.
+
+    A subclass gives `_start` and `_learn`.
+    """
 
     _least_steps: ClassVar[
         int
@@ -109,7 +114,7 @@ class OnlineLearner(Learner):
         raise NotImplementedError
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:
-        """Learn afresh from `n_steps` rows of X (samples × features), going through X in shuffled passes."""
+        """Learn afresh from `n_steps` rows of X (samples × features), in shuffled passes."""
         self._check_parameters()
         X = self._training_data(X)
         steps = max(len(X), self._least_steps) if self.n_steps is None else self.n_steps
@@ -123,7 +128,10 @@ class OnlineLearner(Learner):
         return self._present(X, order[:steps])
 
     def partial_fit(self, X: ArrayLike, y: None = None) -> Self:
-        """Go on learning from each row of X once, in order. A call that diverges leaves the weights as they were."""
+        """Go on learning from each row of X once, in order.
+
+        A call that diverges leaves the weights as they were.
+        """
         self._check_parameters()
         first = not self.__sklearn_is_fitted__()
         X = self._training_data(X, reset=first)

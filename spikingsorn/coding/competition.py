@@ -7,7 +7,8 @@ from scipy.spatial.distance import cdist
 from spikingsorn.coding.base import OnlineLearner, Seed, check_choice, check_count, check_number
 from spikingsorn.errors import InputError
 
-# Each maps inputs (samples × features) and weights (units × features) to the winning unit of each sample.
+# Each maps inputs (samples × features) and weights (units × features) to the winning unit of each
+# sample.
 WINNERS = {
     "nearest": lambda X, W: cdist(X, W, "sqeuclidean").argmin(axis=1),
     "dot": lambda X, W: (X @ W.T).argmax(axis=1),
@@ -17,17 +18,20 @@ WINNERS = {
 class WinnerTakeAll(OnlineLearner):
     """Units compete for each input. The winner has y_i = 1, the rest 0, and Δw_i = η y_i (x − w_i).
 
-    Summed over the inputs, this descends the energy E = ½ Σ ‖x − w_winner‖², whose fixed points are cluster means.
+    Summed over the inputs, this descends the energy E = ½ Σ ‖x − w_winner‖², whose fixed points are
+    cluster means.
 
     Parameters
     ----------
     n_components : the number of units.
-    winner : "nearest" picks the smallest ‖x − w_i‖, which makes the rule online k-means. "dot" picks the largest
-        w_i·x, as a neuron would; it lowers E only if the weight vectors are about equally long.
-    init : "farthest" starts one unit on a random sample and each next on the sample farthest from those chosen;
-        "samples" starts on random samples, and "sphere" on random unit vectors.
+    winner : "nearest" picks the smallest ‖x − w_i‖, which makes the rule online k-means. "dot"
+        picks the largest w_i·x, as a neuron would; it lowers E only if the weight vectors are about
+        equally long.
+    init : "farthest" starts one unit on a random sample and each next on the sample farthest from
+        those chosen; "samples" starts on random samples, and "sphere" on random unit vectors.
     learning_rate, decay_steps : η = learning_rate / (1 + t / decay_steps); None keeps it constant.
-    n_steps : how many samples `fit` presents; by default all of them, repeated to make 4,000 if there are fewer.
+    n_steps : how many samples `fit` presents; by default all of them, repeated to make 4,000 if
+        there are fewer.
 
     Attributes
     ----------

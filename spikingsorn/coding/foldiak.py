@@ -1,4 +1,4 @@
-"""Földiák's network, which learns a sparse code with Hebbian, anti-Hebbian and threshold plasticity."""
+"""Földiák's network: a sparse code from Hebbian, anti-Hebbian and threshold plasticity."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -32,8 +32,10 @@ class Foldiak(OnlineLearner):
     alpha, beta, gamma : the three learning rates.
     steepness : λ.
     warm_up : for this many first samples only the thresholds learn, with γ = 0.1.
-    settling_steps, time_step : of Euler's method for y*. A step near 1 makes the units oscillate together.
-    n_steps : how many samples `fit` presents; by default all of them, repeated to make 3,100 if there are fewer.
+    settling_steps, time_step : of Euler's method for y*. A step near 1 makes the units oscillate
+        together.
+    n_steps : how many samples `fit` presents; by default all of them, repeated to make 3,100 if
+        there are fewer.
 
     Attributes
     ----------

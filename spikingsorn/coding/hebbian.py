@@ -1,4 +1,4 @@
-"""Hebbian learning: the linear rule and its eigenmodes, Oja's and Sanger's rules, and the non-linear rule."""
+"""Hebbian learning: the linear rule and its eigenmodes, Oja's, Sanger's and the non-linear rule."""
 
 from collections.abc import Callable
 from typing import Self
@@ -37,8 +37,8 @@ class _LinearUnits(Learner):
 class LinearHebb(_LinearUnits):
     """Hebb's rule for a linear unit y = w·x, averaged over the inputs: dw/dt = ⟨yx⟩ = Cw.
 
-    In the basis of C's eigenvectors, v = Eᵀw, each mode grows on its own: v_i(t) = v_i(0) exp(λ_i t). So w turns
-    towards the first principal component and grows without bound.
+    In the basis of C's eigenvectors, v = Eᵀw, each mode grows on its own: v_i(t) = v_i(0) exp(λ_i
+    t). So w turns towards the first principal component and grows without bound.
 
     Parameters
     ----------
@@ -80,8 +80,8 @@ class LinearHebb(_LinearUnits):
 class _OnlineHebb(_LinearUnits, OnlineLearner):
     """Feeds a rule with centred samples and a falling learning rate.
 
-    The mean and the variance are those of the samples so far, so the weights do not depend on how a stream is
-    cut into calls of `partial_fit`.
+    The mean and the variance are those of the samples so far, so the weights do not depend on how a
+    stream is cut into calls of `partial_fit`.
     """
 
     _least_steps = 20_000
@@ -113,7 +113,8 @@ class _OnlineHebb(_LinearUnits, OnlineLearner):
         self.mean_, self.total_variance_ = means[-1].copy(), variances[-1]
 
         if self.learning_rate is None:
-            # η‖x‖² is held to ½ at most, so that no outlier can throw the weights out of their stable range.
+            # η‖x‖² is held to ½ at most, so that no outlier can throw the weights out of their
+            # stable range.
             scale = np.maximum(variances / 0.08, power / 0.5)
             rates = 1 / np.where(scale > 0, scale, np.inf)
         else:
@@ -132,9 +133,11 @@ class Sanger(_OnlineHebb):
     Parameters
     ----------
     n_components : the number of output units.
-    learning_rate : η at the start. By default 0.08 over the total variance, which is stable at any scale.
+    learning_rate : η at the start. By default 0.08 over the total variance, which is stable at any
+        scale.
     decay_steps : η falls as 1 / (1 + t / decay_steps); None keeps it constant.
-    n_steps : how many samples `fit` presents; by default all of them, repeated to make 20,000 if there are fewer.
+    n_steps : how many samples `fit` presents; by default all of them, repeated to make 20,000 if
+        there are fewer.
 
     Attributes
     ----------
@@ -167,7 +170,8 @@ class Sanger(_OnlineHebb):
 class Oja(_OnlineHebb):
     """Oja's rule for one linear unit y = w·x: Δw = η y (x − y w).
 
-    w approaches the first principal component, with unit length. Parameters and attributes are as for `Sanger`.
+    w approaches the first principal component, with unit length. Parameters and attributes are as
+    for `Sanger`.
     """
 
     n_components = 1
@@ -193,15 +197,16 @@ class Oja(_OnlineHebb):
 
 
 class NonlinearHebb(_OnlineHebb):
-    """Hebb's rule for one non-linear unit y = f(w·x): Δw = η y x, after which w is scaled to unit length.
+    """Hebb's rule for one non-linear unit y = f(w·x): Δw = η y x.
 
-    f brings in moments above the second, so the rule finds structure in whitened data, where a linear unit has no
-    preferred direction. Put `Whitening` before it. `transform` returns the projection w·x, before f.
+    After each step, w is scaled to unit length. f brings in moments above the second, so the rule
+    finds structure in whitened data, where a linear unit has no preferred direction. Put
+    `Whitening` before it. `transform` returns the projection w·x, before f.
 
     Parameters
     ----------
-    nonlinearity : f, as "cube", "tanh", "linear" or a function. "cube" seeks a heavy-tailed source; "tanh" avoids
-        those, and seeks a light-tailed one.
+    nonlinearity : f, as "cube", "tanh", "linear" or a function. "cube" seeks a heavy-tailed source;
+        "tanh" avoids those, and seeks a light-tailed one.
 
     The other parameters and the attributes are as for `Sanger`.
     """

@@ -12,7 +12,8 @@ from sklearn.utils import check_array, check_random_state
 from spikingsorn.coding.base import Seed, check_count
 from spikingsorn.errors import InputError, import_extra
 
-# These six are inside scikit-image's wheel, so nothing is downloaded. Each is CC0 or in the public domain.
+# These six are inside scikit-image's wheel, so nothing is downloaded. Each is CC0 or in the public
+# domain.
 PHOTOGRAPHS = ("camera", "grass", "gravel", "chelsea", "coffee", "astronaut")
 LUMINANCE = (0.2125, 0.7154, 0.0721)
 
@@ -27,15 +28,19 @@ def _grey(image: Image.Image) -> np.ndarray:
 
 
 def photographs() -> dict[str, np.ndarray]:
-    """Return six photographs by name, as grey arrays (rows × columns) from 0 to 1. Needs the `images` extra."""
+    """Return six photographs by name, as grey arrays (rows × columns) from 0 to 1.
+
+    Needs the `images` extra.
+    """
     data = import_extra("skimage.data", "images")
     return {name: _grey(Image.fromarray(getattr(data, name)())) for name in PHOTOGRAPHS}
 
 
 def read_image(path: str | os.PathLike[str]) -> np.ndarray:
-    """Read a PNG, JPEG, TIFF or other image as a grey array (rows × columns), upright, with transparency as white.
+    """Read a PNG, JPEG, TIFF or other image as a grey array (rows × columns).
 
-    8-bit and 16-bit values are scaled to run from 0 to 1; 32-bit values are kept. Of several frames, the first is read.
+    It is turned upright, and transparency is white. 8-bit and 16-bit values are scaled to run from
+    0 to 1; 32-bit values are kept. Of several frames, the first is read.
     """
     try:
         with Image.open(path) as image:
@@ -60,7 +65,10 @@ def standardize(image: ArrayLike) -> np.ndarray:
 def sample_patches(
     images: Sequence[ArrayLike], n_patches: int, side: int, *, random_state: Seed = None
 ) -> np.ndarray:
-    """Cut square patches at random places, equally many from each grey image. Returns patches × side², shuffled."""
+    """Cut square patches at random places, equally many from each grey image.
+
+    Returns patches × side², shuffled.
+    """
     check_count(n_patches=n_patches, side=side)
     if len(images) == 0:
         raise InputError("there are no images to cut patches from")
@@ -70,7 +78,8 @@ def sample_patches(
     for index, (image, share) in enumerate(zip(images, shares, strict=True)):
         if np.ndim(image) != 2 or min(np.shape(image)) < side:
             raise InputError(
-                f"image {index} has shape {np.shape(image)}: give a list of grey images of at least {side} × {side}"
+                f"image {index} has shape {np.shape(image)}: "
+                f"give a list of grey images of at least {side} × {side}"
             )
         windows = sliding_window_view(np.asarray(image), (side, side))
         rows, columns = random.randint(windows.shape[:2], size=(len(share), 2)).T

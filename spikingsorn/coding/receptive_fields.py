@@ -1,4 +1,4 @@
-"""Describe square filters as a physiologist would: ON or OFF, centre and surround, and their mosaics."""
+"""Describe square filters as a physiologist would: ON or OFF, centre and surround, mosaics."""
 
 import itertools
 
@@ -15,9 +15,12 @@ SURROUND_RATIOS = (1.5, 2.0, 3.0)
 
 
 def fit_receptive_fields(filters: ArrayLike) -> pd.DataFrame:
-    """Fit two concentric Gaussians to each row of `filters` (cells × side²), and return one row per cell.
+    """Fit two concentric Gaussians to each row of `filters` (cells × side²).
 
-    type : "ON" if the weight of largest magnitude is positive, else "OFF". OFF filters are flipped before the fit.
+    The result has one row per cell, with these columns:
+
+    type : "ON" if the weight of largest magnitude is positive, else "OFF". OFF filters are flipped
+        before the fit.
     row, column : the centre, which is the centroid of the weights above half the peak.
     width : the standard deviation of the central Gaussian, searched from 0.4 to 3 pixels.
     surround : the amplitude of the wider Gaussian, which is 1.5, 2 or 3 times as wide.
@@ -57,10 +60,11 @@ def fit_receptive_fields(filters: ArrayLike) -> pd.DataFrame:
 
 
 def mosaic_spacing(fields: pd.DataFrame) -> tuple[float, float]:
-    """Return the median distance in pixels to the nearest centre of the same type, and of the opposite type.
+    """Return the median distance to the nearest centre of the same type, and of the opposite.
 
-    `fields` comes from `fit_receptive_fields`. Two independent mosaics keep the first large and the second small.
-    A cell with no such neighbour counts as infinitely far from one.
+    Both are in pixels. `fields` comes from `fit_receptive_fields`. Two independent mosaics keep the
+    first large and the second small. A cell with no such neighbour counts as infinitely far from
+    one.
     """
     distances = cdist(fields[["row", "column"]], fields[["row", "column"]])
     np.fill_diagonal(distances, np.inf)

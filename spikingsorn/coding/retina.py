@@ -21,7 +21,7 @@ def rectify(y: np.ndarray, a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np
 
 
 class _Adam:
-    """Turns gradients into steps of about unit size (Kingma and Ba's method, with its usual constants)."""
+    """Turns gradients into steps of about unit size (Kingma and Ba, with the usual constants)."""
 
     def __init__(self) -> None:
         self.mean: np.ndarray | float = 0.0
@@ -36,23 +36,29 @@ class _Adam:
 
 
 class Retina(Learner):
-    """Noisy cells that carry as much information as they can for a fixed firing rate (Karklin and Simoncelli 2011).
+    """Noisy cells that carry as much information as they can for a fixed firing rate.
+
+    The model is that of Karklin and Simoncelli (2011):
 
         y = W(x + n_x),    r_j = f_j(y_j) + n_r,    maximise I(X; R) − Σ_j λ_j ⟨r_j⟩
 
-    The noises are white and Gaussian, each row of W has unit length, and λ_j is tuned so that ⟨r_j⟩ = 1. Taking x
-    for Gaussian with covariance C, and f for linear around each input with slopes G = diag(f′(y)), gives
+    The noises are white and Gaussian, each row of W has unit length, and λ_j is tuned so that
+    ⟨r_j⟩ = 1. Taking x for Gaussian with covariance C, and f for linear around each input with
+    slopes G = diag(f′(y)), gives
 
-        I = ½ ⟨ln det M₁ − ln det M₀⟩,    M_k = G K_k G + σ_r² I,    K₁ = W(C + σ_x² I)Wᵀ,    K₀ = σ_x² WWᵀ.
+        I = ½ ⟨ln det M₁ − ln det M₀⟩,    M_k = G K_k G + σ_r² I,
+        K₁ = W(C + σ_x² I)Wᵀ,    K₀ = σ_x² WWᵀ.
 
-    The paper learns the shape of each f. Here f is a soft rectifier (see `rectify`), so rectification is assumed,
-    and only its gain eᵃ and its threshold b are learned. The default noise suits pixels of unit variance.
+    The paper learns the shape of each f. Here f is a soft rectifier (see `rectify`), so
+    rectification is assumed, and only its gain eᵃ and its threshold b are learned. The default
+    noise suits pixels of unit variance.
 
     Parameters
     ----------
     n_components : the number of cells.
     input_noise, output_noise : σ_x and σ_r.
-    learning_rate, n_steps, batch_size : of the Adam ascent. The rate falls over the last 30% of the steps.
+    learning_rate, n_steps, batch_size : of the Adam ascent. The rate falls over the last 30% of the
+        steps.
     verbose : whether to show a progress bar.
 
     Attributes
@@ -101,7 +107,8 @@ class Retina(Learner):
         with self._refusing_divergence():
             for step in trange(self.n_steps, disable=not self.verbose, unit="step", leave=False):
                 x = self._add_noise(X[random.randint(len(X), size=self.batch_size)], random)
-                # The smoothed excess rate damps the price. Penalising each batch's own would punish variance too.
+                # The smoothed excess rate damps the price. Penalising each batch's own would punish
+                # variance too.
                 rates, (dW, da, db) = self._gradient(x, W, a, b, price + 0.2 * excess)
                 dW -= W * np.sum(dW * W, axis=1, keepdims=True)  # a filter may turn, but not grow
 
@@ -119,7 +126,10 @@ class Retina(Learner):
         return X - self.mean_ + random.normal(0, self.input_noise, X.shape)
 
     def _channel(self, W: np.ndarray, g: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Return W times the input's covariance, K and M, each stacked as (signal and noise, noise alone)."""
+        """Return W times the input's covariance, K and M.
+
+        Each is stacked as (signal and noise, noise alone).
+        """
         noise = self.input_noise**2 * W
         WC = np.stack([W @ self.covariance_ + noise, noise])
         K = WC @ W.T
@@ -129,7 +139,10 @@ class Retina(Learner):
     def _gradient(
         self, x: np.ndarray, W: np.ndarray, a: np.ndarray, b: np.ndarray, price: np.ndarray
     ) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
-        """Return the mean rates for noisy patches x, and the gradient of I − Σ price ⟨f⟩ in (W, a, b)."""
+        """Return the mean rates, and the gradient of I − Σ price ⟨f⟩ in (W, a, b).
+
+        The patches x have their noise already.
+        """
         f, g = rectify(x @ W.T, a, b)
         WC, K, M = self._channel(W, g)
         PG = np.linalg.inv(M) * g[:, None, :]
@@ -147,7 +160,10 @@ class Retina(Learner):
         return rectify(y, self.log_gains_, self.thresholds_)[0]
 
     def score(self, X: ArrayLike, y: None = None) -> float:
-        """Return the information I(X; R) in bits per patch, with input noise drawn from `random_state`."""
+        """Return the information I(X; R) in bits per patch.
+
+        The input noise is drawn from `random_state`.
+        """
         X, random, nats = self._new_data(X), check_random_state(self.random_state), 0.0
         for block in gen_batches(len(X), self.batch_size):
             _, g = rectify(

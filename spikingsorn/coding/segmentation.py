@@ -1,7 +1,7 @@
 """Words from unspaced text, by redundancy reduction.
 
-This is a reconstruction of the principle in Redlich (1993), that features can be chosen in stages by a local
-measure of the redundancy they remove. It is not his published procedure.
+This is a reconstruction of the principle in Redlich (1993), that features can be chosen in stages
+by a local measure of the redundancy they remove. It is not his published procedure.
 """
 
 import heapq
@@ -22,11 +22,12 @@ from spikingsorn.errors import InputError
 
 
 class Segmenter(BaseEstimator):
-    """Learn a vocabulary that encodes a text briefly, by fusing tokens that keep occurring side by side.
+    """Learn a vocabulary that encodes a text briefly, by fusing tokens that often adjoin.
 
-    Starting from single letters, each stage fuses the adjacent pairs that save most bits (see `fusion_saving`), if
-    the saving pays for spelling the new token. It then parses the letters afresh in the cheapest way, which lets
-    earlier mistakes fall out of use. Frequent phrases fuse as words do, since that too shortens the code.
+    Starting from single letters, each stage fuses the adjacent pairs that save most bits (see
+    `fusion_saving`), if the saving pays for spelling the new token. It then parses the letters
+    afresh in the cheapest way, which lets earlier mistakes fall out of use. Frequent phrases fuse
+    as words do, since that too shortens the code.
 
     Parameters
     ----------
@@ -51,7 +52,10 @@ class Segmenter(BaseEstimator):
         self.verbose = verbose
 
     def fit(self, text: str, y: None = None) -> Self:
-        """Learn from `text`, in which every character is a letter. `"".join(split_words(prose))` prepares one."""
+        """Learn from `text`, in which every character is a letter.
+
+        `"".join(split_words(prose))` prepares one.
+        """
         check_number(price=self.price, zero=True)
         check_count(n_stages=self.n_stages, max_length=self.max_length)
         letters = _Letters(text)
@@ -72,7 +76,10 @@ class Segmenter(BaseEstimator):
         return self
 
     def transform(self, text: str) -> list[str]:
-        """Cut `text` into the tokens that encode it most briefly. Letters never seen before stand alone."""
+        """Cut `text` into the tokens that encode it most briefly.
+
+        Letters never seen before stand alone.
+        """
         check_is_fitted(self)
         tokens, parse, _ = _Letters(text).parse(Counter(self.vocabulary_))
         return [tokens[index] for index in parse.tolist()]
@@ -106,9 +113,11 @@ class Segmenter(BaseEstimator):
 def fusion_saving(
     N: int, n: np.ndarray, c_a: np.ndarray, c_b: np.ndarray, c_ab: np.ndarray, same: np.ndarray
 ) -> np.ndarray:
-    """Return the bits saved by fusing n adjacent pairs (a, b) in a parse of N tokens, given the counts of a, b and ab.
+    """Return the bits saved by fusing n adjacent pairs (a, b) in a parse of N tokens.
 
-    F = φ(N) − φ(N − n) + φ(c_ab + n) − φ(c_ab) + φ(c_a − n) − φ(c_a) + φ(c_b − n) − φ(c_b)
+    With c the counts of a, b and ab, that is
+
+        F = φ(N) − φ(N − n) + φ(c_ab + n) − φ(c_ab) + φ(c_a − n) − φ(c_a) + φ(c_b − n) − φ(c_b)
 
     Where a and b are the `same` token, it loses 2n.
     """
@@ -133,7 +142,10 @@ def _pair_codes(parse: np.ndarray, n_tokens: int) -> np.ndarray:
 
 
 def _without_overlap(wanted: np.ndarray) -> np.ndarray:
-    """Return the positions of the pairs that a pass from the left would fuse: every other one of each wanted run."""
+    """Return the positions of the pairs that a pass from the left would fuse.
+
+    They are every other one of each wanted run.
+    """
     at = np.flatnonzero(wanted)
     run_start = np.maximum.accumulate(at * (np.diff(at, prepend=-2) > 1))
     return at[(at - run_start) % 2 == 0]
@@ -157,7 +169,7 @@ def _fuse(
 
 
 class _Letters:
-    """A text as codes into its alphabet, to be parsed again and again under changing vocabularies."""
+    """A text as codes into its alphabet, to be parsed under one vocabulary after another."""
 
     def __init__(self, text: str) -> None:
         if not isinstance(text, str):
@@ -172,9 +184,12 @@ class _Letters:
         self.alphabet = [chr(point) for point in points]
 
     def parse(self, counts: Counter[str]) -> tuple[list[str], np.ndarray, np.ndarray]:
-        """Find the parse that minimises Σ log₂(N / c_w). Return the tokens, the parse as indices, and new counts.
+        """Find the parse that minimises Σ log₂(N / c_w).
 
-        Each occurrence of a token is an edge from its start to its end, so the best parse is a shortest path.
+        Each occurrence of a token is an edge from its start to its end, so the best parse is a
+        shortest path.
+
+        Return the tokens, the parse as indices, and the new counts.
         """
         known = set(self.alphabet)
         tokens = self.alphabet + [
@@ -195,7 +210,10 @@ class _Letters:
         return tokens, parse, np.bincount(parse, minlength=len(tokens))
 
     def _occurrences(self, tokens: list[str]) -> tuple[np.ndarray, ...]:
-        """Return the start, end and token of every occurrence, by walking a prefix tree from all letters at once."""
+        """Return the start, end and token of every occurrence.
+
+        A prefix tree is walked from all letters at once.
+        """
         prefixes = dict.fromkeys(
             itertools.chain(tokens, (token[:k] for token in tokens for k in range(1, len(token))))
         )
@@ -208,7 +226,8 @@ class _Letters:
             .reshape(-1, 2)
             .T
         )
-        # The last column stands for the end of the text. No branch leads to node 0, so 0 can mean "none".
+        # The last column stands for the end of the text. No branch leads to node 0, so 0 can mean
+        # "none".
         children = csr_array(
             (np.arange(len(self.alphabet), len(node)), tuple(branches)),
             shape=(len(node), len(self.alphabet) + 1),

@@ -15,11 +15,12 @@ from spikingsorn.errors import InputError
 
 
 def moments(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the mean and the covariance C = ⟨xxᵀ⟩ of the centred rows of X (samples × features)."""
+    """Return the mean of X (samples × features), and the covariance C = ⟨xxᵀ⟩ about it."""
     covariance = np.zeros((X.shape[1], X.shape[1]))
     with np.errstate(over="ignore", invalid="ignore"):
         mean = np.ones(len(X)) @ X / len(X)
-        # Centring before squaring keeps a large mean from swamping the variance; blocks spare a copy of X.
+        # Centring before squaring keeps a large mean from swamping the variance; blocks spare a
+        # copy of X.
         for block in gen_batches(len(X), BLOCK):
             centred = X[block] - mean
             covariance += centred.T @ centred
@@ -34,14 +35,19 @@ def moments(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def eigenmodes(covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return Λ (descending) and E (one eigenvector per column, its largest entry positive) of C = EΛEᵀ."""
+    """Return Λ (descending) and E of C = EΛEᵀ.
+
+    E has one eigenvector per column, with its largest entry positive.
+    """
     variances, E = np.linalg.eigh(covariance)
     E = E * np.sign(E[np.abs(E).argmax(axis=0), np.arange(len(E))])
     return variances[::-1].clip(min=0), E[:, ::-1]
 
 
 class PrincipalComponents(Learner):
-    """Rotate data onto the eigenvectors of its covariance C = EΛEᵀ: y = Eᵀx, whose entries are uncorrelated.
+    """Rotate data onto the eigenvectors of its covariance C = EΛEᵀ.
+
+    The entries of y = Eᵀx are uncorrelated.
 
     Parameters
     ----------
@@ -50,7 +56,8 @@ class PrincipalComponents(Learner):
     Attributes
     ----------
     components_ : outputs × features, the matrix W of y = W(x − `mean_`).
-    eigenvectors_, variances_ : features × n_components and n_components; E and Λ. C divides by the number of samples.
+    eigenvectors_, variances_ : features × n_components and n_components; E and Λ. C divides by the
+        number of samples.
     """
 
     def __init__(self, n_components: int | None = None) -> None:
@@ -85,7 +92,10 @@ class PrincipalComponents(Learner):
         return Y
 
     def inverse_transform(self, Y: ArrayLike) -> np.ndarray:
-        """Return the inputs (samples × features) that give Y; what the outputs left out is set to its mean."""
+        """Return the inputs (samples × features) that give Y.
+
+        What the outputs left out is set to its mean.
+        """
         check_is_fitted(self)
         return check_array(Y) @ np.linalg.pinv(self.components_).T + self.mean_
 
@@ -93,9 +103,9 @@ class PrincipalComponents(Learner):
 class Whitening(PrincipalComponents):
     """Give data the identity as its covariance.
 
-    "pca" is W = Λ^−½ Eᵀ. "zca" is W = E Λ^−½ Eᵀ, which rotates back and so stays closest to the input; on
-    natural images its rows are centre-surround filters. A direction in which the data do not vary cannot be
-    whitened: it is mapped to 0, with a warning.
+    "pca" is W = Λ^−½ Eᵀ. "zca" is W = E Λ^−½ Eᵀ, which rotates back and so stays closest to the
+    input; on natural images its rows are centre-surround filters. A direction in which the data do
+    not vary cannot be whitened: it is mapped to 0, with a warning.
 
     Parameters
     ----------
@@ -123,14 +133,18 @@ class Whitening(PrincipalComponents):
         if not varying.all():
             warnings.warn(
                 f"the covariance is singular because {_why_singular(covariance, n_samples)}: "
-                f"{varying.sum()} of {len(varying)} directions are whitened, and the rest are mapped to 0",
+                f"{varying.sum()} of {len(varying)} directions are whitened, "
+                "and the rest are mapped to 0",
                 stacklevel=3,
             )
         W = (E / np.sqrt(np.where(varying, variances, np.inf))).T
         return E @ W if self.method == "zca" else W
 
     def filter_image(self, image: ArrayLike) -> np.ndarray:
-        """Whiten a whole image (rows × columns) by sliding over it the ZCA row of a square patch's central pixel."""
+        """Whiten a whole image (rows × columns).
+
+        The ZCA row of a square patch's central pixel slides over it.
+        """
         check_is_fitted(self)
         side = math.isqrt(self.n_features_in_)
         if self.method != "zca" or side**2 != self.n_features_in_:

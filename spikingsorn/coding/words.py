@@ -14,7 +14,10 @@ APOSTROPHES = "'’ʼ\N{SOFT HYPHEN}"
 
 
 def split_words(text: str) -> list[str]:
-    """Return the runs of letters in `text`, of any script, in lower case. An apostrophe does not end a word."""
+    """Return the runs of letters in `text`, of any script, in lower case.
+
+    An apostrophe does not end a word.
+    """
     text = unicodedata.normalize("NFC", text.lower())
     table: dict[int, str] = {
         ord(other): " " for other in set(text) if unicodedata.category(other)[0] not in "LM"
@@ -28,7 +31,7 @@ def phi(count: ArrayLike) -> np.ndarray:
 
 
 def bits_per_letter(tokens: Sequence[str]) -> float:
-    """Return the length of the best code that treats `tokens` as independent, divided by the number of letters."""
+    """Return the bits per letter of the best code that treats `tokens` as independent."""
     letters = sum(map(len, tokens))
     if letters == 0:
         raise InputError("the text is empty")
@@ -36,11 +39,15 @@ def bits_per_letter(tokens: Sequence[str]) -> float:
 
 
 def score_segmentation(tokens: Sequence[str], words: Sequence[str]) -> dict[str, float]:
-    """Compare the cuts between `tokens` with those between the true `words`, which must hold as many letters.
+    """Compare the cuts between `tokens` with those between the true `words`.
 
-    precision, recall : the share of cuts that are true, and of true boundaries that are cut; 1 if there are none.
+    Both must hold equally many letters. The result has these keys:
+
+    precision, recall : the share of cuts that are true, and of true boundaries that are cut; 1 if
+        there are none.
     f1 : their harmonic mean.
-    word_f1 : the same for whole words. A word is right when both its ends are cut, with no cut between.
+    word_f1 : the same for whole words. A word is right when both its ends are cut, with no cut
+        between.
     """
     found, true = (np.cumsum([0, *map(len, parse)]) for parse in (tokens, words))
     if found[-1] != true[-1]:

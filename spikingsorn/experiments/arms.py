@@ -12,8 +12,9 @@ from spikingsorn.experiments.claim import Claim
 
 @dataclass(frozen=True)
 class Arms:
-    """The rows of `table` whose column `by` is `treated`, and those where it is `control`, paired by seed.
+    """Two arms of a table, paired by seed.
 
+    They are the rows of `table` whose column `by` is `treated`, and those where it is `control`.
     `label` is what the control is called in a claim, if not `control`.
     """
 
@@ -34,7 +35,10 @@ class Arms:
     def finding(
         self, test: Callable[[str, float, float], Claim], name: str, column: str, bound: float
     ) -> Claim:
-        """Claim that the treated mean meets `test`, such as `Claim.above`, and beats the control in that direction."""
+        """Claim that the treated mean meets `test`, and beats the control in that direction.
+
+        `test` is `Claim.above` or one of its kin.
+        """
         claim = test(name, self.values(self.treated, column).mean(), bound)
         lower = test(name, -math.inf, bound).passed
         return claim.against(self._control_name, self.effect(column), lower)

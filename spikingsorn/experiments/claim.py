@@ -12,7 +12,9 @@ FEWEST_FOR_INTERVAL = 5
 
 @dataclass(frozen=True)
 class Claim:
-    """One checked statement. The constructors below word the criterion, and fail a value that is NaN.
+    """One checked statement.
+
+    The constructors below word the criterion, and fail a value that is NaN.
 
     A claim begins as a sanity check: it says that the model and the protocol work, and a network
     that learns nothing might pass it. `against` makes it a finding.
@@ -69,9 +71,10 @@ class Claim:
         return claim.against(control, effect)
 
     def against(self, control: str, effect: Effect, lower: bool = False) -> Self:
-        """Make this a finding, which also needs the network to lie above its `control`, or below it if `lower`.
+        """Make this a finding, which also needs the network to lie above its `control`.
 
-        `effect` is the network minus the control. Its confidence interval must exclude 0.
+        If `lower`, it must lie below. `effect` is the network minus the control. Its confidence
+        interval must exclude 0.
         """
         weakest = effect.value
         if effect.networks >= FEWEST_FOR_INTERVAL:
@@ -82,9 +85,10 @@ class Claim:
         )
 
     def not_reproduced(self, cause: str) -> Self:
-        """Mark a published result that is known to fail here, for a `cause` that the manual explains.
+        """Mark a published result that is known to fail here.
 
-        It is still checked and shown, but does not decide the experiment's verdict.
+        The manual explains the `cause`. It is still checked and shown, but does not decide the
+        experiment's verdict.
         """
         return replace(self, expected=False, kind=FINDING, remark=cause)
 

@@ -1,15 +1,16 @@
 """The counting task (Lazar, Pipa and Triesch 2009).
 
-The words abb…bc and edd…df, each with n middle letters, follow one another at random. After 50,000 plastic steps
-the network is frozen. A linear readout of the pseudo-state, which has not yet seen the step's input, learns on
-5,000 steps to predict the word and the position in it, and is tested on 5,000 more. Performance is its accuracy
-over the best possible, since a word's first letter is a coin toss. Letters are not scored, because repeating the
-middle one would be enough.
+The words abb…bc and edd…df, each with n middle letters, follow one another at random. After 50,000
+plastic steps the network is frozen. A linear readout of the pseudo-state, which has not yet seen
+the step's input, learns on 5,000 steps to predict the word and the position in it, and is tested on
+5,000 more. Performance is its accuracy over the best possible, since a word's first letter is a
+coin toss. Letters are not scored, because repeating the middle one would be enough.
 
-The static reservoir is wired in the same way but never learns; its thresholds are tuned for this task. The
-triesch-talk model is SORN with inhibition one step later, as the talk's equations have it, and has a static
-reservoir of its own, with that timing and tuned for it. The echo-state network, from which the talk sets out, has as
-many units, but analogue ones. It gets each letter as a one-hot input, and its state predicts the next step.
+The static reservoir is wired in the same way but never learns; its thresholds are tuned for this
+task. The triesch-talk model is SORN with inhibition one step later, as the talk's equations have
+it, and has a static reservoir of its own, with that timing and tuned for it. The echo-state
+network, from which the talk sets out, has as many units, but analogue ones. It gets each letter as
+a one-hot input, and its state predicts the next step.
 """
 
 from typing import Any
@@ -63,7 +64,10 @@ def frozen_states(net: Any, words: Any) -> np.ndarray:
 def self_organize(
     network: str, n: int, steps: int, seed: int, options: Options, **parameters: Any
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Train one of `NETWORKS`; return `steps` frozen pseudo-states and the condition that arrives with each."""
+    """Train one of `NETWORKS`.
+
+    Return `steps` frozen pseudo-states, and the condition that arrives with each.
+    """
     model, tuning, frozen = NETWORKS[network]
     net = ss.Network(
         options.load_model(model, **tuning, **parameters), seed=seed, alphabet=ALPHABET
@@ -88,7 +92,10 @@ def echo_states(n: int, steps: int, seed: int, size: int) -> tuple[np.ndarray, n
 
 
 def performance(states: np.ndarray, condition: np.ndarray, n: int) -> float:
-    """Fit a readout to the first half of the states; return its accuracy on the second over the best possible."""
+    """Return a readout's accuracy over the best possible.
+
+    It is fitted to the first half of the states, and tested on the second.
+    """
     half = len(states) // 2
     predicted = analysis.classify(states[:half], condition[:half], states[half:])
     return float(np.mean(predicted == condition[half:]) / (1 - 0.5 / (n + 2)))

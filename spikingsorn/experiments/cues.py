@@ -1,4 +1,7 @@
-"""What the experiments on two words share: a network and its controls decide on mixed cues, under several priors."""
+"""What the experiments on two words share.
+
+A network and its controls decide on mixed cues, under several priors.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -40,7 +43,7 @@ def conditions(options: Options) -> list[dict]:
 def run_tests(
     task: DecisionTask, model: ss.Model, prior: float, seed: int, options: Options
 ) -> Iterator[Test]:
-    """Train one binary network with P(A) = `prior`, and test it and its three controls on mixed cues."""
+    """Train one binary network with P(A) = `prior`; test it and three controls on mixed cues."""
     odds = (prior, 1 - prior)
     trained = ss.Network(model, seed=seed, alphabet=task.alphabet)
     untrained = trained.copy()
@@ -77,7 +80,10 @@ def read_curves(
     mixtures: np.ndarray,
     ridge: float = 1,
 ) -> pd.DataFrame:
-    """Fit both readouts to the `ordinary` trials; return their shares of A choices on each mixture of the `test`."""
+    """Fit both readouts to the `ordinary` trials.
+
+    Return their shares of A choices on each mixture of the `test`.
+    """
     curves = []
     for name, balanced in {"balanced": True, "unbalanced": False}.items():
         choices = task.choose(task.fit_readout(ordinary, balanced, ridge), test)
@@ -87,7 +93,7 @@ def read_curves(
 
 
 def summarize(tables: Tables) -> Tables:
-    """Each network's prior slope and cue range, and the ideal observer fitted to the mean curves."""
+    """Return each network's prior slope and cue range, and the mean curves' ideal observer."""
     bias, fits = [], []
     for (variant, readout), choices in tables["choices"].groupby(
         ["variant", "readout"], sort=False
@@ -112,20 +118,21 @@ def means(tables: Tables) -> pd.DataFrame:
 
 
 def against_no_stdp(tables: Tables) -> Arms:
-    """Return the networks' slopes and cue ranges under the balanced readout, with and without STDP."""
+    """Return the balanced readout's slopes and cue ranges, with and without STDP."""
     return Arms(tables["bias"].query("readout == 'balanced'"), "SORN", "No STDP", by="variant")
 
 
 def notes(tables: Tables) -> list[str]:
     slope = means(tables).slope.xs("balanced", level="readout")
     return [
-        f"The prior slope is {slope['SORN']:.2f} with intrinsic plasticity running, {slope['IP frozen']:.2f} with "
+        f"The prior slope is {slope['SORN']:.2f} with intrinsic plasticity running, "
+        f"{slope['IP frozen']:.2f} with "
         f"thresholds frozen, and {slope['Probes']:.2f} when mixed cues are rare probes."
     ]
 
 
 def draw_curves(ax: Axes, tables: Tables, variant: str, observer: bool = False) -> Axes:
-    """Draw a variant's balanced curves, one per prior; with `observer`, over those of the ideal observer."""
+    """Draw a variant's balanced curves, one per prior, and with `observer` the ideal ones too."""
     choices = tables["choices"].query("variant == @variant and readout == 'balanced'")
     fit = means(tables).loc[variant, "balanced"]
     priors = sorted(choices.prior.unique())
@@ -152,7 +159,7 @@ def draw_curves(ax: Axes, tables: Tables, variant: str, observer: bool = False) 
 
 
 def draw_bias(curves: Axes, balanced: Axes, unbalanced: Axes, tables: Tables) -> None:
-    """Draw SORN's curves with the ideal observer, and each network's prior slope under both readouts."""
+    """Draw SORN's curves with the ideal observer, and the prior slopes under both readouts."""
     draw_curves(curves, tables, "SORN", observer=True)
     unbalanced.sharey(balanced)
     for readout, ax in {"balanced": balanced, "unbalanced": unbalanced}.items():

@@ -71,7 +71,7 @@ class DecisionTask:
     def observe(
         self, net: "ss.Network", prior: ArrayLike, letters: int, freeze: Iterable[str] = ()
     ) -> Trials:
-        """Show the words as `train` does, and return the whole ones as trials, for `fit_readout`."""
+        """Show the words as `train` does, and return the whole ones as `fit_readout`'s trials."""
         words = self._draw_words(net, prior, letters)
         onsets = np.flatnonzero(words.position == 0)[:-1]
         word = words.word[onsets]
@@ -81,15 +81,17 @@ class DecisionTask:
     def fit_readout(
         self, trials: Trials, balanced: bool = True, ridge: float = 1
     ) -> analysis.Readout:
-        """Fit an output for each word, to be 1 at that word's decision and 0 at all other letters of the words.
+        """Fit an output for each word.
 
-        A `balanced` readout sees equally many of each word. Any other learns the prior by itself,
-        whatever the network knows.
+        It is to be 1 at that word's decision, and 0 at all other letters of the words. A `balanced`
+        readout sees equally many of each word. Any other learns the prior by itself, whatever the
+        network knows.
         """
         numbers = np.arange(len(self.words))
         for missing in np.setdiff1d(numbers, trials.word):
             raise InputError(
-                f"the word {self.words[missing]!r} is in none of the readout's trials; show more letters"
+                f"the word {self.words[missing]!r} is in none of the readout's trials; "
+                "show more letters"
             )
         kept = analysis.balanced(trials.word) if balanced else slice(None)
         positions = np.arange(max(min(map(len, self.words)), self.decision + 1))

@@ -1,12 +1,14 @@
 """Activity before an ambiguous cue predicts the decision (Hartmann and others 2015).
 
-The network and the task are those of the inference experiment, with equally likely words. Each of the eleven mixtures
-is shown 1,000 times, and only the trials of the even one are analysed. A least-squares classifier learns on the first
-half of them to tell the balanced readout's choice from the state at one step, and is tested on the second half. This
-is done for each step from ten before the cue to the decision.
+The network and the task are those of the inference experiment, with equally likely words. Each of
+the eleven mixtures is shown 1,000 times, and only the trials of the even one are analysed. A
+least-squares classifier learns on the first half of them to tell the balanced readout's choice from
+the state at one step, and is tested on the second half. This is done for each step from ten before
+the cue to the decision.
 
-The baseline is the same classifier after the states have been shuffled among the trials, 20 times: it can know only
-which choice is the commoner. The gain is the accuracy above that. The control network has neither STDP nor scaling.
+The baseline is the same classifier after the states have been shuffled among the trials, 20 times:
+it can know only which choice is the commoner. The gain is the accuracy above that. The control
+network has neither STDP nor scaling.
 """
 
 import numpy as np
@@ -57,7 +59,7 @@ def measure(seed: int, options: Options, network: str) -> Tables:
 def predictability(
     states: np.ndarray, choices: np.ndarray, rng: np.random.Generator
 ) -> tuple[float, float]:
-    """Return how well the trials' states predict their choices (0 or 1), and how well they do when shuffled."""
+    """Return how well the trials' states predict their choices (0 or 1), intact and shuffled."""
     # Shuffling the choices is the same as shuffling the states, and lets one fit serve them all.
     half = len(choices) // 2
     shuffled = [

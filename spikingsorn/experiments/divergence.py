@@ -1,18 +1,20 @@
 """Spontaneous and evoked patterns converge with learning (Hartmann and others 2015).
 
-The network learns the equally likely words ABCD and EFGH. At each stage its weights are frozen, and 16 random
-excitatory units are recorded for 750,000 steps in each of three conditions: the trained words, the control words
-EDCBA and HGF, and no input. The first 5,000 steps are dropped. The divergence D(evoked‖spontaneous) is taken over
-the 65,536 patterns, with 1 added to every count.
+The network learns the equally likely words ABCD and EFGH. At each stage its weights are frozen, and
+16 random excitatory units are recorded for 750,000 steps in each of three conditions: the trained
+words, the control words EDCBA and HGF, and no input. The first 5,000 steps are dropped. The
+divergence D(evoked‖spontaneous) is taken over the 65,536 patterns, with 1 added to every count.
 
-A second control shuffles each unit's spontaneous spikes in time, which keeps only the rates. A third, the null of
-`compare_activity`, also keeps each step's count of active units among the 16. The values depend on the number of steps,
-and shorter runs lose the difference between trained and control words.
+A second control shuffles each unit's spontaneous spikes in time, which keeps only the rates. A
+third, the null of `compare_activity`, also keeps each step's count of active units among the 16.
+The values depend on the number of steps, and shorter runs lose the difference between trained and
+control words.
 
-The talk reads spontaneous activity as the prior, p(r) = Σ p(r | s) p(s). To test that, a network learns ABCD with the
-probability 0.75. The patterns that each word then evokes, equally many of both, are mixed in varying proportions and
-held against the spontaneous ones. The trained prior should fit better than its reverse. It does so without STDP too,
-since the thresholds alone store how often each pool was driven, so this is a sanity check.
+The talk reads spontaneous activity as the prior, p(r) = Σ p(r | s) p(s). To test that, a network
+learns ABCD with the probability 0.75. The patterns that each word then evokes, equally many of
+both, are mixed in varying proportions and held against the spontaneous ones. The trained prior
+should fit better than its reverse. It does so without STDP too, since the thresholds alone store
+how often each pool was driven, so this is a sanity check.
 """
 
 import numpy as np
@@ -147,7 +149,8 @@ def claims(tables: Tables) -> list[Claim]:
 
 def notes(tables: Tables) -> list[str]:
     fits = [
-        f"{network}: the reversed prior adds {mean.advantage:.2f} bits, and P(ABCD) = {mean.best_prior:.2f} fits best."
+        f"{network}: the reversed prior adds {mean.advantage:.2f} bits, "
+        f"and P(ABCD) = {mean.best_prior:.2f} fits best."
         for network, mean in tables["prior_fit"].groupby("network", sort=False).mean().iterrows()
     ]
     from_stdp = Arms(tables["prior_fit"], "SORN", "No STDP").effect("advantage")

@@ -1,13 +1,15 @@
-"""A learnt sequence is recognised and completed (Hartmann and others 2015, after Gavornik and Bear 2014).
+"""A learnt sequence is recognised and completed (Hartmann and others 2015).
 
-The network sees ABCD for 50,000 steps, with ten blanks after each word. The control sees all 24 orders of these
-letters instead. The weights are then frozen, while intrinsic plasticity stays on, and 20,000 steps pass without input.
-Each of two tests starts from there and lasts 50,000 steps. One shows ABCD and its reverse. The other shows ABCD, A_CD
-and E_CD, where _ is a blank and E is a letter that was never shown.
+The protocol follows Gavornik and Bear (2014). The network sees ABCD for 50,000 steps, with ten
+blanks after each word. The control sees all 24 orders of these letters instead. The weights are
+then frozen, while intrinsic plasticity stays on, and 20,000 steps pass without input. Each of two
+tests starts from there and lasts 50,000 steps. One shows ABCD and its reverse. The other shows
+ABCD, A_CD and E_CD, where _ is a blank and E is a letter that was never shown.
 
-The response is the share of excitatory units that are active. Recognition is the response to ABCD minus that to DCBA,
-over their four steps. Filling in is the response at the blank of A_CD minus that of E_CD. Since that could be any
-activity, it is also taken over B's own units, apart from those that another letter drives too.
+The response is the share of excitatory units that are active. Recognition is the response to ABCD
+minus that to DCBA, over their four steps. Filling in is the response at the blank of A_CD minus
+that of E_CD. Since that could be any activity, it is also taken over B's own units, apart from
+those that another letter drives too.
 """
 
 from itertools import permutations
@@ -48,7 +50,8 @@ def measure(seed: int, options: Options, network: str) -> Tables:
     responses = []
     for test, words in TESTS.items():
         shown = ss.stimuli.words(words, steps, seed, GAP)
-        # `find` gives −1, a blank, for the underscore; the last entry is for the blanks of the gaps.
+        # `find` gives −1, a blank, for the underscore; the last entry is for the blanks of the
+        # gaps.
         codes = np.array([*map(ALPHABET.find, shown.alphabet), -1])[shown.symbols]
         x = net.copy().run(
             ss.stimuli.sequence(codes, ALPHABET), freeze=WEIGHT_RULES, progress=False

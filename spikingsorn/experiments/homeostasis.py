@@ -1,7 +1,8 @@
 """Homeostasis keeps activity sparse and irregular (Lazar, Pipa and Triesch 2009).
 
-One of six equally likely symbols is shown at each of 50,000 steps. The last 5,000 are analysed with plasticity
-still on: in the full model, without intrinsic plasticity (IP), and without synaptic scaling.
+One of six equally likely symbols is shown at each of 50,000 steps. The last 5,000 are analysed with
+plasticity still on: in the full model, without intrinsic plasticity (IP), and without synaptic
+scaling.
 """
 
 import numpy as np

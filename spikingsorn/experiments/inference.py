@@ -1,12 +1,13 @@
 """Inference from an ambiguous cue, and variability at its onset (Hartmann and others 2015).
 
-The protocol is that of the prior experiment, with Hartmann's model. The words are AXXX and BXXX. The choice is read
-at the blank that follows, and 10 to 14 further blanks separate the trials. Each mixture is shown 260 times.
+The protocol is that of the prior experiment, with Hartmann's model. The words are AXXX and BXXX.
+The choice is read at the blank that follows, and 10 to 14 further blanks separate the trials. Each
+mixture is shown 260 times.
 
-The Fano factor is taken over pure A trials and over pure B trials at P(A) = 0.5, from the spike counts of the units
-without input in windows of five steps. The ratio compares the window that starts at the cue with the one before it.
-Rates also rise at the onset, and no mean-matching is applied. The drop needs no STDP, so it is a sanity check and no
-evidence of learning.
+The Fano factor is taken over pure A trials and over pure B trials at P(A) = 0.5, from the spike
+counts of the units without input in windows of five steps. The ratio compares the window that
+starts at the cue with the one before it. Rates also rise at the onset, and no mean-matching is
+applied. The drop needs no STDP, so it is a sanity check and no evidence of learning.
 """
 
 import numpy as np

@@ -1,13 +1,13 @@
 """The occluder task, and the spread of a perturbation (Lazar, Pipa and Triesch 2009).
 
-An object moves across eight places in either direction, in view or behind an occluder, 9: the words are 12345678,
-87654321, 19999998 and 89999991. At several stages of learning a frozen copy of the network is read out as in the
-counting task, now predicting letters. A word's first two letters are coin tosses, so performance is accuracy over
-7/8. The last letter of the two occluded words tests memory across the occluder. The control is the same network before
-it learns.
+An object moves across eight places in either direction, in view or behind an occluder, 9: the words
+are 12345678, 87654321, 19999998 and 89999991. At several stages of learning a frozen copy of the
+network is read out as in the counting task, now predicting letters. A word's first two letters are
+coin tosses, so performance is accuracy over 7/8. The last letter of the two occluded words tests
+memory across the occluder. The control is the same network before it learns.
 
-In each of 2,000 states one random excitatory unit is flipped. The spread is the mean number of units that differ
-one step later; below 1, perturbations die out.
+In each of 2,000 states one random excitatory unit is flipped. The spread is the mean number of
+units that differ one step later; below 1, perturbations die out.
 """
 
 from typing import Any
@@ -75,7 +75,10 @@ def measure(seed: int, options: Options) -> Tables:
 
 
 def next_margins(net: Any, run: Any, words: Any) -> np.ndarray:
-    """Return how far above threshold each state of a frozen run, but the last, puts each unit at the next step."""
+    """Return how far above threshold each state puts each unit at the next step.
+
+    The run must be frozen. Its last state is left out.
+    """
     x, y = run["E.x"][:-1], run["I.x"][:-1]
     drive = net.model.parameters["drive"] * pool_masks(net, words.alphabet)[words.symbols[1:]]
     return x @ net.weights("E_to_E").T - y @ net.weights("I_to_E").T.toarray() - net["E.T"] + drive

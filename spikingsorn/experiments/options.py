@@ -16,11 +16,12 @@ from spikingsorn.errors import InputError, whole_number
 class Options:
     """How to run an experiment.
 
-    seed, networks: the networks have the seeds `seed`, `seed + 1`, ...; None is the experiment's own number.
+    seed, networks: the networks have the seeds `seed`, `seed + 1`, ...; None is the experiment's
+        own number.
     inputs, encoding: the user's files, for the experiments that read any, and their text encoding.
     short: run the experiment's short form, if it has one.
-    parameters: overrides. A name among the experiment's `SETTINGS` changes the protocol; any other goes to every
-        model that it loads.
+    parameters: overrides. A name among the experiment's `SETTINGS` changes the protocol; any other
+        goes to every model that it loads.
     workers, scheduler, progress: as in `spikingsorn.parallel.as_finished`.
     """
 
@@ -53,7 +54,10 @@ class Options:
         return {name: value for name, value in self.parameters.items() if name not in self.settings}
 
     def load_model(self, name: str, **parameters: Any) -> Any:
-        """Load a model with the user's overrides on top of `parameters`, and note it for results.json."""
+        """Load a model with the user's overrides on top of `parameters`.
+
+        It is noted for results.json.
+        """
         model = ss.load_model(name, **(parameters | self.model_parameters))
         self.models.append({"model": name, **model.parameters})
         return model
@@ -88,6 +92,7 @@ def _like(default: Any, value: Any, name: str) -> Any:
         return value
     if not (isinstance(value, int | float | np.number) and 0 <= value < np.inf):
         raise InputError(
-            f"the setting {name} must be a number that is not negative, such as {default}, not {value!r}"
+            f"the setting {name} must be a number that is not negative, such as {default}, "
+            f"not {value!r}"
         )
     return float(value)

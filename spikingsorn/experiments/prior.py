@@ -1,13 +1,14 @@
 """An ambiguous cue is combined with the prior (the preliminary experiment of Triesch's talk).
 
-The network learns AXXXXXXM and BXXXXXXN, the first with probability P(A). Its weights are then frozen, while
-intrinsic plasticity (IP) stays on, and a readout learns to tell the words apart at the last X. In the test, the cue
-drives k of A's ten input units and 10 − k of B's, 150 times for each k. The prior slope is the regression of the
-share of A choices on P(A); the cue range is the difference in that share between pure A and pure B.
+The network learns AXXXXXXM and BXXXXXXN, the first with probability P(A). Its weights are then
+frozen, while intrinsic plasticity (IP) stays on, and a readout learns to tell the words apart at
+the last X. In the test, the cue drives k of A's ten input units and 10 − k of B's, 150 times for
+each k. The prior slope is the regression of the share of A choices on P(A); the cue range is the
+difference in that share between pure A and pure B.
 
-A readout trained on all words learns the prior by itself, even without STDP. Only the balanced readout, trained on
-equally many of each word, tests the network. Further controls freeze the thresholds too, or show each mixed cue as a
-probe after nine ordinary words.
+A readout trained on all words learns the prior by itself, even without STDP. Only the balanced
+readout, trained on equally many of each word, tests the network. Further controls freeze the
+thresholds too, or show each mixed cue as a probe after nine ordinary words.
 """
 
 import pandas as pd

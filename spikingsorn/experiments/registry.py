@@ -41,7 +41,9 @@ FAMILY = {
     "wiring": "The spiking SORN grows cortex-like wiring from nothing",
     "sequences": "The spiking SORN learns the path of a moving spot",
     "spiking-replay": "At low noise the spiking SORN replays its words, faster than it heard them",
-    "spiking-prior": "The spiking SORN combines an ambiguous cue with the prior, over a short delay",
+    "spiking-prior": (
+        "The spiking SORN combines an ambiguous cue with the prior, over a short delay"
+    ),
 }
 EXPERIMENTS |= FAMILY | LECTURE
 

@@ -1,13 +1,14 @@
 """How the counting task is represented (Lazar, Pipa and Triesch 2009).
 
-Frozen networks see the counting words with n = 8, which have 20 conditions: pairs of a word and a position.
-Principal components are taken from 2,000 pseudo-states, and 1,000 of them are cut into 20 clusters by Ward's method.
-Purity is the share of states that belong to their cluster's commonest condition. Separation is the squared distance
-between the mean states after k and after k − 1 middle letters: the same input with a different history.
+Frozen networks see the counting words with n = 8, which have 20 conditions: pairs of a word and a
+position. Principal components are taken from 2,000 pseudo-states, and 1,000 of them are cut into 20
+clusters by Ward's method. Purity is the share of states that belong to their cluster's commonest
+condition. Separation is the squared distance between the mean states after k and after k − 1 middle
+letters: the same input with a different history.
 
-SORN stands beside the tuned static reservoir, and beside a network with intrinsic plasticity only. The latter fires
-at SORN's rate, so it is the control for the principal components: many of the reservoir's units are silent, which
-leaves its variance few directions to lie in.
+SORN stands beside the tuned static reservoir, and beside a network with intrinsic plasticity only.
+The latter fires at SORN's rate, so it is the control for the principal components: many of the
+reservoir's units are silent, which leaves its variance few directions to lie in.
 """
 
 import numpy as np
@@ -86,14 +87,16 @@ def claims(tables: Tables) -> list[Claim]:
         ),
         rate_matched.lead("Variance in 3 components, SORN minus IP only", "variance_3"),
         static.lead("Variance in 3 components, SORN minus static", "variance_3").not_reproduced(
-            f"{silent['static']:.0%} of the tuned reservoir's units are silent, against {silent['SORN']:.0%} of SORN's."
+            f"{silent['static']:.0%} of the tuned reservoir's units are silent, "
+            f"against {silent['SORN']:.0%} of SORN's."
         ),
     ]
 
 
 def notes(tables: Tables) -> list[str]:
     return [
-        f"{network}: 3 components explain {mean.variance_3:.2f} of the variance, and 20 explain {mean.variance_20:.2f}."
+        f"{network}: 3 components explain {mean.variance_3:.2f} of the variance, "
+        f"and 20 explain {mean.variance_20:.2f}."
         for network, mean in tables["statistics"].groupby("network", sort=False).mean().iterrows()
     ]
 
@@ -119,7 +122,8 @@ def figures(tables: Tables) -> dict[str, Figure]:
             vmax=1,
         )
         axes[top].set(title=network, xlabel="Condition", ylabel="Cluster", yticks=[])
-        # All dimensions: SORN's states lie in so many directions that any two components overprint them.
+        # All dimensions: SORN's states lie in so many directions that any two components overprint
+        # them.
         apart = distances[distances.network == network].pivot_table("distance", "first", "second")
         plots.matrix(
             axes[middle],

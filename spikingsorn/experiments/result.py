@@ -20,12 +20,18 @@ from spikingsorn.experiments.registry import EXPERIMENTS, load
 
 Tables = dict[str, pd.DataFrame]
 
-_SPREADS = "Error bars are standard deviations, and an effect has its 95% confidence interval over the networks."
+_SPREADS = (
+    "Error bars are standard deviations, "
+    "and an effect has its 95% confidence interval over the networks."
+)
 
 
 @dataclass(frozen=True)
 class Result:
-    """The tidy `tables` of the experiment `name`; `record` holds its parameters, seeds and versions."""
+    """The tidy `tables` of the experiment `name`.
+
+    `record` holds its parameters, seeds and versions.
+    """
 
     name: str
     tables: Tables

@@ -19,7 +19,10 @@ _PACKAGES = ("spikingsorn", "brian2", "numpy", "scipy", "scikit-learn", "pandas"
 
 
 def run(name: str, options: Options | None = None) -> Result:
-    """Run the experiment called `name`, its networks in parallel. The result is the same for any number of workers."""
+    """Run the experiment called `name`, its networks in parallel.
+
+    The result is the same for any number of workers.
+    """
     experiment = load(name)
     options = (options or Options()).applied_to(experiment)
     conditions = experiment.conditions(options) if hasattr(experiment, "conditions") else [{}]
@@ -50,7 +53,10 @@ def run(name: str, options: Options | None = None) -> Result:
 
 
 def measure(name: str, seed: int, options: Options | None = None) -> Result:
-    """Run an experiment on the one network with this `seed`, in this process: one point of a sweep."""
+    """Run an experiment on the one network with this `seed`, in this process.
+
+    That is one point of a sweep.
+    """
     return run(
         name,
         replace(

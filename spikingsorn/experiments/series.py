@@ -1,13 +1,13 @@
 """SORN beside an echo-state network of equal size, on two analogue series.
 
-The targets are the NARMA-10 function of a random input, and the Mackey-Glass series ten steps ahead. Each network has
-200 units. SORN self-organizes for 50,000 steps on the training part, and is frozen. A ridge readout learns on 5,000
-steps and is tested on 2,000 more. The error is the root mean square over the target's standard deviation, so always
-guessing the mean gives 1.
+The targets are the NARMA-10 function of a random input, and the Mackey-Glass series ten steps
+ahead. Each network has 200 units. SORN self-organizes for 50,000 steps on the training part, and is
+frozen. A ridge readout learns on 5,000 steps and is tested on 2,000 more. The error is the root
+mean square over the target's standard deviation, so always guessing the mean gives 1.
 
-SORN gets the series as the strength of one pool's drive, or in a population code. Its states are read as they are, or
-together with two smoothed copies. Smoothing is a memory of its own, so the last control is the
-same smoothed population code with no network at all.
+SORN gets the series as the strength of one pool's drive, or in a population code. Its states are
+read as they are, or together with two smoothed copies. Smoothing is a memory of its own, so the
+last control is the same smoothed population code with no network at all.
 """
 
 import numpy as np

@@ -1,20 +1,23 @@
-"""Spontaneous activity replays what was learnt (Lazar, Pipa and Triesch 2011; Hartmann and others 2015).
+"""Spontaneous activity replays what was learnt.
 
-The network learns the words ABCD and EFGH for 50,000 steps. Its weights are then frozen, while intrinsic plasticity
-stays on: it sees the words for 20,000 more steps, and then nothing for 50,000. Each of the last 10,000 spontaneous
-states that is not silent gets the letter of the nearest of the last 2,500 evoked states.
+The protocol follows Lazar, Pipa and Triesch (2011), and Hartmann and others (2015). The network
+learns the words ABCD and EFGH for 50,000 steps. Its weights are then frozen, while intrinsic
+plasticity stays on: it sees the words for 20,000 more steps, and then nothing for 50,000. Each of
+the last 10,000 spontaneous states that is not silent gets the letter of the nearest of the last
+2,500 evoked states.
 
-The distance ratio compares that nearest distance with the one after shuffling the state's units. Coverage is the
-share of letters that lie in complete words. The control has neither STDP nor scaling. Its letters follow the
-probabilities too, so only distances, words and transitions show learning.
+The distance ratio compares that nearest distance with the one after shuffling the state's units.
+Coverage is the share of letters that lie in complete words. The control has neither STDP nor
+scaling. Its letters follow the probabilities too, so only distances, words and transitions show
+learning.
 
-A clock that knew each letter's position but not its word would spell the frequent word too. So the labels are also
-shuffled among those of the same position. Memory of the word is claimed against that null, and at P(ABCD) = 0.5,
-where guessing the frequent word gains nothing.
+A clock that knew each letter's position but not its word would spell the frequent word too. So the
+labels are also shuffled among those of the same position. Memory of the word is claimed against
+that null, and at P(ABCD) = 0.5, where guessing the frequent word gains nothing.
 
-At the probability nearest to 0.67, the last 5,000 spontaneous states are also held against 19 surrogates that keep each
-unit's rate and each step's population count. A network resembles its input if it beats all of them in nearest distance,
-divergence and the likeness of correlations.
+At the probability nearest to 0.67, the last 5,000 spontaneous states are also held against 19
+surrogates that keep each unit's rate and each step's population count. A network resembles its
+input if it beats all of them in nearest distance, divergence and the likeness of correlations.
 """
 
 from typing import Any
@@ -134,7 +137,7 @@ def _scramble(net: Any, rng: np.random.Generator) -> None:
 def _example(
     evoked: np.ndarray, shown: np.ndarray, rest: np.ndarray, matched: np.ndarray
 ) -> pd.DataFrame:
-    """A typical stretch of each phase, with the units ranked by the letter that they answer most."""
+    """Return a typical stretch of each phase, with the units ranked by their preferred letter."""
     preferred = pd.DataFrame(evoked).groupby(shown).mean().to_numpy().argmax(axis=0)
     order = np.argsort(preferred, kind="stable")
     parts = []
@@ -209,7 +212,8 @@ def notes(tables: Tables) -> list[str]:
         .mean(numeric_only=True)
     )
     return [
-        f"P(ABCD) = {probability:g}: forward transitions {mean.forward:.2f} and share of ABCD {mean.word_share:.2f}; "
+        f"P(ABCD) = {probability:g}: "
+        f"forward transitions {mean.forward:.2f} and share of ABCD {mean.word_share:.2f}; "
         f"with only the positions kept, {mean.clock_forward:.2f} and {mean.clock_word_share:.2f}."
         for probability, mean in sorn.iterrows()
     ]

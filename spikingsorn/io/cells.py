@@ -1,4 +1,7 @@
-"""A file as a grid of text or of numbers. CleverCSV finds the separator, and pandas does the parsing."""
+"""A file as a grid of text or of numbers.
+
+CleverCSV finds the separator, and pandas does the parsing.
+"""
 
 import io
 import re
@@ -21,7 +24,10 @@ _NUMBER = re.compile(r'\s*"?[-+−]?\d+(,\d+)?([eE][-+]?\d+)?"?\s*')
 
 
 def read_cells(path: Path, encoding: str | None, separators: str = ",;\t| ") -> pd.DataFrame:
-    """Return a text file's cells, without comments and empty rows or columns. Rows and columns count from 1."""
+    """Return a text file's cells, without comments and empty rows or columns.
+
+    Rows and columns count from 1.
+    """
     size = path.stat().st_size
     if size > MAX_CSV_BYTES:
         raise InputError(
@@ -79,7 +85,10 @@ def _find_separator(lines: list[str], separators: str) -> str:
 
 
 def parse_numbers(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the number in each cell, which may have a decimal comma, and which cells hold text. Both give NaN."""
+    """Return the number in each cell, and which cells hold text.
+
+    A number may have a decimal comma. Text and empty cells both give NaN.
+    """
     try:
         return cells.astype(float), np.zeros(cells.shape, dtype=bool)
     except ValueError:

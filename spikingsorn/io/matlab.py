@@ -22,7 +22,10 @@ _MAX_TABLE_ROWS = 10**6
 
 
 def read_matlab(path: Path, choices: Choices) -> Source:
-    """Read the activity in a .mat file, and any structs and narrow matrices as tables. Fields are "struct.field"."""
+    """Read the activity in a .mat file, and any structs and narrow matrices as tables.
+
+    Fields are named "struct.field".
+    """
     reader = import_extra("pymatreader", "recordings")
     try:
         content = reader.read_mat(path)
@@ -58,7 +61,8 @@ def _activity_name(path: Path, arrays: dict[str, Any]) -> str:
     found = found or [names[place] for place in with_role("time", fields)]
     if len(found) != 1 and len(names) != 1:
         raise InputError(
-            f"{path} holds {', '.join(names) or 'nothing'}; say which is the activity with --variable",
+            f"{path} holds {', '.join(names) or 'nothing'}; "
+            "say which is the activity with --variable",
         )
     return (found or names)[0]
 

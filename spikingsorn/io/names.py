@@ -26,7 +26,8 @@ ROLES = {
     "duration": [r"durations?"],
     "label": [r"labels?", r"(stimulus|stimuli|stim|condition)(_?(name|id|type))?|trial_?type"],
     "clock": [
-        r"times?|time_?stamps?|date(_?time)?|year|month|week|day|hour|(time_?)?step|frame|seconds|ms",
+        r"times?|time_?stamps?|date(_?time)?|year|month|week|day|hour"
+        r"|(time_?)?step|frame|seconds|ms",
     ],
     "row": [rf"unnamed_\d+|index|row|id|(trial|presentation){_NUMBER}"],
 }

@@ -22,7 +22,10 @@ from spikingsorn.io.table import Table
 
 
 def read_nwb(path: Path, choices: Choices) -> Source:
-    """Read the units, or with a threshold the calcium traces, and every table of intervals and tag of an epoch."""
+    """Read the units, or with a threshold the calcium traces.
+
+    Every table of intervals, and every tag of an epoch, comes with them as a table.
+    """
     pynwb = import_extra("pynwb", "recordings")
     try:
         with pynwb.NWBHDF5IO(path, "r", load_namespaces=True) as file:
@@ -129,11 +132,12 @@ def _without(data: SpikeData, invalid: np.ndarray) -> SpikeData:
 
 
 def write_nwb(recording: Any, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-    """Write the spikes and stimuli of a `Recording` as an NWB file, with times in seconds since the network's step 0.
+    """Write the spikes and stimuli of a `Recording` as an NWB file.
 
-    Every recorded unit, silent or not, is a row of `units`, with its `population` and its `number`
-    there. Each run of one symbol is a trial with a `label`, and the time without a symbol is in
-    epochs tagged "no_symbol". Other recorded variables are not written.
+    Times are in seconds since the network's step 0. Every recorded unit, silent or not, is a row of
+    `units`, with its `population` and its `number` there. Each run of one symbol is a trial with a
+    `label`, and the time without a symbol is in epochs tagged "no_symbol". Other recorded variables
+    are not written.
     """
     pynwb, path = import_extra("pynwb", "recordings"), Path(path)
     if path.suffix.lower() != ".nwb":
@@ -149,8 +153,9 @@ def write_nwb(recording: Any, path: str | os.PathLike[str], *, overwrite: bool =
             "the recording holds no spikes; record a population's activity, such as 'E.x'",
         )
 
+    description = f"Simulation of {recording.model.name} with seed {recording.seed}, by spikingsorn"
     nwb = pynwb.NWBFile(
-        session_description=f"Simulation of {recording.model.name} with seed {recording.seed}, by spikingsorn",
+        session_description=description,
         identifier=str(uuid.uuid4()),
         session_start_time=datetime.now(UTC),
     )

@@ -13,14 +13,15 @@ from spikingsorn.io.source import Choices
 
 
 def read_phy(folder: Path, choices: Choices) -> SpikeData:
-    """Return the clusters' spikes in seconds: all but noise, or those of the group named by `population`."""
+    """Return the clusters' spikes in seconds: all but noise, or the group `population`."""
     choices.allow(folder, "a Kilosort or Phy folder", "population")
     clusters = _first_of(folder, "spike_clusters.npy", "spike_templates.npy")
     if clusters is None or not all(
         (folder / name).exists() for name in ("spike_times.npy", "params.py")
     ):
         raise InputError(
-            f"{folder} is no Kilosort or Phy folder: it needs spike_times.npy, spike_clusters.npy and params.py",
+            f"{folder} is no Kilosort or Phy folder: "
+            "it needs spike_times.npy, spike_clusters.npy and params.py",
         )
     # The file is Python, but a recording from someone else must not be able to run code.
     settings = (folder / "params.py").read_text(encoding="utf-8", errors="replace")
@@ -30,7 +31,8 @@ def read_phy(folder: Path, choices: Choices) -> SpikeData:
     samples, units = (read_numbers(path).ravel() for path in (folder / "spike_times.npy", clusters))
     if len(samples) != len(units):
         raise InputError(
-            f"{folder} has {len(samples):,} spike times for {len(units):,} entries of {clusters.name}",
+            f"{folder} has {len(samples):,} spike times for {len(units):,} "
+            f"entries of {clusters.name}",
         )
     data = SpikeData.from_spikes(samples.astype(float) / float(rate[1]), units, seconds=1.0)
 

@@ -17,7 +17,7 @@ _SD_PER_MAD = 1.4826
 
 
 def activity_of(path: Path, series: Series, choices: Choices) -> SpikeData:
-    """Return a table of counts, or with a threshold of traces, as the steps in which each unit is active."""
+    """Return the steps in which each unit is active, from counts or, with a threshold, traces."""
     if choices.transpose:
         if series.names or series.times is not None:
             raise InputError(
@@ -38,7 +38,10 @@ def activity_of(path: Path, series: Series, choices: Choices) -> SpikeData:
 
 
 def _without_margins(path: Path, series: Series) -> Series:
-    """Take off the units' numbers above a raster and the time beside it, which no spike counts could be."""
+    """Take off the units' numbers above a raster and the time beside it.
+
+    They are known by values that no spike counts could have.
+    """
     values = series.values
     if values.dtype != bool and series.names is None and len(values) > 1:
         above = values[0]
@@ -96,7 +99,8 @@ def _onsets(path: Path, traces: np.ndarray, threshold: float | str) -> np.ndarra
     )
     if not given:
         raise InputError(
-            f"the threshold must be a value such as 0.2, or deviations such as 3sd, not {threshold!r}",
+            "the threshold must be a value such as 0.2, or deviations such as 3sd, "
+            f"not {threshold!r}",
         )
     level = np.full(traces.shape[1], float(given[1]))
     baseline = np.median(traces, axis=0)

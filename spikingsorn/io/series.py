@@ -23,7 +23,11 @@ _SUMMARY = re.compile(r"\s*((grand )?totals?|sum|mean|average)\W*", re.IGNORECAS
 
 @dataclass(frozen=True)
 class Series:
-    """Steps × channels, with the channels' names, each step's time and the seconds in its unit, where known."""
+    """Values of steps × channels.
+
+    Where they are known, the channels' names, each step's time and the seconds in its unit come
+    with them.
+    """
 
     values: np.ndarray
     names: list[str] | None = None
@@ -32,13 +36,13 @@ class Series:
 
 
 def read_table(path: str | Path, encoding: str | None = None) -> np.ndarray:
-    """Read a .npy or CSV file as a rows × columns array of finite floats. A one-dimensional array is one column.
+    """Read a .npy or CSV file as a rows × columns array of finite floats.
 
-    A CSV file may be separated by commas, semicolons, tabs or spaces, and may have decimal commas,
-    a header, a title, `#` comments, empty rows and columns, and the unnamed index column of pandas
-    and R. A column of words or dates, or one named as a time, is left out with a warning, and so is
-    a header that could be a row of values, such as "about 0.5". Anything else that is not a number
-    is an error that names its line.
+    A one-dimensional array is one column. A CSV file may be separated by commas, semicolons, tabs
+    or spaces, and may have decimal commas, a header, a title, `#` comments, empty rows and columns,
+    and the unnamed index column of pandas and R. A column of words or dates, or one named as a
+    time, is left out with a warning, and so is a header that could be a row of values, such as
+    "about 0.5". Anything else that is not a number is an error that names its line.
     """
     path = Path(path)
     if path.suffix.lower() == ".npy":
@@ -71,7 +75,8 @@ def series_of(table: Table, time_column: str | None = None) -> Series:
                 )
             example, column = cells[is_text][0], table.cells.columns[place]
             warnings.warn(
-                f"{table.source}: column {column} holds text, such as {example!r}, and was left out",
+                f"{table.source}: column {column} holds text, such as {example!r}, "
+                "and was left out",
                 stacklevel=2,
             )
         elif is_clock:
@@ -92,7 +97,10 @@ def rises(values: np.ndarray) -> bool:
 
 
 def _below_numbered_header(table: Table) -> Table:
-    """Drop the header 0,1,2 that pandas writes above unnamed columns, unless the values could count like that too."""
+    """Drop the header 0,1,2 that pandas writes above unnamed columns.
+
+    It stays if the values could count like that too.
+    """
     first = [cell.strip() for cell in table.cells.iloc[0]]
     if (
         any(table.names)

@@ -42,7 +42,7 @@ def read_session(
     transpose: bool = False,
     encoding: str | None = None,
 ) -> SpikeData:
-    """Read NWB, a Kilosort or Phy folder, a .mat file, a SONATA report, or a table in a CSV or .npy file.
+    """Read NWB, a Kilosort or Phy folder, a .mat file, a SONATA report, or a CSV or .npy table.
 
     Pass the result to `analysis.compare_activity` as both the spontaneous and the evoked activity.
 

@@ -22,7 +22,7 @@ class Choices:
     transpose: bool = False
 
     def allow(self, path: Path, kind: str, *used: str) -> None:
-        """Refuse any choice but those `used`, since it would have no effect on this `kind` of file."""
+        """Refuse any choice but those `used`: it would have no effect on this `kind` of file."""
         for choice in fields(self):
             given = getattr(self, choice.name) is not choice.default
             if given and choice.name not in ("raster", "encoding", *used):

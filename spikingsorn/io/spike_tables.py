@@ -51,7 +51,8 @@ def spikes_of_array(source: str, values: np.ndarray) -> SpikeData:
     times, units = values.T
     if (units % 1 != 0).any():
         raise InputError(
-            f"{source}: {units[units % 1 != 0][0]:g} is not a unit's number; the columns are time, then unit",
+            f"{source}: {units[units % 1 != 0][0]:g} is not a unit's number; "
+            "the columns are time, then unit",
         )
     return SpikeData.from_spikes(times, units)
 
@@ -120,7 +121,10 @@ def _of_populations(
     chosen: str | None,
     seconds: float | None,
 ) -> SpikeData:
-    """Keep the `chosen` population, or all. Each numbers its own units, so with several the name includes it."""
+    """Keep the `chosen` population, or all.
+
+    Each numbers its own units, so with several the name includes it.
+    """
     known = [] if groups is None else list(pd.unique(groups))
     if chosen is not None:
         if chosen not in known:

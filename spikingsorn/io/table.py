@@ -23,7 +23,10 @@ _WORDS_AND_NUMBER = re.compile(r".*\b\d")
 
 @dataclass(frozen=True)
 class Table:
-    """Cells of text, indexed by their line and column in `source`, and a name for each column ("" if it has none)."""
+    """Cells of text, indexed by their line and column in `source`.
+
+    Each column has a name, which is "" if the source gives none.
+    """
 
     source: str
     cells: pd.DataFrame
@@ -31,7 +34,10 @@ class Table:
 
     @classmethod
     def read(cls, path: Path, encoding: str | None) -> Self:
-        """Read a CSV or .npy file. Titles above the header, and the row names of pandas and R, are left out."""
+        """Read a CSV or .npy file.
+
+        Titles above the header, and the row names of pandas and R, are left out.
+        """
         if path.suffix.lower() == ".npy":
             return cls.of(str(path), pd.DataFrame(read_array(path)))
         cells = read_cells(path, encoding)
@@ -69,7 +75,7 @@ class Table:
         return cls(source, cells, [name if isinstance(name, str) else "" for name in frame.columns])
 
     def find(self, role: str, chosen: str | None = None, option: str = "") -> int | None:
-        """Return the place of the column named `chosen`, or else of the one whose name fits `role`, if any does."""
+        """Return the place of the column named `chosen`, or else of any whose name fits `role`."""
         if chosen is None:
             places = with_role(role, self.names)
         else:
@@ -112,7 +118,10 @@ class Table:
         return values
 
     def text(self, place: int, what: str) -> np.ndarray:
-        """Return a column without surrounding spaces and with composed accents. No cell may be empty."""
+        """Return a column without surrounding spaces and with composed accents.
+
+        No cell may be empty.
+        """
         codes, distinct = pd.factorize(self.cells.iloc[:, place].to_numpy())
         cleaned = (
             pd.Series(distinct, dtype=object)
@@ -127,7 +136,8 @@ class Table:
     def error(self, row: int, place: int, fault: str) -> InputError:
         """Return an error that names a cell's line and column."""
         return InputError(
-            f"{self.source}, line {self.cells.index[row]}, column {self.cells.columns[place]}: {fault}",
+            f"{self.source}, line {self.cells.index[row]}, column {self.cells.columns[place]}: "
+            f"{fault}",
         )
 
     def _require_clear_marks(self, cells: np.ndarray, places: list[int]) -> None:
@@ -166,7 +176,10 @@ def _split_header(cells: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
 
 
 def _numbers_are_names(row: np.ndarray, numbers: np.ndarray, opens_with_text: bool) -> bool:
-    """Whether a row such as "time,17,23" or ",0,1" is a header. `numbers` are its own and the next row's."""
+    """Whether a row such as "time,17,23" or ",0,1" is a header.
+
+    `numbers` are its own and the next row's.
+    """
     corner, own = row[0], numbers[0, 1:]
     if (corner and not opens_with_text) or not np.isfinite(numbers[1:, 0]).any():
         return False
@@ -177,7 +190,10 @@ def _numbers_are_names(row: np.ndarray, numbers: np.ndarray, opens_with_text: bo
 
 
 def _best_header(above: pd.DataFrame, filled: np.ndarray) -> list[str]:
-    """Choose the names of the `filled` columns among a title, names of groups, the names themselves and their units."""
+    """Choose the names of the `filled` columns.
+
+    The rows above them may be a title, names of groups, the names themselves and their units.
+    """
     if above.empty:
         return [""] * above.shape[1]
     last_block = above.index - np.arange(len(above)) == above.index[-1] - len(above) + 1

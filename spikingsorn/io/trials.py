@@ -24,7 +24,7 @@ def read_trials(
     label_column: str | None,
     encoding: str | None,
 ) -> pd.DataFrame:
-    """Read rows of start, stop and label or, for activity that came in steps, one label per step."""
+    """Read rows of start, stop and label or, for activity in steps, one label per step."""
     if path.suffix.lower() == ".npy":
         cells = pd.DataFrame(read_array(path).astype(str))
     else:
@@ -81,7 +81,10 @@ def trials_of(table: Table, seconds: float | None, label_column: str | None) -> 
 
 
 def _label_place(table: Table, used: list[int], label_column: str | None) -> int:
-    """Return the column that is named as the label, or the only one that is neither `used` nor a count of rows."""
+    """Return the column that is named as the label.
+
+    Without one, it is the only column that is neither `used` nor a count of rows.
+    """
     if (label := table.find("label", label_column, "--label-column")) is not None:
         return label
     others = [place for place in range(len(table.names)) if place not in used]

@@ -1,4 +1,4 @@
-"""Rasters, distributions and matrices, drawn from plain arrays onto the axes that they are given."""
+"""Rasters, distributions and matrices, drawn from plain arrays onto given axes."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -13,7 +13,10 @@ from spikingsorn.plots.canvas import COLORS, literal
 def spikes(
     ax: Axes, times: ArrayLike, units: ArrayLike, color: Any = "black", size: float = 1.2
 ) -> Axes:
-    """Draw one dot per spike, from a time and a unit each. `color` is one colour, or one per spike."""
+    """Draw one dot per spike, from a time and a unit each.
+
+    `color` is one colour, or one per spike.
+    """
     ax.scatter(times, units, s=size, c=color, marker="s", linewidths=0, rasterized=True)
     ax.margins(0.01)
     ax.set(xlabel="Step", ylabel="Unit")
@@ -53,7 +56,10 @@ def matrix(
     columns: Sequence = (),
     **image: Any,
 ) -> Axes:
-    """Draw a matrix with a colour bar named `label`. Up to 40 `rows` and `columns` get their names as ticks."""
+    """Draw a matrix with a colour bar named `label`.
+
+    Up to 40 `rows` and `columns` get their names as ticks.
+    """
     look: Any = {"cmap": "Blues", "aspect": "auto"} | image
     ax.figure.colorbar(ax.imshow(values, **look), ax=ax, label=literal(label))
     for axis, names in ((ax.yaxis, rows), (ax.xaxis, columns)):
@@ -69,7 +75,10 @@ def matrix(
 
 
 def transitions(ax: Axes, counts: ArrayLike, labels: Sequence) -> Axes:
-    """Draw transition counts (from × to) as probabilities. A label that never occurs keeps an empty row."""
+    """Draw transition counts (from × to) as probabilities.
+
+    A label that never occurs keeps an empty row.
+    """
     counts = np.asarray(counts, dtype=float)
     totals = counts.sum(axis=1, keepdims=True)
     shares = np.divide(counts, totals, out=np.zeros_like(counts), where=totals > 0)

@@ -30,7 +30,7 @@ _STYLE: Any = {
 
 
 class _ShownFigure(Figure):
-    """A figure that a notebook draws even if pyplot, which otherwise arranges that, was never used."""
+    """A figure that a notebook draws even if pyplot, which usually sees to that, was never used."""
 
     def _repr_png_(self) -> bytes:
         image = io.BytesIO()
@@ -47,9 +47,10 @@ def style() -> AbstractContextManager:
 def panels(
     layout: str, size: tuple[float, float] | None = None, **grid: Any
 ) -> tuple[Figure, dict[str, Axes]]:
-    """Return a figure and its axes by letter, laid out as in `Figure.subplot_mosaic`: "ab;cc" is two above one.
+    """Return a figure and its axes by letter.
 
-    `size` is in inches; by default each cell is 3.2 by 2.5. Panels named by a small letter show it in their corner.
+    The `layout` is as in `Figure.subplot_mosaic`: "ab;cc" is two above one. `size` is in inches; by
+    default each cell is 3.2 by 2.5. Panels named by a small letter show it in their corner.
     """
     rows = layout.split(";")
     figure = _ShownFigure(
@@ -75,5 +76,5 @@ def save(figure: Figure, *paths: str | Path, dpi: int = 200) -> None:
 
 
 def literal(text: object) -> str:
-    """Return a user's text so that matplotlib shows it as it is, and does not read $...$ as mathematics."""
+    """Return a user's text so that matplotlib shows it as it is, and not $...$ as mathematics."""
     return str(text).replace("$", r"\$")

@@ -28,15 +28,19 @@ def write_comparison(
     seed: int = 0,
     **options: Any,
 ) -> pd.DataFrame:
-    """Write the page of `analysis.compare_activity`, which takes the same arguments, and return its table.
+    """Write the page of `analysis.compare_activity`, and return its table.
 
-    The page's numbers go to a CSV file beside it: "page.measures.csv" for "page.html".
+    The arguments are the same. The page's numbers go to a CSV file beside it: "page.measures.csv"
+    for "page.html".
     """
     return write_findings(Path(path), spontaneous, evoked, labels, seed=seed, **options)[0]
 
 
 def measures_path(page: Path) -> Path:
-    """Return where a page's numbers go. "spikes.csv" beside "spikes.html" could be the recording itself."""
+    """Return where a page's numbers go.
+
+    "spikes.csv" beside "spikes.html" could be the recording itself.
+    """
     return page.with_suffix(".measures.csv")
 
 
@@ -54,7 +58,10 @@ def write_findings(
     progress: bool = True,
     threshold: str | None = None,
 ) -> tuple[pd.DataFrame, list[str]]:
-    """Do the work of `write_comparison`. Return the table, and the verdict with the cautions about the data."""
+    """Do the work of `write_comparison`.
+
+    Return the table, and the verdict with the cautions about the data.
+    """
     require_html(path)  # now, and not after minutes of work
     session = make_session(spontaneous, evoked, labels, rest_epochs, bin_width)
     comparison = compare_session(session, surrogates, seed, null, progress)
@@ -116,7 +123,10 @@ def _labels(comparison: Comparison) -> pd.DataFrame:
 
 
 def _assemblies(comparison: Comparison) -> pd.DataFrame:
-    """Return the assemblies' tests with their members: the units that weigh more than in an even spread."""
+    """Return the assemblies' tests with their members.
+
+    Those are the units that weigh more than in an even spread.
+    """
     names, members = np.array(comparison.session.names), []
     for weights in comparison.resemblance.assemblies:
         strongest = np.argsort(-weights)

@@ -112,7 +112,10 @@ def assemblies(comparison: Comparison) -> Figure:
 
 
 def overview(comparison: Comparison) -> Figure:
-    """Draw a piece of each raster, the activity over time, and rest against trials by unit and by pair."""
+    """Draw a piece of each raster, the activity over time, and rest against trials.
+
+    They are compared unit by unit, and pair by pair.
+    """
     figure, axes = panels("aaabbb;ccddee", size=(WIDTH, 5.4), gridspec_kw={"hspace": 0.1})
     session = comparison.session
     for letter, name, binned in (("a", "Rest", session.rest), ("b", "Trials", session.evoked)):
@@ -171,7 +174,7 @@ def _draw_against(ax: Axes, evoked: np.ndarray, rest: np.ndarray) -> None:
 
 
 def _drawable(names: Sequence[str]) -> list[str]:
-    """Return the names, or their numbers if one is too long for an axis or has a letter that the font lacks."""
+    """Return the names, or their numbers if one is too long or has a letter the font lacks."""
     letters = get_font(findfont(FontProperties())).get_charmap()
     if all(len(name) <= 20 and all(ord(letter) in letters for letter in name) for name in names):
         return list(names)

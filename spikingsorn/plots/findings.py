@@ -26,7 +26,8 @@ _STATEMENTS = {
     "transitions": (
         "States at rest follow one another in the order of the stimuli",
         "States at rest do not follow one another in the order of the stimuli more than by chance",
-        "Transitions cannot be tested: that takes three or more stimuli that follow one another without a gap",
+        "Transitions cannot be tested: "
+        "that takes three or more stimuli that follow one another without a gap",
     ),
     "reactivation": (
         "The assemblies of the evoked activity are active at rest too",
@@ -36,7 +37,8 @@ _STATEMENTS = {
     "forward": (
         "Bursts at rest replay the order in which units fire in the trials",
         "Bursts at rest have the trials' order of firing no more often than by chance",
-        "Replay within bursts cannot be tested: that takes bursts of five units with a timed response in the trials",
+        "Replay within bursts cannot be tested: "
+        "that takes bursts of five units with a timed response in the trials",
     ),
     "reverse": (
         "Bursts at rest replay the trials' order backwards",
@@ -46,11 +48,15 @@ _STATEMENTS = {
     "fano": (
         "Variability falls at the stimulus's onset",
         "Variability does not fall at the stimulus's onset",
-        "Variability at onset cannot be tested: that takes repeated trials with recorded time just before them",
+        "Variability at onset cannot be tested: "
+        "that takes repeated trials with recorded time just before them",
     ),
 }
 _NULLS = {
-    "coupling": "each bin's population count and each unit's rate, also at each count and in each part of the session",
+    "coupling": (
+        "each bin's population count and each unit's rate, "
+        "also at each count and in each part of the session"
+    ),
     "marginals": "each bin's population count, and each unit's rate in each part of the session",
     "shuffle": "only each unit's rate",
 }
@@ -71,7 +77,10 @@ def verdict(comparison: Comparison) -> str:
             f"{('one is', 'two are')[passed - 1]} beyond what {beyond} explain, so these data do "
             "not show that rest resembles the evoked activity as a whole."
         )
-    return f"These data do not show that states at rest resemble the evoked ones by more than {beyond} explain."
+    return (
+        "These data do not show that states at rest resemble the evoked ones "
+        f"by more than {beyond} explain."
+    )
 
 
 def findings(comparison: Comparison) -> dict[str, list[str]]:
@@ -123,7 +132,8 @@ def _dominant_pair(comparison: Comparison) -> list[str]:
         comparison.session.names[unit] for unit in np.argwhere(measures.pairs)[products.argmax()]
     )
     return [
-        f"Most of the likeness of correlations comes from one pair, the units {first} and {second}.",
+        "Most of the likeness of correlations comes from one pair, "
+        f"the units {first} and {second}.",
     ]
 
 
@@ -137,7 +147,8 @@ def data_cautions(session: Session) -> list[str]:
         )
     if shown_in_blocks(session):
         cautions.append(
-            "Each stimulus had a block of its own, so drift can pass for a difference between stimuli.",
+            "Each stimulus had a block of its own, "
+            "so drift can pass for a difference between stimuli.",
         )
     for name, binned in (("rest", session.rest), ("the trials", session.evoked)):
         if binned.silent_steps:

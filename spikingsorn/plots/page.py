@@ -17,9 +17,10 @@ from spikingsorn.plots.canvas import style
 
 @dataclass(frozen=True)
 class Section:
-    """One part of a page. All text is shown literally. A `verdict` also appears in the page's overview.
+    """One part of a page.
 
-    `lists` are items under headings, and follow the text.
+    All text is shown literally. A `verdict` also appears in the page's overview. `lists` are items
+    under headings, and follow the text.
     """
 
     title: str
@@ -47,13 +48,19 @@ def write_page(path: str | Path, title: str, sections: Sequence[Section]) -> Non
 
 
 def require_html(path: str | Path) -> None:
-    """Refuse any other name for a page: a slip of the hand must not replace a recording with its own report."""
+    """Refuse any other name for a page.
+
+    A slip of the hand must not replace a recording with its own report.
+    """
     if Path(path).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"the page's name must end in .html, which {path} does not")
 
 
 def format_numbers(table: pd.DataFrame) -> pd.DataFrame:
-    """Return a table whose first column is text with its other columns as short numbers; NaN reads "undefined"."""
+    """Return a table with all columns but the first, which is text, as short numbers.
+
+    NaN reads "undefined".
+    """
 
     def text(value: float) -> str:
         return (

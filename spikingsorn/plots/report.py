@@ -1,4 +1,7 @@
-"""An HTML page for any run. It reads a bounded sample of slices, so its cost does not grow with the run's length."""
+"""An HTML page for any run.
+
+It reads a bounded sample of slices, so its cost does not grow with the run's length.
+"""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -26,7 +29,10 @@ _MATRIX_CELLS = 200  # along each side
 
 
 def write_report(path: str | Path, recording: "Recording", title: str | None = None) -> None:
-    """Write a recording's activity, other variables, final thresholds and weights, and parameters as one page."""
+    """Write a recording as one page.
+
+    It shows the activity, other variables, final thresholds and weights, and parameters.
+    """
     model = recording.model
     rasters = {recording.activity_name(population): population for population in model.circuit[0]}
     filled = [name for name in recording.names if recording[name].size]
@@ -36,7 +42,10 @@ def write_report(path: str | Path, recording: "Recording", title: str | None = N
             _activity(recording, name, rasters[name]) for name in filled if name in rasters
         ]
         if others := [name for name in filled if name not in rasters]:
-            text = f"Up to {_TRACES} units or synapses of each variable, in SI units, at up to {_SAMPLES} times."
+            text = (
+                f"Up to {_TRACES} units or synapses of each variable, in SI units, "
+                f"at up to {_SAMPLES} times."
+            )
             sections += [
                 Section("Recorded variables", text=[text], figures=[_traces(recording, others)])
             ]
@@ -87,7 +96,10 @@ def _overview(recording: "Recording") -> Section:
 
 
 def _times(recording: "Recording", name: str, rows: np.ndarray) -> tuple[np.ndarray, str]:
-    """Return when these rows were taken, and the axis label: steps for binary units, seconds for spiking ones."""
+    """Return when these rows were taken, and the axis label.
+
+    Time is in steps for binary units, and in seconds for spiking ones.
+    """
     thinned = len(recording[name]) != len(recording)
     steps = recording.steps(name)[rows] if thinned else recording.first_step + rows
     return (
@@ -152,8 +164,10 @@ def _activity(recording: "Recording", name: str, population: str) -> Section:
         else np.nan,
     }
     text = (
-        f"The population rate is the mean of {length:,} recorded steps at each of {len(starts)} places. The units' "
-        f"rates and the table are from the last {len(recent):,} recorded steps of {recent.shape[1]:,} units."
+        f"The population rate is the mean of {length:,} recorded steps at each of "
+        f"{len(starts)} places. The units' "
+        f"rates and the table are from the last {len(recent):,} recorded steps of "
+        f"{recent.shape[1]:,} units."
     )
     table = format_numbers(pd.DataFrame(statistics.items(), columns=["Measure", "Value"]))
     return Section(f"Activity of {population}", text=[text], figures=[figure], table=table)

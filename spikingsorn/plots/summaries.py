@@ -62,7 +62,10 @@ def dots(ax: Axes, table: pd.DataFrame, x: str, y: str, colors: tuple[str, ...] 
 def scatter_medians(
     ax: Axes, table: pd.DataFrame, x: str, y: str, label: str, color: str, shift: float = 0
 ) -> Axes:
-    """Draw each row as a dot, moved by `shift` along x, and join the medians. It suits values that are not normal."""
+    """Draw each row as a dot, moved by `shift` along x, and join the medians.
+
+    It suits values that are not normal.
+    """
     medians = table.groupby(x)[y].median()
     ax.plot(
         table[x] + shift, table[y], ".", color=color, alpha=0.45, markersize=6, markeredgewidth=0

@@ -25,8 +25,9 @@ def sweep_figure(
 ) -> Figure | None:
     """Draw each numeric measure of a sweep's table in a panel; return None if there is none.
 
-    The first of `parameters` that varies is the horizontal axis. If exactly two vary, a panel is a heat map of the
-    mean over seeds. Otherwise, or without `heat_map`, each combination of the others is a curve of mean ± SD.
+    The first of `parameters` that varies is the horizontal axis. If exactly two vary, a panel is a
+    heat map of the mean over seeds. Otherwise, or without `heat_map`, each combination of the
+    others is a curve of mean ± SD.
     """
     table = table.reset_index(drop=True)
     done = table[table["failure"] == ""].replace([np.inf, -np.inf], np.nan)
@@ -90,7 +91,10 @@ def _curves(
 
 
 def _heat_map(ax: Axes, x: pd.Series, y: pd.Series, measure: pd.Series) -> None:
-    """Give each pair of values a cell of one size, however they are spaced. One without a result stays grey."""
+    """Give each pair of values a cell of one size, however they are spaced.
+
+    One without a result stays grey.
+    """
     (columns, x_names), (rows, y_names) = _levels(x), _levels(y)
     means = np.full((len(y_names), len(x_names)), np.nan)
     for cell, mean in measure.groupby([rows[measure.index], columns[measure.index]]).mean().items():
@@ -123,7 +127,10 @@ def _heat_map(ax: Axes, x: pd.Series, y: pd.Series, measure: pd.Series) -> None:
 
 
 def _levels(values: pd.Series) -> tuple[pd.Series, list[str]]:
-    """Return each row's place on an axis, and the axis's labels. Numbers ascend, and anything else keeps its order."""
+    """Return each row's place on an axis, and the axis's labels.
+
+    Numbers ascend, and anything else keeps its order.
+    """
     numeric = values.dtype.kind in "iuf"
     places, levels = pd.factorize(
         values if numeric else values.map(str), sort=numeric, use_na_sentinel=False

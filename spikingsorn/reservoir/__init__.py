@@ -1,4 +1,7 @@
-"""A SORN as a scikit-learn transformer, with an echo-state network and two standard series to hold it against."""
+"""A SORN as a scikit-learn transformer.
+
+An echo-state network and two standard series are here to hold it against.
+"""
 
 from spikingsorn.reservoir.echo_state import EchoStateNetwork
 from spikingsorn.reservoir.population_code import PopulationCode

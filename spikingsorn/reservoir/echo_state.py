@@ -14,7 +14,9 @@ IN_DEGREE = 10
 
 
 class EchoStateNetwork(TransformerMixin, BaseEstimator):
-    """Analogue units with fixed random weights. It turns a series, steps × channels, into steps × units:
+    """Analogue units with fixed random weights.
+
+    It turns a series, steps × channels, into steps × units:
 
         x(t) = (1 − leak) x(t − 1) + leak · tanh(W x(t − 1) + W_in u(t) + bias)
 

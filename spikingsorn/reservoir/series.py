@@ -8,7 +8,9 @@ _ORDER = 10
 
 
 def narma10(steps: int, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
-    """Return an input u (steps × 1), uniform from 0 to 0.5, and the target that follows each of its rows:
+    """Return an input u (steps × 1), and the target y that follows each of its rows.
+
+    The input is uniform from 0 to 0.5, and
 
         y(t + 1) = 0.3 y(t) + 0.05 y(t) Σ y(t − i) + 1.5 u(t − 9) u(t) + 0.1,    i = 0…9
 
@@ -32,9 +34,10 @@ def narma10(steps: int, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
 
 
 def mackey_glass(steps: int, seed: int = 0) -> np.ndarray:
-    """Return steps × 1 of the chaotic series dx/dt = 0.2 x(t − 17) / (1 + x(t − 17)¹⁰) − 0.1 x, once per unit of time.
+    """Return steps × 1 of the chaotic Mackey-Glass series.
 
-    The seed sets the past from which it starts, and the first 500 units are left out.
+    It is dx/dt = 0.2 x(t − 17) / (1 + x(t − 17)¹⁰) − 0.1 x, sampled once per unit of time. The seed
+    sets the past from which it starts, and the first 500 units are left out.
     """
     steps, rng = (
         whole_number(steps, "steps", 1),

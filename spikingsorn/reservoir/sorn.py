@@ -26,8 +26,8 @@ class SORN(TransformerMixin, BaseEstimator):
 
     Args:
         model: A binary `Model`, or what `load_model` takes.
-        parameters: Overrides of the model's parameters. Unless they or a `Model` give `pool_size`, it is lowered
-            where that is needed to leave half of the units without input.
+        parameters: Overrides of the model's parameters. Unless they or a `Model` give `pool_size`,
+            it is lowered where that is needed to leave half of the units without input.
         code: The transformer that turns a series into one input for each pool, by default
             `PopulationCode()`. With "passthrough", each channel drives a pool as it is.
         plastic_steps: How long `fit` runs. It goes through the sequences as often as that takes.
@@ -180,7 +180,7 @@ def _is_symbolic(sequence: Any) -> bool:
 
 
 def smoothed(states: np.ndarray, tau: float) -> np.ndarray:
-    """Return the exponential moving average of steps × units, with the time constant `tau` in steps."""
+    """Return the exponential moving average of steps × units, with a time constant in steps."""
     if tau == 0:
         return states.astype(float)
     kept = np.exp(-1 / tau)

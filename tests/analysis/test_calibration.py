@@ -1,4 +1,4 @@
-"""`compare_activity` finds nothing one time in twenty where there is nothing, and finds what was planted."""
+"""`compare_activity` finds what was planted, and errs one time in twenty where there is nothing."""
 
 import numpy as np
 import pandas as pd
@@ -22,7 +22,10 @@ def gain(rng, steps, memory):
 
 
 def unstructured(seed, memory, steps=1_000, units=20):
-    """Independent units of unequal rates, the fastest of which saturate, under one gain and random labels."""
+    """Independent units of unequal rates under one gain, with random labels.
+
+    The fastest units saturate.
+    """
     rng = np.random.default_rng(seed)
     rates = 0.08 * np.exp(0.8 * rng.normal(size=units))
     rest, evoked = (rng.random((steps, units)) < rates * gain(rng, steps, memory) for _ in range(2))
@@ -37,7 +40,7 @@ def p_values(make, seeds, **options):
 
 
 def assert_one_in_twenty(p):
-    """Each count must lie in the central 99.9% of its binomial distribution, and p must average about a half."""
+    """Each count must lie in the central 99.9% of its binomial, and p must average about a half."""
     found, tried = (p <= 0.05).sum(), p.notna().sum()
     assert (found <= binom.ppf(0.9995, tried, 0.05)).all(), found / tried
     assert (found[RASTER_MEASURES] >= binom.ppf(0.0005, tried[RASTER_MEASURES], 0.05)).all(), (
@@ -120,7 +123,7 @@ def test_a_planted_order_of_states_is_found_but_dwelling_and_the_reverse_order_a
 
 
 def sequences(seed, order_at_rest, background=4_000):
-    """Twelve of 30 units fire in turn over trials of 0.5 s, and over bursts of 24 ms in 100 s of rest."""
+    """Twelve of 30 units fire in turn, in trials of 0.5 s and bursts of 24 ms in 100 s of rest."""
     rng = np.random.default_rng(seed)
     onsets, bursts = 101.0 + np.arange(40), np.arange(1.0, 100)
     timed = [
@@ -143,7 +146,8 @@ def test_replay_compressed_into_one_bin_is_found_with_its_direction():
     )
     assert (forward.p["forward"], reverse.p["reverse"]) == (0.05, 0.05)
     assert max(forward.value["reverse"], reverse.value["forward"]) < 0.05
-    # A stray spike moves its unit's median, and spoils some events. With few of them, nearly all are found.
+    # A stray spike moves its unit's median, and spoils some events. With few of them, nearly all
+    # are found.
     assert sequences(0, lambda rng: np.arange(12), background=400).value["forward"] > 0.9
 
 
@@ -169,7 +173,7 @@ def test_the_readmes_network_resembles_its_input_only_with_stdp(frozen):
 
 
 def fano_p(seed, evoked_gain):
-    """Sixty trials of 20 units whose counts share a gain, and whose rates a stimulus scales unit by unit."""
+    """Sixty trials of 20 units that share a gain, whose rates a stimulus scales unit by unit."""
     rng = np.random.default_rng(seed)
     rates = rng.lognormal(1, 0.6, (2, 1, 20))
     counts = rng.poisson(

@@ -1,4 +1,4 @@
-"""Assemblies, rank order, the mean-matched Fano factor and the measures of resemblance, against other code."""
+"""Assemblies, rank order, the mean-matched Fano factor and resemblance, against other code."""
 
 import numpy as np
 import pandas as pd

@@ -79,7 +79,8 @@ def test_condition_distances_are_means_over_pairs(units):
 
 @pytest.mark.parametrize("targets", [0, 1, 3])
 def test_a_flip_reaches_every_unit_that_copies_it(targets):
-    # Each unit copies one source, and a source has `targets` copies or none, so the mean spread is 1 or 0.
+    # Each unit copies one source, and a source has `targets` copies or none, so the mean spread is
+    # 1 or 0.
     units = 30
     weights = np.zeros((units, units))
     if targets:

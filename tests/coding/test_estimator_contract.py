@@ -1,4 +1,4 @@
-"""Every learner behaves as scikit-learn expects, and meets bad input with a result or a named cause."""
+"""Every learner behaves as scikit-learn expects, and meets bad input with a result or a cause."""
 
 import pickle
 

@@ -1,4 +1,4 @@
-"""Each learning rule against its equation, written out entry by entry, and against an independent solution."""
+"""Each learning rule against its equation, entry by entry, and against an independent solution."""
 
 import itertools
 
@@ -180,7 +180,7 @@ def test_a_moving_bar_keeps_its_direction_until_it_restarts():
 
 
 def posterior_information(retina, x, W, a, b):
-    """½ ln det C + ½ ln det(C⁻¹ + WᵀG M₀⁻¹ GW), which shares no algebra with the model's own form."""
+    """½ ln det C + ½ ln det(C⁻¹ + WᵀG M₀⁻¹ GW), which shares no algebra with the model's."""
     C, nats = retina.covariance_, []
     for g in rectify(x @ W.T, a, b)[1]:
         GW = g[:, None] * W

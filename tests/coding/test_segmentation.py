@@ -1,4 +1,4 @@
-"""The segmenter against a literal, slow version of itself, and its measures against known answers."""
+"""The segmenter against a literal, slow version, and its measures against known answers."""
 
 import itertools
 import math

@@ -1,4 +1,4 @@
-"""Every finding about learning fails when the network is put in its control's place, and learns nothing."""
+"""Every finding about learning fails when the network, like its control, learns nothing."""
 
 import pytest
 

@@ -1,4 +1,7 @@
-"""Every script runs from top to bottom. The notebooks are run by `make docs`, which needs their outputs."""
+"""Every script runs from top to bottom.
+
+The notebooks are run by `make docs`, which needs their outputs.
+"""
 
 import json
 import subprocess

@@ -1,4 +1,4 @@
-"""The experiments on SORN's successors: their protocols on small cases, their scores, and their claims."""
+"""The experiments on SORN's successors: their protocols on small cases, scores and claims."""
 
 from pydoc_data.topics import topics
 

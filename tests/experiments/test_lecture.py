@@ -1,4 +1,4 @@
-"""The lecture's experiments: that their claims hold, that they fail when learning is broken, and users' own input."""
+"""The lecture's experiments: their claims, with learning intact and broken, and users' input."""
 
 import hashlib
 import json

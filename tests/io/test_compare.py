@@ -1,4 +1,4 @@
-"""`spikingsorn compare`, on recordings whose spontaneous part replays the evoked patterns exactly."""
+"""`spikingsorn compare`, on recordings whose rest replays the evoked patterns exactly."""
 
 from pathlib import Path
 

@@ -1,24 +1,28 @@
 """Neuronal avalanches in the five-rule SORN (Del Papa, Priesemann and Triesch 2017).
 
-The network self-organizes on noise alone for two million steps, and is recorded for one million. An avalanche is a
-run of steps in which more units are active than half the mean, rounded; its size is the activity above that level.
-Power laws are fitted to durations from 6 to 60 (exponent α) and to sizes from 10 to 1,500 (τ), and γ is the log-log
-slope of mean size against duration.
+The network self-organizes on noise alone for two million steps, and is recorded for one million. An
+avalanche is a run of steps in which more units are active than half the mean, rounded; its size is
+the activity above that level. Power laws are fitted to durations from 6 to 60 (exponent α) and to
+sizes from 10 to 1,500 (τ), and γ is the log-log slope of mean size against duration.
 
-Each network is then frozen, with its noise left on. The controls start from random wiring, and have intrinsic
-plasticity alone, no plasticity, or all rules under a hundred times or a tenth of the noise variance. The last has as
-long to self-organize as SORN. Every arm is pooled over its networks, and judged by the likelihood of its sizes under a
-power law, over that under an exponential. Intervals come from resampling the networks. Pooling alone raises γ, as the
-more active networks have the longer avalanches, so γ is only reported. Weak noise gives sizes with two humps, which an
-exponential fits still worse than a power law, so that arm is judged by its KS distance from the power law.
+Each network is then frozen, with its noise left on. The controls start from random wiring, and have
+intrinsic plasticity alone, no plasticity, or all rules under a hundred times or a tenth of the
+noise variance. The last has as long to self-organize as SORN. Every arm is pooled over its
+networks, and judged by the likelihood of its sizes under a power law, over that under an
+exponential. Intervals come from resampling the networks. Pooling alone raises γ, as the more active
+networks have the longer avalanches, so γ is only reported. Weak noise gives sizes with two humps,
+which an exponential fits still worse than a power law, so that arm is judged by its KS distance
+from the power law.
 
-Input is one of ten random symbols per step, each of which makes four units fire. It is switched on in 100 copies of the
-network, taken at different times, and the avalanches that begin in its first 20 steps are counted. The same copies
-without input are the control. After 200,000 steps with input, avalanches are recorded again. These three arms keep the
-level that the network had before the input.
+Input is one of ten random symbols per step, each of which makes four units fire. It is switched on
+in 100 copies of the network, taken at different times, and the avalanches that begin in its first
+20 steps are counted. The same copies without input are the control. After 200,000 steps with input,
+avalanches are recorded again. These three arms keep the level that the network had before the
+input.
 
-The exponents belong to the pool of all networks, since single networks differ widely, so they are claimed only for
-ten or more. These are signatures of criticality and no proof: the critical relation γ = (α − 1) / (τ − 1) is missed.
+The exponents belong to the pool of all networks, since single networks differ widely, so they are
+claimed only for ten or more. These are signatures of criticality and no proof: the critical
+relation γ = (α − 1) / (τ − 1) is missed.
 """
 
 from typing import Any
@@ -60,12 +64,15 @@ def activity(net: ss.Network, steps: int, active_rules: Any, stimulus: Any = Non
 
 
 def avalanches(active: np.ndarray, level: int | None = None) -> tuple[np.ndarray, np.ndarray]:
-    """Return the duration and size of each avalanche above `level`, by default half the mean activity."""
+    """Return each avalanche's duration and size above `level`, or half the mean activity."""
     return analysis.find_avalanches(active, round(active.mean() / 2) if level is None else level)
 
 
 def early_avalanches(active: np.ndarray, level: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return those that begin within `ONSET_STEPS`. The first entry of `active` is the step before the onset."""
+    """Return those that begin within `ONSET_STEPS`.
+
+    The first entry of `active` is the step before the onset.
+    """
     quiet = np.flatnonzero(active[ONSET_STEPS:] <= level)
     return avalanches(active[: ONSET_STEPS + quiet[0] + 1] if len(quiet) else active, level)
 
@@ -206,7 +213,8 @@ def notes(tables: Tables) -> list[str]:
     ]
     if len(single) < SMALLEST_POOL:
         found.append(
-            f"Only the controls are checked: SORN's exponents need a pool of {SMALLEST_POOL} networks."
+            "Only the controls are checked: "
+            f"SORN's exponents need a pool of {SMALLEST_POOL} networks."
         )
     return found
 

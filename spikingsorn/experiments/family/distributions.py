@@ -1,4 +1,7 @@
-"""Distributions as tables of counts, which stay small and can be pooled over networks, and their plots."""
+"""Distributions as tables of counts, and their plots.
+
+Such tables stay small, and can be pooled over networks.
+"""
 
 from typing import Any
 
@@ -26,7 +29,10 @@ def packed_wiring(weights: Any) -> np.ndarray:
 
 
 def fit(table: pd.DataFrame, window: tuple[int, int]) -> analysis.PowerLaw:
-    """Fit a power law to a tally, or to several stacked. Too few values give NaN, which fails a claim."""
+    """Fit a power law to a tally, or to several stacked.
+
+    Too few values give NaN, which fails a claim.
+    """
     try:
         return analysis.fit_power_law(table.value, *window, counts=table.number)
     except analysis.UndefinedError:
@@ -56,7 +62,7 @@ def draw_tally(
 
 
 def draw_log_weights(ax: Axes, weights: pd.Series, floor: float) -> Axes:
-    """Draw the histogram of ln w from `floor` up, with the normal distribution of the same mean and SD."""
+    """Draw the histogram of ln w from `floor` up, and the normal of the same mean and SD."""
     logs = np.log(weights[weights >= floor])
     edges = ax.hist(logs, 40, density=True, color=plots.COLORS[0])[1]
     ax.plot(

@@ -1,13 +1,14 @@
 """Learning a grammar, and writing in closed loop (after Del Papa's public code).
 
-Sentences such as "man eats bread." and "cat drinks milk." are shown one character per step. Of the 64 possible ones,
-8 are withheld. After 100,000 plastic steps STDP stops, while intrinsic plasticity stays on. A logistic regression
-learns on 10,000 steps to predict the next character from the state, and is tested on 10,000 more. Then the loop is
-closed: the most likely character becomes the next input, 20,000 times. The control never has STDP.
-It too writes many different sentences, some of them withheld, so those two counts are no evidence of learning.
+Sentences such as "man eats bread." and "cat drinks milk." are shown one character per step. Of the
+64 possible ones, 8 are withheld. After 100,000 plastic steps STDP stops, while intrinsic plasticity
+stays on. A logistic regression learns on 10,000 steps to predict the next character from the state,
+and is tested on 10,000 more. Then the loop is closed: the most likely character becomes the next
+input, 20,000 times. The control never has STDP. It too writes many different sentences, some of
+them withheld, so those two counts are no evidence of learning.
 
-With a text of the user's, the same is done by one larger network. The text is put in lower case, each run of white
-space becomes one space, and it repeats if it is too short for the three phases.
+With a text of the user's, the same is done by one larger network. The text is put in lower case,
+each run of white space becomes one space, and it repeats if it is too short for the three phases.
 """
 
 import textwrap
@@ -101,7 +102,8 @@ def _read(options: Options) -> Any:
     text = ss.stimuli.text(" ".join(content.lower().split(maxsplit=steps)[:steps])[:steps])
     if not 2 <= len(text.alphabet) <= MAX_CHARACTERS:
         raise InputError(
-            f"{', '.join(map(str, options.inputs))}: the text needs 2 to {MAX_CHARACTERS} different characters, "
+            f"{', '.join(map(str, options.inputs))}: "
+            f"the text needs 2 to {MAX_CHARACTERS} different characters, "
             f"but it has {len(text.alphabet):,}"
         )
     return text
@@ -110,7 +112,10 @@ def _read(options: Options) -> Any:
 def learn_and_write(
     net: Any, stimulus: Any, options: Options, network: str
 ) -> tuple[dict[str, float], str]:
-    """Self-organize, fit and test the readout on the rest of `stimulus`, and return its scores and what it writes."""
+    """Self-organize, then fit and test the readout on the rest of `stimulus`.
+
+    Return its scores, and what it writes.
+    """
     plastic = options["plastic_steps"]
     net.run(
         stimulus[:plastic],
@@ -129,7 +134,8 @@ def learn_and_write(
         "commonest": np.mean(following[half:] == np.bincount(following[:half]).argmax()),
     }
 
-    # This is the readout's `predict`, without the checks that would take longer than the network's step.
+    # This is the readout's `predict`, without the checks that would take longer than the network's
+    # step.
     weights, characters = readout.coef_.T.copy(), [net.alphabet[code] for code in readout.classes_]
     x, written = states[-1], []
     with net.live(freeze=WEIGHT_RULES) as live:
@@ -143,7 +149,7 @@ def learn_and_write(
 
 
 def score_sentences(written: str, withheld: list[str]) -> dict[str, float]:
-    """Return the shares of valid and of withheld sentences, and how many different valid ones there are."""
+    """Return the shares of valid and of withheld sentences, and count the different valid ones."""
     pieces = pd.Series([piece.removeprefix(" ") for piece in written.split(".")[1:-1]] or [""])
     valid = pieces.isin(SENTENCES)
     return {
@@ -177,7 +183,8 @@ def notes(tables: Tables) -> list[str]:
     own_text = "valid" not in scores
     if own_text and not scores.tested_on_new_text.all():
         found.append(
-            "The text is so short that it repeats, so the accuracy is not measured on new text alone."
+            "The text is so short that it repeats, "
+            "so the accuracy is not measured on new text alone."
         )
     for first in scores.drop_duplicates("network").itertuples():
         opening = first.written[: 600 if own_text and first.network == "SORN" else 200]

@@ -1,14 +1,15 @@
 """How the mechanisms interact: one binary SORN with all of them, and each left out in turn.
 
-The network is the original SORN with weak noise, inhibitory STDP and scaling, growth and pruning, short-term
-plasticity, adaptation, and a tenth of its units joining between steps 10,000 and 20,000. Reward-gated STDP is the
-one rule that does not apply, since nothing here gives a reward. Without short-term plasticity a synapse always
-transmits as it does at rest, and without neurogenesis all units are there from the start.
+The network is the original SORN with weak noise, inhibitory STDP and scaling, growth and pruning,
+short-term plasticity, adaptation, and a tenth of its units joining between steps 10,000 and 20,000.
+Reward-gated STDP is the one rule that does not apply, since nothing here gives a reward. Without
+short-term plasticity a synapse always transmits as it does at rest, and without neurogenesis all
+units are there from the start.
 
-It sees the counting task's words with n = 8 for 50,000 steps. Rate and correlation come from the last 10,000 of
-them. The rules that learn are then frozen, while noise, adaptation and short-term plasticity go on, and performance
-is measured as in the counting experiment. No publication has this model: the parameters of the added rules were set
-once, to be mild, and were not tuned.
+It sees the counting task's words with n = 8 for 50,000 steps. Rate and correlation come from the
+last 10,000 of them. The rules that learn are then frozen, while noise, adaptation and short-term
+plasticity go on, and performance is measured as in the counting experiment. No publication has this
+model: the parameters of the added rules were set once, to be mild, and were not tuned.
 """
 
 import numpy as np

@@ -1,12 +1,13 @@
 """Fading memory (Del Papa, Priesemann and Triesch 2019).
 
-A SORN with pruning sees 100,000 independent symbols from an alphabet of ten, and is frozen. For each lag d from 0 to
-9, a ridge readout of its state learns on 15,000 steps to name the symbol shown d steps earlier, and is tested on
-5,000 more. The capacity M sums the accuracies over the lags, each rescaled so that chance is 0 and perfection is 1.
-One control has intrinsic plasticity only. The other is static, with thresholds that were tuned for this task.
+A SORN with pruning sees 100,000 independent symbols from an alphabet of ten, and is frozen. For
+each lag d from 0 to 9, a ridge readout of its state learns on 15,000 steps to name the symbol shown
+d steps earlier, and is tested on 5,000 more. The capacity M sums the accuracies over the lags, each
+rescaled so that chance is 0 and perfection is 1. One control has intrinsic plasticity only. The
+other is static, with thresholds that were tuned for this task.
 
-In the sequence task one random string of 100 symbols repeats, and the readout predicts the next position in it.
-The controls nearly solve that too, so it does not show a benefit of STDP.
+In the sequence task one random string of 100 symbols repeats, and the readout predicts the next
+position in it. The controls nearly solve that too, so it does not show a benefit of STDP.
 """
 
 import string

@@ -1,17 +1,19 @@
 """Counting learnt from reward alone (after Aswolinskiy and Pipa 2015).
 
-The words abb…bc and edd…df, with eight middle letters, follow one another at random.
-Six output units, of which one wins at each step, predict
-the arriving letter from the state before it. The only teacher is a reward of +1 for the right letter and −1 for any
-other, which gates STDP onto the outputs; intrinsic plasticity makes each output try its luck as often as its letter
-occurs. The recurrent network self-organizes at the same time, without reward.
+The words abb…bc and edd…df, with eight middle letters, follow one another at random. Six output
+units, of which one wins at each step, predict the arriving letter from the state before it. The
+only teacher is a reward of +1 for the right letter and −1 for any other, which gates STDP onto the
+outputs; intrinsic plasticity makes each output try its luck as often as its letter occurs. The
+recurrent network self-organizes at the same time, without reward.
 
-After 20,000 steps everything is frozen and tested on 5,000 more. A word's first letter is a coin toss and is not
-scored. The last letter is also scored alone, since only counting predicts it. The control is the same network on the
-same letters, given the same rewards in shuffled order. The yardstick is supervised learning: a least-squares readout of
-the same frozen network, which is told the right letter for 20,000 more steps.
+After 20,000 steps everything is frozen and tested on 5,000 more. A word's first letter is a coin
+toss and is not scored. The last letter is also scored alone, since only counting predicts it. The
+control is the same network on the same letters, given the same rewards in shuffled order. The
+yardstick is supervised learning: a least-squares readout of the same frozen network, which is told
+the right letter for 20,000 more steps.
 
-The parameters are those of the public code github.com/Xingfush/RM-SORN, which belongs to another paper on this model.
+The parameters are those of the public code github.com/Xingfush/RM-SORN, which belongs to another
+paper on this model.
 """
 
 from typing import Any
@@ -34,7 +36,10 @@ BLOCK = 1_000  # steps per point of the learning curve
 
 
 def train(net: Any, words: Any, punishment: float) -> tuple[np.ndarray, np.ndarray]:
-    """Reward each step's output at the next step; return whether each output was right, and the rewards given."""
+    """Reward each step's output at the next step.
+
+    Return whether each output was right, and the rewards given.
+    """
     right, rewards = np.zeros(len(words), bool), np.zeros(len(words) + 1)
     with net.live() as live:
         for step, code in enumerate(words.symbols):
@@ -53,7 +58,10 @@ def right_outputs(net: Any, words: Any, freeze: Any = ()) -> np.ndarray:
 
 
 def supervised_outputs(net: Any, training: Any, test: Any, freeze: Any) -> np.ndarray:
-    """Fit a readout from each frozen state to the next letter; return whether it is right at each step of `test`."""
+    """Fit a readout from each frozen state to the next letter.
+
+    Return whether it is right at each step of `test`.
+    """
     learnt, tested = (
         net.run(words, record="E.x", freeze=freeze, progress=False)["E.x"]
         for words in (training, test)

@@ -1,17 +1,20 @@
 """The spiking SORN learns the path of a moving spot (Klos, Miner and Triesch 2018).
 
-Plasticity is always on. The network grows for 400 s without input, is tested for 100 s, rests for 10 s, is trained
-for 200 s, rests again and is tested again. A trial starts every 2 s. In training, a spot of Poisson input crosses the
-sheet at 4 µm/ms; in a test it only flashes at its starting point for 100 ms.
+Plasticity is always on. The network grows for 400 s without input, is tested for 100 s, rests for
+10 s, is trained for 200 s, rests again and is tested again. A trial starts every 2 s. In training,
+a spot of Poisson input crosses the sheet at 4 µm/ms; in a test it only flashes at its starting
+point for 100 ms.
 
-Eight clusters of neurons lie along the path. The forward weight is the mean from each cluster to the next, and the
-backward weight to the one before, with absent synapses as 0. A cluster's firing time is the first peak of its
-smoothed spikes in the 500 ms after a flash, and a trial's score is the Spearman correlation of these times with the
-clusters' order. Recall varies widely between networks, so its gain is claimed only for ten or more.
+Eight clusters of neurons lie along the path. The forward weight is the mean from each cluster to
+the next, and the backward weight to the one before, with absent synapses as 0. A cluster's firing
+time is the first peak of its smoothed spikes in the 500 ms after a flash, and a trial's score is
+the Spearman correlation of these times with the clusters' order. Recall varies widely between
+networks, so its gain is claimed only for ten or more.
 
-Before each test, copies of the network get 30 s of flashes at the middle and at the end of the path instead. The
-second half of each test trial, long after its flash, serves as spontaneous activity. Its flow is the correlation of a
-cluster's spike count with the next cluster's one bin of 10 ms later, minus the same in the other direction.
+Before each test, copies of the network get 30 s of flashes at the middle and at the end of the path
+instead. The second half of each test trial, long after its flash, serves as spontaneous activity.
+Its flow is the correlation of a cluster's spike count with the next cluster's one bin of 10 ms
+later, minus the same in the other direction.
 """
 
 from typing import Any
@@ -52,7 +55,7 @@ NETWORKS_FOR_RECALL = 10
 
 
 def spot(moving: bool, dt: float, start: float = PATH_START) -> Any:
-    """Return one trial, in which the spot either crosses the sheet from `start` or flashes there."""
+    """Return one trial, in which the spot crosses the sheet from `start` or flashes there."""
     time = np.arange(round(TRIAL / dt)) * dt
     if not moving:
         return ss.stimuli.signals(spot_x=start, spot_y=PATH_Y, spot_brightness=time < FLASH)
@@ -67,7 +70,10 @@ def cluster_counts(
     duration: float,
     width: float,
 ) -> np.ndarray:
-    """Return trials × bins × clusters: the neurons that fire in each bin of `duration` after each start."""
+    """Count the neurons that fire in each bin of `duration` after each start.
+
+    The result is trials × bins × clusters.
+    """
     times, units = spikes
     counts = []
     for start in starts:
@@ -80,7 +86,10 @@ def cluster_counts(
 
 
 def forward_flow(counts: np.ndarray) -> float:
-    """Return the lagged correlation from a cluster to the next, minus the reverse, for trials × bins × clusters."""
+    """Return the lagged correlation from a cluster to the next, minus the reverse.
+
+    `counts` is trials × bins × clusters.
+    """
     clusters = counts.shape[2]
     earlier, later = counts[:, :-1].reshape(-1, clusters), counts[:, 1:].reshape(-1, clusters)
     lagged = np.corrcoef(earlier.T, later.T)[:clusters, clusters:]
@@ -88,7 +97,10 @@ def forward_flow(counts: np.ndarray) -> float:
 
 
 def recall_score(counts: np.ndarray) -> float:
-    """Return the rank correlation of firing time with place, from one trial's spike counts (bins × clusters)."""
+    """Return the rank correlation of firing time with place.
+
+    `counts` is one trial's spike counts, bins × clusters.
+    """
     smooth = gaussian_filter1d(counts.astype(float), SMOOTHING / BIN, axis=0, mode="constant")
     times = [next(iter(find_peaks(rate)[0]), len(rate) // 2) for rate in smooth.T]
     return float(spearmanr(times, np.arange(len(times))).statistic) if np.ptp(times) else 0.0
@@ -122,7 +134,7 @@ def measure(seed: int, options: Options) -> Tables:
     responses: list[tuple] = []
 
     def test(name: str) -> None:
-        """Flash at the other cues in copies of the network, and then at the start in the network itself."""
+        """Flash at the other cues in copies of the network, then at the start in itself."""
         for cue in ("middle", "end", "start"):
             flash, start = spot(False, net.dt, CUES[cue]), net.step_count * net.dt
             seconds = options["test_seconds" if cue == "start" else "cue_seconds"]
@@ -203,8 +215,10 @@ def notes(tables: Tables) -> list[str]:
         recall = _training(tables["recall"][tables["recall"].cue == cue])
         before, after = (recall.values(test, "score") for test in ("before", "after"))
         found.append(
-            f"Flash at the {cue}: the recall score goes from {before.mean():.2f} to {after.mean():.2f}, "
-            f"{recall.effect('score')}. It rises in {(after > before).sum()} of {len(after)} networks."
+            f"Flash at the {cue}: the recall score goes from {before.mean():.2f} to "
+            f"{after.mean():.2f}, "
+            f"{recall.effect('score')}. "
+            f"It rises in {(after > before).sum()} of {len(after)} networks."
         )
     return found
 

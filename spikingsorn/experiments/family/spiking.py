@@ -14,7 +14,7 @@ GAP = (8, 14)  # letters
 
 
 def grow_listener(seed: int, options: Options, alphabet: Iterable[str]) -> ss.Network:
-    """Return Miner and Triesch's network with Poisson input to each letter's pool, grown in silence."""
+    """Return Miner and Triesch's network, grown in silence, with Poisson input to each pool."""
     model = options.load_model("miner2016").with_rules(ss.rules.poisson_input())
     net = ss.Network(
         model.with_parameters(input_rate=options["input_rate"]), seed=seed, alphabet=alphabet

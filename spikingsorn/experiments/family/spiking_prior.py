@@ -1,13 +1,15 @@
 """The talk's mixed-cue experiment on the spiking SORN. No publication predicts the answer.
 
-The network of `spiking-replay` hears AXXM and BXXN for 200 s, the first with probability P(A). A letter lasts 20 ms.
-The weights are then frozen, while intrinsic plasticity (IP) and short-term plasticity stay on, and the membrane noise
-is lowered to 0.5 mV. After 30 s, a readout learns for 100 s to tell the words apart from the spike counts at the last
-X. In the test, the cue drives 0, 5, 10, 15 or 20 of A's twenty neurons and the rest from B's, 40 times each.
+The network of `spiking-replay` hears AXXM and BXXN for 200 s, the first with probability P(A). A
+letter lasts 20 ms. The weights are then frozen, while intrinsic plasticity (IP) and short-term
+plasticity stay on, and the membrane noise is lowered to 0.5 mV. After 30 s, a readout learns for
+100 s to tell the words apart from the spike counts at the last X. In the test, the cue drives 0, 5,
+10, 15 or 20 of A's twenty neurons and the rest from B's, 40 times each.
 
-The measures and the controls are those of the experiment `prior`: a balanced and an unbalanced readout, a network
-whose weights were frozen before the first word, thresholds that are frozen for the test, and mixed cues as rare
-probes after nine ordinary words. One more network learns the talk's own words, with six X, at P(A) = 0.5.
+The measures and the controls are those of the experiment `prior`: a balanced and an unbalanced
+readout, a network whose weights were frozen before the first word, thresholds that are frozen for
+the test, and mixed cues as rare probes after nine ordinary words. One more network learns the
+talk's own words, with six X, at P(A) = 0.5.
 """
 
 from dataclasses import replace
@@ -118,7 +120,8 @@ def claims(tables: Tables) -> list[Claim]:
         Claim.above("Cue range", sorn.cue_range, 0.4),
         Claim.below("RMS error of the ideal observer", sorn.rms, 0.08),
         held.against("chance", analysis.paired_effect(last)).not_reproduced(
-            "The cue fades from the spiking network within a few letters; the binary one carries it across six."
+            "The cue fades from the spiking network within a few letters; "
+            "the binary one carries it across six."
         ),
     ]
 

@@ -1,18 +1,20 @@
-"""The spiking SORN replays what it has learnt, once its noise is lowered. No publication predicts this.
+"""The spiking SORN replays what it has learnt, once its noise is lowered.
 
-Miner and Triesch's network of 400 excitatory neurons grows for 100 s. It then hears the words ABCD and EFGH for 200 s.
-A letter is 20 ms of Poisson input to its own 20 neurons, and 160 to 280 ms of silence follow each word. Its wiring and
-weights are then frozen, while intrinsic and short-term plasticity go on. It hears the words for 30 s more, and then
-nothing. The membrane noise is set to one of several levels, the thresholds settle for 50 s, and 60 s are recorded.
-The control is the same grown network, frozen before it hears any word. The levels are compared at P(ABCD) = 0.67, and
-the probabilities at a noise of 0.5 mV.
+No publication predicts this. Miner and Triesch's network of 400 excitatory neurons grows for 100 s.
+It then hears the words ABCD and EFGH for 200 s. A letter is 20 ms of Poisson input to its own 20
+neurons, and 160 to 280 ms of silence follow each word. Its wiring and weights are then frozen,
+while intrinsic and short-term plasticity go on. It hears the words for 30 s more, and then nothing.
+The membrane noise is set to one of several levels, the thresholds settle for 50 s, and 60 s are
+recorded. The control is the same grown network, frozen before it hears any word. The levels are
+compared at P(ABCD) = 0.67, and the probabilities at a noise of 0.5 mV.
 
-An event is 40 spikes of a word's 80 neurons within 30 ms. It is a replay if the median spike times of the four pools
-are in the word's order, which one event in 24 would be by chance.
+An event is 40 spikes of a word's 80 neurons within 30 ms. It is a replay if the median spike times
+of the four pools are in the word's order, which one event in 24 would be by chance.
 
-Two further tests are not told the pools, and would suit a recording. One takes each neuron's latency in the heard
-words as a template, and correlates it with the order of firing in each population burst at rest, against shuffled
-templates. The other finds assemblies in the evoked activity, in bins of 20 ms, and measures their strength at rest.
+Two further tests are not told the pools, and would suit a recording. One takes each neuron's
+latency in the heard words as a template, and correlates it with the order of firing in each
+population burst at rest, against shuffled templates. The other finds assemblies in the evoked
+activity, in bins of 20 ms, and measures their strength at rest.
 """
 
 from itertools import pairwise
@@ -130,9 +132,10 @@ def _spikes(net: ss.Network, seconds: int, stimulus: ss.stimuli.Stimulus | None 
 
 
 def find_events(times: np.ndarray, letters: np.ndarray) -> pd.DataFrame:
-    """Return each event's word, its time, its direction (1, −1 or 0) and its mean delay from a letter to the next.
+    """Return each event's word, time, direction and delay.
 
-    `letters` has the place in `LETTERS` of each spike's pool, or −1.
+    The direction is 1, −1 or 0, and the delay is the mean from a letter to the next. `letters` has
+    the place in `LETTERS` of each spike's pool, or −1.
     """
     rows = []
     for word in WORDS:
@@ -144,7 +147,8 @@ def find_events(times: np.ndarray, letters: np.ndarray) -> pd.DataFrame:
         for first in np.flatnonzero(ends - np.arange(len(spikes)) >= EVENT_SPIKES):
             if first < free:
                 continue
-            # The first window with enough spikes ends inside the burst, so take the fullest of those that overlap it.
+            # The first window with enough spikes ends inside the burst, so take the fullest of
+            # those that overlap it.
             first += np.argmax(ends[first : ends[first]] - np.arange(first, ends[first]))
             free = ends[first]
             by_pool = [spikes[first:free][pools[first:free] == member] for member in members]
@@ -202,7 +206,10 @@ def _example(
     words: ss.stimuli.Stimulus,
     letter: np.ndarray,
 ) -> pd.DataFrame:
-    """The first word as it is heard, and its replay of median speed, with the neurons ranked by their pool."""
+    """Return the first word as it is heard, and its replay of median speed.
+
+    The neurons are ranked by their pool.
+    """
     heard = np.flatnonzero((words.position == 0) & (words.word == 0))
     replays = events[(events.word == WORDS[0]) & (events.direction == 1)].sort_values("delay")
     rank = np.argsort(np.argsort(np.where(letter < 0, len(LETTERS), letter), kind="stable"))
@@ -218,7 +225,7 @@ def _example(
 
 
 def _featured_rest(tables: Tables) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return the rows of the featured probability at all noise levels, and SORN's at the featured level."""
+    """Return the rows of the featured probability, and SORN's at the featured noise level."""
     rest = tables["rest"].assign(share=tables["rest"].first_word / tables["rest"].replays)
     by_noise = rest[rest.probability == tables["blind"].probability.iloc[0]]
     return by_noise, rest[
@@ -256,7 +263,10 @@ def claims(tables: Tables) -> list[Claim]:
         prior = Claim.lead(
             "Slope of ABCD's share of replays on its probability", "no dependence", slope
         )
-        cause = "Intrinsic plasticity gives every pool the same rate, and both words' chains are about as strong."
+        cause = (
+            "Intrinsic plasticity gives every pool the same rate, "
+            "and both words' chains are about as strong."
+        )
         found.append(prior.not_reproduced(cause))
     return found
 
@@ -269,7 +279,8 @@ def notes(tables: Tables) -> list[str]:
     ):
         speed = f", at {mean.ms_per_letter:.1f} ms a letter" if mean.replays else ""
         found.append(
-            f"{network}, {noise:g} mV: {mean.events:.1f} events a minute, {mean.replays:.1f} in order{speed}."
+            f"{network}, {noise:g} mV: "
+            f"{mean.events:.1f} events a minute, {mean.replays:.1f} in order{speed}."
         )
     shares = by_probability.groupby("probability").share.mean()
     listed = ", ".join(f"{share:.2f} at {probability:g}" for probability, share in shares.items())
@@ -278,7 +289,8 @@ def notes(tables: Tables) -> list[str]:
     return [
         *found,
         f"ABCD's share of the replays, by its probability: {listed}.",
-        f"At {by_noise.probability.iloc[0]:g}, the weight to the next pool is {first:.2f} mV in ABCD "
+        f"At {by_noise.probability.iloc[0]:g}, "
+        f"the weight to the next pool is {first:.2f} mV in ABCD "
         f"and {second:.2f} mV in EFGH.",
     ]
 

@@ -1,14 +1,16 @@
 """Weights and lifetimes in the five-rule SORN (Zheng, Dimitrakakis and Triesch 2013).
 
-The network runs for three million steps on noise alone. Its weights are compared between steps 3,000 and 6,000,
-with a deleted synapse as 0, and their distribution is taken at step 10,000. Lifetimes are those of the synapses that
-are both born and deleted in the first 100,000 steps, and the power law is fitted from 100 to 10,000 steps. They
-come from a look at the wiring every ten steps. The connection fraction is followed to the end.
+The network runs for three million steps on noise alone. Its weights are compared between steps
+3,000 and 6,000, with a deleted synapse as 0, and their distribution is taken at step 10,000.
+Lifetimes are those of the synapses that are both born and deleted in the first 100,000 steps, and
+the power law is fitted from 100 to 10,000 steps. They come from a look at the wiring every ten
+steps. The connection fraction is followed to the end.
 
-The broad log-normal distribution is transient: by the end it has narrowed, as the figure shows. By then the wiring
-has formed synfire rings (Zheng and Triesch 2014): pools of units, each of which drives the next. A ring of k pools
-gives the weight matrix k eigenvalues on the unit circle, so those of modulus above 0.9 are counted. In the control,
-each unit keeps its incoming weights but has them from random units.
+The broad log-normal distribution is transient: by the end it has narrowed, as the figure shows. By
+then the wiring has formed synfire rings (Zheng and Triesch 2014): pools of units, each of which
+drives the next. A ring of k pools gives the weight matrix k eigenvalues on the unit circle, so
+those of modulus above 0.9 are counted. In the control, each unit keeps its incoming weights but has
+them from random units.
 """
 
 from collections.abc import Iterator
@@ -114,7 +116,7 @@ def measure(seed: int, options: Options) -> Tables:
 
 
 def _spectra(weights: np.ndarray, seed: int) -> pd.DataFrame:
-    """Return the eigenvalues of the weights, and of the weights with each unit's sources shuffled."""
+    """Return the weights' eigenvalues, as they are and with each unit's sources shuffled."""
     others = ~np.eye(len(weights), dtype=bool)
     shuffled = np.zeros_like(weights)
     shuffled[others] = (
@@ -174,7 +176,8 @@ def claims(tables: Tables) -> list[Claim]:
 def notes(tables: Tables) -> list[str]:
     mean = tables["statistics"].mean()
     return [
-        f"At step {BROAD:,} the strongest fifth of the synapses hold {mean.strongest_share:.0%} of the weight.",
+        f"At step {BROAD:,} the strongest fifth of the synapses hold "
+        f"{mean.strongest_share:.0%} of the weight.",
         f"By the end, the SD of ln w has gone from {mean.sd:.2f} to {mean.final_sd:.2f}.",
     ]
 

@@ -1,16 +1,18 @@
 """The spiking SORN grows its own wiring (Miner and Triesch 2016).
 
-The network starts without synapses between its excitatory neurons, and runs for 500 s without input. Rates,
-intervals and correlations (in bins of 20 ms) come from the last 100 s, and wiring and weights from the end. The
-bidirectional ratio is the share of pairs that are connected both ways, over what independent wiring would give. In
-the control, distance plays no part in which pairs connect.
+The network starts without synapses between its excitatory neurons, and runs for 500 s without
+input. Rates, intervals and correlations (in bins of 20 ms) come from the last 100 s, and wiring and
+weights from the end. The bidirectional ratio is the share of pairs that are connected both ways,
+over what independent wiring would give. In the control, distance plays no part in which pairs
+connect.
 
-A second control takes each grown network and shuffles its synapses among pairs that lie equally far apart. It shows
-how much of the excess of two-way pairs and of triangles is made by geometry alone. Triples are counted by their
-wiring, and chance is the count after shuffling among all pairs.
+A second control takes each grown network and shuffles its synapses among pairs that lie equally far
+apart. It shows how much of the excess of two-way pairs and of triangles is made by geometry alone.
+Triples are counted by their wiring, and chance is the count after shuffling among all pairs.
 
-Lifetimes are those of the synapses that vanish in the last 100 s, and the power law is fitted from 1 to 100 s. They
-come from a look at the wiring once a second, so a synapse that is pruned and regrown at once counts as one.
+Lifetimes are those of the synapses that vanish in the last 100 s, and the power law is fitted from
+1 to 100 s. They come from a look at the wiring once a second, so a synapse that is pruned and
+regrown at once counts as one.
 """
 
 from dataclasses import asdict
@@ -95,7 +97,10 @@ def measure(seed: int, options: Options, network: str) -> Tables:
 
 
 def _against_geometry(net: ss.Network, seed: int) -> Tables:
-    """Count two-way pairs and triples in the network, and in its shuffles by distance and among all pairs."""
+    """Count two-way pairs and triples in the network, and in its shuffles.
+
+    The synapses are shuffled by distance, and among all pairs.
+    """
     weights, positions = net.weights("E_to_E"), np.column_stack([net["E.X"], net["E.Y"]])
     rng = np.random.default_rng(seed)
     wirings = {

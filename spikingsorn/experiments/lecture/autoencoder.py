@@ -1,7 +1,8 @@
 """The 8-3-8 problem.
 
-A two-layer sigmoid network with three hidden units learns to reproduce eight one-hot patterns, by full-batch
-gradient descent on the squared error. A control learns for five times as long without biases.
+A two-layer sigmoid network with three hidden units learns to reproduce eight one-hot patterns, by
+full-batch gradient descent on the squared error. A control learns for five times as long without
+biases.
 """
 
 import numpy as np
@@ -62,8 +63,10 @@ def notes(tables: Tables) -> list[str]:
         tables["scores"].query(f"network == '{kind} biases'") for kind in ("with", "without")
     )
     return [
-        f"Rounded hidden activities tell all patterns apart in {scores.binary_code.sum()} of {len(scores)} seeds.",
-        f"Without biases, {(control.worst_output < 0.5).sum()} of {len(control)} seeds put every output on the right "
+        f"Rounded hidden activities tell all patterns apart in {scores.binary_code.sum()} of "
+        f"{len(scores)} seeds.",
+        f"Without biases, {(control.worst_output < 0.5).sum()} of {len(control)} seeds put every "
+        "output on the right "
         "side of 0.5.",
     ]
 

@@ -1,11 +1,12 @@
 """Földiák's bars problem.
 
-Each of the 16 rows and columns of an 8 × 8 image is lit with probability 1/8. Sixteen units with Hebbian input
-weights, anti-Hebbian feedback and adaptive thresholds learn from 3,000 such images, after 100 on which only the
-thresholds move. A bar is found when some unit's eight largest weights are exactly its pixels.
+Each of the 16 rows and columns of an 8 × 8 image is lit with probability 1/8. Sixteen units with
+Hebbian input weights, anti-Hebbian feedback and adaptive thresholds learn from 3,000 such images,
+after 100 on which only the thresholds move. A bar is found when some unit's eight largest weights
+are exactly its pixels.
 
-The code is tested on 2,000 fresh images, each bar matched to the unit that correlates with it best. The control
-has no anti-Hebbian learning.
+The code is tested on 2,000 fresh images, each bar matched to the unit that correlates with it best.
+The control has no anti-Hebbian learning.
 """
 
 import numpy as np
@@ -35,7 +36,7 @@ def conditions(options: Options) -> list[dict]:
 
 
 def _correlation(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """Return the correlation of each column of `a` with each of `b`; 0 for a unit that never changes."""
+    """Correlate each column of `a` with each of `b`. A unit that never changes gives 0."""
     a, b = ((x - x.mean(axis=0)) / x.std(axis=0).clip(min=1e-12) for x in (a, b))
     return a.T @ b / len(a)
 

@@ -1,10 +1,12 @@
 """Winner-take-all learning.
 
-Four units compete for 4,000 draws from four clusters of 100 points. The energy that they reach is compared with
-the optimum that k-means finds. The winner is the unit with the largest dot product, or the nearest unit.
+Four units compete for 4,000 draws from four clusters of 100 points. The energy that they reach is
+compared with the optimum that k-means finds. The winner is the unit with the largest dot product,
+or the nearest unit.
 
-The clusters lie on the unit circle, where the two rules agree, or at distances 1 and 3 along the two axes, where
-the dot product always favours the longer weight vector. Two further variants start from random weights.
+The clusters lie on the unit circle, where the two rules agree, or at distances 1 and 3 along the
+two axes, where the dot product always favours the longer weight vector. Two further variants start
+from random weights.
 """
 
 import numpy as np
@@ -92,7 +94,8 @@ def claims(tables: Tables) -> list[Claim]:
 
 def notes(tables: Tables) -> list[str]:
     return [
-        f"{variant.capitalize()}: {(runs.energy < TOLERANCE).sum()} of {len(runs)} seeds reach the optimum, "
+        f"{variant.capitalize()}: "
+        f"{(runs.energy < TOLERANCE).sum()} of {len(runs)} seeds reach the optimum, "
         f"and {(runs.dead_units > 0).sum()} leave a dead unit."
         for variant, runs in tables["scores"].groupby("variant")
         if variant.startswith("random")

@@ -13,10 +13,11 @@ Criterion = tuple[str, pd.Series, Callable[[str, float, float], Claim], float]
 
 
 def across_seeds(criteria: Sequence[Criterion], share: float = 1.0) -> list[Claim]:
-    """Check each (name, one value per seed, test, bound), where a test is `Claim.above` or one of its kin.
+    """Check each (name, one value per seed, test, bound).
 
-    A claim reports the seed that decides it: the worst one among the best `share`. If some seeds may miss, a last
-    claim demands that the same `share` of them meet all the criteria at once.
+    A test is `Claim.above` or one of its kin. A claim reports the seed that decides it: the worst
+    one among the best `share`. If some seeds may miss, a last claim demands that the same `share`
+    of them meet all the criteria at once.
     """
     claims, met = [], []
     for name, values, test, bound in criteria:
@@ -38,7 +39,7 @@ def across_seeds(criteria: Sequence[Criterion], share: float = 1.0) -> list[Clai
 def with_control(
     claims: list[Claim], name: str, control: str, effect: Effect, lower: bool = False
 ) -> list[Claim]:
-    """Return the claims, with the one called `name` made a finding by its `effect` against `control`."""
+    """Return the claims, with `name` made a finding by its `effect` against `control`."""
     return [
         claim.against(control, effect, lower) if claim.name == name else claim for claim in claims
     ]

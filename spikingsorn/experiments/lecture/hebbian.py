@@ -1,11 +1,11 @@
 """Hebbian learning, principal components and beyond.
 
-The linear rules see 50,000 Gaussian samples in eight dimensions, with variances 8, 4, 2, ... along randomly
-rotated axes. Plain Hebbian learning follows dw/dt = Cw; Oja's and Sanger's rules make one online pass. Each is
-compared with the eigenvectors of the sample covariance.
+The linear rules see 50,000 Gaussian samples in eight dimensions, with variances 8, 4, 2, ... along
+randomly rotated axes. Plain Hebbian learning follows dw/dt = Cw; Oja's and Sanger's rules make one
+online pass. Each is compared with the eigenvectors of the sample covariance.
 
-The non-linear rule sees a whitened mixture of two Laplace sources, in which no direction has more variance than
-another. It is scored by its angle to the nearest source, for which chance is 22.5°.
+The non-linear rule sees a whitened mixture of two Laplace sources, in which no direction has more
+variance than another. It is scored by its angle to the nearest source, for which chance is 22.5°.
 """
 
 import numpy as np

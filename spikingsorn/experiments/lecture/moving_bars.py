@@ -1,14 +1,15 @@
 """A learned sparse code as the input of a SORN.
 
-Földiák's network learns from still images of bars. It then encodes a film in which one bar moves up, down, left or
-right, and now and then starts again elsewhere. Each of its 16 units drives its own pool of a SORN, which
-self-organizes and is then frozen. A linear readout of the SORN's state learns to give the pixels of the next frame,
-and is right when they resemble the true bar more than any other. The frames just before and at a new start are not
-scored, as nothing could predict them; so one frame alone allows 50%, and two allow 100%.
+Földiák's network learns from still images of bars. It then encodes a film in which one bar moves
+up, down, left or right, and now and then starts again elsewhere. Each of its 16 units drives its
+own pool of a SORN, which self-organizes and is then frozen. A linear readout of the SORN's state
+learns to give the pixels of the next frame, and is right when they resemble the true bar more than
+any other. The frames just before and at a new start are not scored, as nothing could predict them;
+so one frame alone allows 50%, and two allow 100%.
 
-The same is done with raw pixels, each driving its own pool, so that a frame drives as many units as before. It is
-also done with two static reservoirs: the SORN as it was before learning, and one whose thresholds are chosen from a
-grid, on frames that are kept apart from the test.
+The same is done with raw pixels, each driving its own pool, so that a frame drives as many units as
+before. It is also done with two static reservoirs: the SORN as it was before learning, and one
+whose thresholds are chosen from a grid, on frames that are kept apart from the test.
 """
 
 import itertools
@@ -43,13 +44,19 @@ SHOWN_FRAMES = 6
 
 
 def predict(states: np.ndarray, shown: np.ndarray) -> np.ndarray:
-    """Fit a readout to the first third of `states`; return in row t the frame that it expects after frame t."""
+    """Return in row t the frame that a readout expects after frame t.
+
+    The readout is fitted to the first third of `states`.
+    """
     third = len(states) // 3
     return analysis.fit_readout(states[:third], BARS[shown[1 : third + 1]])(states)
 
 
 def accuracy(predicted: np.ndarray, shown: np.ndarray, frames: np.ndarray) -> float:
-    """Return the share of `frames` that resemble the prediction made one step earlier more than any other bar does."""
+    """Return the share of `frames` that were predicted.
+
+    Such a frame resembles the prediction made one step earlier more than any other bar does.
+    """
     return float(np.mean((predicted[frames - 1] @ BARS.T).argmax(axis=1) == shown[frames]))
 
 
@@ -130,7 +137,8 @@ def notes(tables: Tables) -> list[str]:
     score = _by_seed(tables)
     mean = score["code"].mean()
     found = [
-        f"SORN on the code predicts {mean['SORN']:.1%} of the frames; the frame alone, {mean['frame alone']:.1%}."
+        f"SORN on the code predicts {mean['SORN']:.1%} of the frames; "
+        f"the frame alone, {mean['frame alone']:.1%}."
     ]
     for name, system in (
         ("pixels", "SORN"),
@@ -139,7 +147,8 @@ def notes(tables: Tables) -> list[str]:
     ):
         lead = score["code", "SORN"] - score[name, system]
         found.append(
-            f"Against '{system}' on the {name} ({score[name, system].mean():.1%}), it is ahead in {(lead > 0).sum()} "
+            f"Against '{system}' on the {name} ({score[name, system].mean():.1%}), "
+            f"it is ahead in {(lead > 0).sum()} "
             f"and behind in {(lead < 0).sum()} of {len(lead)} networks."
         )
     return found

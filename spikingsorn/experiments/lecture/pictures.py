@@ -18,9 +18,10 @@ def prepared_images(
     least_side: int,
     prepare: Callable[[np.ndarray], np.ndarray] = np.asarray,
 ) -> Iterator[tuple[np.ndarray, int]]:
-    """Yield each of the user's images, or else each standard photograph, with its share of `n_patches`.
+    """Yield each image with its share of `n_patches`.
 
-    An image is passed through `prepare` and standardized. One is held at a time, since a user's may be large.
+    The images are the user's, or else the standard photographs. An image is passed through
+    `prepare` and standardized. One is held at a time, since a user's may be large.
     """
     standard = {} if options.inputs else coding.photographs()
     sources = [str(path) for path in options.inputs] or list(standard)
@@ -31,7 +32,8 @@ def prepared_images(
         try:
             if min(image.shape) < least_side:
                 raise InputError(
-                    f"it is {image.shape[1]} × {image.shape[0]} pixels; each side needs {least_side}"
+                    f"it is {image.shape[1]} × {image.shape[0]} pixels; "
+                    f"each side needs {least_side}"
                 )
             image = coding.standardize(prepare(image))
         except InputError as error:
@@ -40,7 +42,10 @@ def prepared_images(
 
 
 def tile_table(**stacks: np.ndarray) -> pd.DataFrame:
-    """Return named stacks of square images (tiles × side²) as one tidy table: kind, tile, pixel, value."""
+    """Return named stacks of square images (tiles × side²) as one tidy table.
+
+    Its columns are kind, tile, pixel and value.
+    """
     tables = []
     for kind, stack in stacks.items():
         tile, pixel = np.indices(stack.shape).reshape(2, -1)
@@ -53,7 +58,10 @@ def tile_table(**stacks: np.ndarray) -> pd.DataFrame:
 def show_tiles(
     ax: Axes, table: pd.DataFrame, kind: str, title: str, signed: bool = True, columns: int = 0
 ) -> None:
-    """Draw one kind of a `tile_table` as a grid. Each `signed` tile has its own scale, red above 0 and blue below."""
+    """Draw one kind of a `tile_table` as a grid.
+
+    Each `signed` tile has its own scale, red above 0 and blue below.
+    """
     stack = (
         table[table.kind == kind].pivot(index="tile", columns="pixel", values="value").to_numpy()
     )

@@ -1,11 +1,12 @@
 """An efficient-coding model of the retina (Karklin and Simoncelli 2011).
 
-Sixteen noisy, rectifying cells see 8 × 8 patches and maximise the information that they carry, each at a mean rate
-of 1. The rectification is assumed; its gain and threshold are learned. Grey values are raised to the power 2.2,
-which is about linear in light, and averaged in blocks of 2 × 2.
+Sixteen noisy, rectifying cells see 8 × 8 patches and maximise the information that they carry, each
+at a mean rate of 1. The rectification is assumed; its gain and threshold are learned. Grey values
+are raised to the power 2.2, which is about linear in light, and averaged in blocks of 2 × 2.
 
-One control has little noise. The other sees Gaussian patches with the same covariance. What the filters look like
-is claimed for the six standard photographs, and only reported for the user's images.
+One control has little noise. The other sees Gaussian patches with the same covariance. What the
+filters look like is claimed for the six standard photographs, and only reported for the user's
+images.
 """
 
 import numpy as np
@@ -142,8 +143,10 @@ def claims(tables: Tables) -> list[Claim]:
 def notes(tables: Tables) -> list[str]:
     s = tables["scores"].query("condition == 'natural'")
     return [
-        f"On average there are {s.on_cells.mean():.1f} ON and {s.off_cells.mean():.1f} OFF cells, of which "
-        f"{s.on_centre_surround.mean():.1f} and {s.off_centre_surround.mean():.1f} are centre-surround.",
+        f"On average there are {s.on_cells.mean():.1f} ON and {s.off_cells.mean():.1f} OFF cells, "
+        "of which "
+        f"{s.on_centre_surround.mean():.1f} and {s.off_centre_surround.mean():.1f} "
+        "are centre-surround.",
         f"OFF cells outnumber ON cells in {(s.off_cells > s.on_cells).sum()} of {len(s)} seeds.",
     ]
 

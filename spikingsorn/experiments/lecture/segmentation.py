@@ -1,12 +1,13 @@
 """Words from unspaced text.
 
-The text is put in lower case and stripped of everything but its letters. The segmenter fuses adjacent tokens
-wherever that shortens the code, and its cuts are scored against the spaces that it never saw. It reconstructs the
-principle of Redlich (1993), and is not his published procedure.
+The text is put in lower case and stripped of everything but its letters. The segmenter fuses
+adjacent tokens wherever that shortens the code, and its cuts are scored against the spaces that it
+never saw. It reconstructs the principle of Redlich (1993), and is not his published procedure.
 
-The controls shuffle the order of the words, shuffle the letters, or keep only the first 5,000 words. The text is the
-user's, or else the reference topics that come with Python. One edition of Lewis Carroll's "Alice's Adventures in
-Wonderland" is recognised by its words, and held to stricter criteria.
+The controls shuffle the order of the words, shuffle the letters, or keep only the first 5,000
+words. The text is the user's, or else the reference topics that come with Python. One edition of
+Lewis Carroll's "Alice's Adventures in Wonderland" is recognised by its words, and held to stricter
+criteria.
 """
 
 import hashlib
@@ -28,27 +29,33 @@ SETTINGS = {"networks": 3, "price": 4.0, "stages": 40, "first_words": 5000}
 SHORT = {"networks": 1, "stages": 10}
 READS_INPUT = True
 
-# Project Gutenberg's e-book 11: its first words, how many it has from there on, and their SHA-256 with spaces between.
+# Project Gutenberg's e-book 11: its first words, how many it has from there on, and their SHA-256
+# with spaces between.
 BOOK_START = ["alice", "was", "beginning"]
 BOOK_WORDS = 26_677
 BOOK_DIGEST = "1fad92c3b768fbefef476788382083682181c83dbb37f17783638ea8439b4b4a"
 
 
 def read_words(options: Options) -> tuple[list[str], bool]:
-    """Return the words to work on, and whether they are the book's, in which case its front and back matter are cut."""
+    """Return the words to work on, and whether they are the book's.
+
+    If so, its front and back matter are cut.
+    """
     texts = [
         ss.stimuli.read_text(path, options.encoding) for path in options.inputs
     ] or topics.values()
     words = coding.split_words("\n".join(texts))
     if len(words) < 2:
         raise InputError(
-            f"{', '.join(map(str, options.inputs))}: the text needs two words or more, to score cuts by"
+            f"{', '.join(map(str, options.inputs))}: "
+            "the text needs two words or more, to score cuts by"
         )
     start = next(
         (k for k in range(min(len(words), 2000)) if words[k : k + len(BOOK_START)] == BOOK_START), 0
     )
     story, rest = words[start : start + BOOK_WORDS], words[start + BOOK_WORDS :]
-    # Gutenberg's licence adds some 3,000 words. Much more than that is another text, which must not be dropped.
+    # Gutenberg's licence adds some 3,000 words. Much more than that is another text, which must not
+    # be dropped.
     is_book = (
         len(rest) < 4000 and hashlib.sha256(" ".join(story).encode()).hexdigest() == BOOK_DIGEST
     )
@@ -146,7 +153,8 @@ def notes(tables: Tables) -> list[str]:
     criteria = "Carroll's book was recognised, so its own" if learned.book else "The general"
     return [
         f"{criteria} criteria apply.",
-        f"{learned.distinct} distinct tokens; boundary F1 {learned.f1:.2f}, whole-word F1 {learned.word_f1:.2f}.",
+        f"{learned.distinct} distinct tokens; "
+        f"boundary F1 {learned.f1:.2f}, whole-word F1 {learned.word_f1:.2f}.",
         f"The parse begins: {textwrap.shorten(learned.opening, 110, placeholder=' ...')}",
     ]
 

@@ -1,11 +1,11 @@
 """Pixel correlations, and whitening by PCA and ZCA.
 
-Patches of 12 × 12 pixels are cut from six photographs, or from the user's images, each brought to mean 0 and
-variance 1. Whitening is fitted to 60,000 patches and tested on as many others. A whole image is whitened by
-sliding the ZCA filter of a central pixel over it.
+Patches of 12 × 12 pixels are cut from six photographs, or from the user's images, each brought to
+mean 0 and variance 1. Whitening is fitted to 60,000 patches and tested on as many others. A whole
+image is whitened by sliding the ZCA filter of a central pixel over it.
 
-What is true of any data is always claimed. What is true of natural images is claimed for the six photographs, and
-only reported for the user's.
+What is true of any data is always claimed. What is true of natural images is claimed for the six
+photographs, and only reported for the user's.
 """
 
 import numpy as np
@@ -49,7 +49,8 @@ def measure(seed: int, options: Options) -> Tables:
     if variances[-1] < 1e-12 * variances[0]:
         source = ", ".join(map(str, options.inputs))
         raise InputError(
-            f"{source}: too regular to whiten, as the patches' covariance is singular. Use photographs"
+            f"{source}: too regular to whiten, as the patches' covariance is singular. "
+            "Use photographs"
         )
     zca, pca = coding.Whitening("zca").fit(train), coding.Whitening("pca").fit(train)
     white, rotated, held_out = zca.transform(train), pca.transform(train), zca.transform(test)
