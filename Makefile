@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 RESULTS ?= results
 BIN := .venv/bin
 

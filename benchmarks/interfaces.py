@@ -6,6 +6,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -103,25 +104,14 @@ def routes() -> Iterator[Row]:
         with tempfile.TemporaryDirectory() as folder:
             to = {"to": f"{folder}/run.h5", "force": True, "progress": False}
             sparse = ["--set", "ei_in_degree=100"] * (size > LARGEST_DENSE)
-            run = (
-                COMMAND,
-                "run",
-                "lazar2009",
-                "--seed",
-                1,
-                "--set",
-                f"size={size}",
-                *sparse,
-                "--steps",
-                steps,
-            )
+            options = ["--seed", 1, "--set", f"size={size}", *sparse, "--steps", steps]
+            run = [COMMAND, "run", "lazar2009", *options]
             project = net.export(f"{folder}/project", stimulus)
             command_time("make", repeats=1, cwd=project)
+            unrecorded = {"record": [], "progress": False}
             times = {
-                "nothing recorded": seconds(
-                    lambda: net.copy().run(stimulus, record=[], progress=False)
-                ),
-                "Python": seconds(lambda: net.copy().run(stimulus, **to)),  # noqa: B023
+                "nothing recorded": seconds(partial(net.copy().run, stimulus, **unrecorded)),
+                "Python": seconds(partial(net.copy().run, stimulus, **to)),
                 "command line": command_time(*run, "--out", to["to"], "--force", repeats=1),
                 "exported": command_time(project / "sorn", repeats=1),
             }

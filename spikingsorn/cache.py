@@ -64,5 +64,5 @@ def _checksums(folder: Path) -> dict[str, str]:
 def _intact(folder: Path) -> bool:
     try:
         return bool(json.loads((folder / _CHECKSUMS).read_bytes()) == _checksums(folder))
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return False

@@ -13,20 +13,18 @@ from collections.abc import Callable
 from contextlib import suppress
 from io import BufferedReader
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from spikingsorn.errors import InputError, SimulationError
-
-Result = TypeVar("Result")
 
 _IDLE_SECONDS = 5  # it holds over 100 MB, and a run may take days
 _PACKAGE_PARENT = Path(__file__).parents[1].as_posix()
 
-_children: dict[int, "_Child"] = {}  # by process, so that a fork does not share its parent's pipes
+_children: dict[int, _Child] = {}  # by process, so that a fork does not share its parent's pipes
 _lock = threading.Lock()
 
 
-def call(function: Callable[..., Result], *arguments: Any) -> Result:
+def call[Result](function: Callable[..., Result], *arguments: Any) -> Result:
     """Return the result of a module's function, or raise its error.
 
     The child starts if it is not running.
@@ -65,7 +63,7 @@ class _Child:
             start_new_session=True,  # Ctrl-C is for the parent to handle
         )
 
-    def call(self, function: Callable[..., Result], arguments: tuple[Any, ...]) -> Result:
+    def call[Result](self, function: Callable[..., Result], arguments: tuple[Any, ...]) -> Result:
         assert self._process.stdin and self._process.stdout
         if self._process.stdin.closed:
             raise _Ended

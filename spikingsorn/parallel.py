@@ -71,7 +71,7 @@ def as_finished(
     isolate: bool = False,
     progress: bool | None = None,
     label: str | None = None,
-) -> Generator[Outcome, None, None]:
+) -> Generator[Outcome]:
     """Yield one `Outcome` per task as it finishes; a failed task does not stop the others.
 
     `function` may be a lambda or come from a notebook. `workers` is the number of local processes
@@ -112,7 +112,7 @@ def _outcome(position: int, result: Callable[[], Any]) -> Outcome:
         return Outcome(position, error=error)
 
 
-def _in_process(function: Callable[[Any], Any], tasks: list[Any]) -> Generator[Outcome, None, None]:
+def _in_process(function: Callable[[Any], Any], tasks: list[Any]) -> Generator[Outcome]:
     for position, task in enumerate(tasks):
         yield _outcome(position, partial(_call, function, task))
 
@@ -139,9 +139,7 @@ def _new_pool() -> loky.ProcessPoolExecutor:
     return loky.ProcessPoolExecutor(1, initializer=_serve, initargs=(os.getpid(),), env=_ONE_THREAD)
 
 
-def _on_cores(
-    function: Callable[[Any], Any], tasks: list[Any], workers: int
-) -> Generator[Outcome, None, None]:
+def _on_cores(function: Callable[[Any], Any], tasks: list[Any], workers: int) -> Generator[Outcome]:
     pools = [_new_pool() for _ in range(workers)]
     waiting = deque(enumerate(tasks))
     running: dict[Future, tuple[int, int]] = {}
@@ -245,13 +243,13 @@ def _connect(distributed: ModuleType, scheduler: str) -> Any:
 
 def _on_dask(
     function: Callable[[Any], Any], tasks: list[Any], scheduler: str
-) -> Generator[Outcome, None, None]:
+) -> Generator[Outcome]:
     distributed = import_extra("distributed", "cluster")
     map_id, pickled = uuid.uuid4().hex, [cloudpickle.dumps(task) for task in tasks]
     call = partial(_call_on_cluster, map_id, cloudpickle.dumps(function))
     futures: dict[Any, int] = {}
 
-    def gathered(positions: list[int]) -> Generator[Outcome, None, None]:
+    def gathered(positions: list[int]) -> Generator[Outcome]:
         submitted = client.map(call, [pickled[k] for k in positions], pure=False)
         futures.update(zip(submitted, positions, strict=True))
         for future in distributed.as_completed(list(futures), loop=client.loop):

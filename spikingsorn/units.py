@@ -170,7 +170,7 @@ def _ask_brian2(unit: str) -> dict[str, str]:
     constants = {name: Constant(name, float(known[name]), known[name].dim) for name in names}
     try:
         dimensions = parse_expression_dimensions(unit, constants)
-    except (SyntaxError, TypeError, ValueError):
+    except SyntaxError, TypeError, ValueError:
         return {"error": f"{unit!r} is not a unit such as 'ms' or 'uF/cm**2'"}
     product = str_to_sympy(unit, constants)
     factor = product.subs({symbol: float(known[symbol.name]) for symbol in product.free_symbols})

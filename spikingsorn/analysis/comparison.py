@@ -165,7 +165,7 @@ def compare_session(
     table = table.reindex(pd.Index(MEASURES, name="measure"))
     draws = {name: draws[name] for name in table.index[table.p.notna()]}
 
-    each = map(against_null, scores.reactivation, np.transpose(strengths))
+    each = map(against_null, scores.reactivation, np.transpose(strengths), strict=True)
     assemblies = pd.DataFrame(list(each), columns=Tested._fields, dtype=float)
     assemblies["q"] = false_discovery_control(assemblies.p) if len(assemblies) else []
     return Comparison(

@@ -1,16 +1,15 @@
 """A progress bar that only long work shows."""
 
 from collections.abc import Iterable
-from typing import TypeVar
 
 from tqdm import tqdm
 
 from spikingsorn.display import watched
 
-Item = TypeVar("Item")
 
-
-def with_progress(items: Iterable[Item], total: int, label: str, shown: bool) -> Iterable[Item]:
+def with_progress[Item](
+    items: Iterable[Item], total: int, label: str, shown: bool
+) -> Iterable[Item]:
     """Return `items`, with a bar once they have taken some seconds."""
     pause = 0.2 if watched() else 15  # a log gets few lines
     return tqdm(

@@ -118,7 +118,7 @@ def main(args: argparse.Namespace) -> int:
     return 0
 
 
-def _read(args: argparse.Namespace) -> tuple["SpikeData", "SpikeData"]:
+def _read(args: argparse.Namespace) -> tuple[SpikeData, SpikeData]:
     from spikingsorn.io.session import with_epochs
 
     given = [path is not None for path in (args.session, args.spontaneous, args.evoked)]
@@ -140,7 +140,7 @@ def _read(args: argparse.Namespace) -> tuple["SpikeData", "SpikeData"]:
     )
 
 
-def _source(path: Path, args: argparse.Namespace) -> "Source":
+def _source(path: Path, args: argparse.Namespace) -> Source:
     import spikingsorn as ss
     from spikingsorn.io.session import hdf5_kind, read_source
     from spikingsorn.io.source import Choices, Source

@@ -137,7 +137,7 @@ def is_stored(source: str) -> bool:
     return path.suffix.lower() in (".h5", ".hdf5") or (path / "data" / "start.h5").exists()
 
 
-def network_and_run(args: argparse.Namespace, backend: str) -> tuple["Network", dict[str, Any]]:
+def network_and_run(args: argparse.Namespace, backend: str) -> tuple[Network, dict[str, Any]]:
     """Return the network that the options describe, and the arguments of its `run` or `export`."""
     from spikingsorn.runtime.inputs import Input, default_stimulus
 
@@ -165,7 +165,7 @@ def network_and_run(args: argparse.Namespace, backend: str) -> tuple["Network", 
     }
 
 
-def _network(args: argparse.Namespace, backend: str) -> "Network":
+def _network(args: argparse.Namespace, backend: str) -> Network:
     import spikingsorn as ss
 
     if not is_stored(args.model):
@@ -179,7 +179,7 @@ def _network(args: argparse.Namespace, backend: str) -> "Network":
     return net
 
 
-def _records(args: argparse.Namespace) -> "list[Record] | None":
+def _records(args: argparse.Namespace) -> list[Record] | None:
     from spikingsorn import Record
 
     if args.record is None:

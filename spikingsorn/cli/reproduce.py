@@ -106,7 +106,7 @@ def main(args: argparse.Namespace) -> int:
     return _conclude(results, skipped)
 
 
-def _conclude(results: list["Result"], skipped: list[str]) -> int:
+def _conclude(results: list[Result], skipped: list[str]) -> int:
     """Print the overall verdict, and return the exit status."""
     known, unchecked, failed = [], [], []
     for result in results:
@@ -130,7 +130,7 @@ def _conclude(results: list["Result"], skipped: list[str]) -> int:
     return 0
 
 
-def _show(result: "Result", folder: Path) -> None:
+def _show(result: Result, folder: Path) -> None:
     print(f"{result.name}: {EXPERIMENTS[result.name]}")
     width = max((len(claim.name) for claim in result.claims), default=0)
     for kind in sorted({claim.kind for claim in result.claims}):

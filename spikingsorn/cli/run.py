@@ -33,7 +33,7 @@ def main(args: argparse.Namespace) -> int:
     return 0
 
 
-def summary(recording: "Recording") -> str:
+def summary(recording: Recording) -> str:
     """Return a few lines about a finished run."""
     model, population = recording.model, recording.model.input_population
     sizes = ", ".join(f"{p.size:,} {name}" for name, p in model.circuit.populations.items())

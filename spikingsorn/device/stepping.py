@@ -37,7 +37,7 @@ class _Keyed(str):
 
     program: Program
 
-    def __new__(cls, program: Program) -> "_Keyed":
+    def __new__(cls, program: Program) -> _Keyed:
         key = super().__new__(cls, repr(program))
         key.program = program
         return key

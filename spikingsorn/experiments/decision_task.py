@@ -58,7 +58,7 @@ class DecisionTask:
         return sorted({letter for word in spell_cued_words(self.words) for letter in word})
 
     def train(
-        self, net: "ss.Network", prior: ArrayLike, letters: int, freeze: Iterable[str] = ()
+        self, net: ss.Network, prior: ArrayLike, letters: int, freeze: Iterable[str] = ()
     ) -> None:
         """Show the words, with the relative frequencies `prior`, and record nothing."""
         net.run(
@@ -69,7 +69,7 @@ class DecisionTask:
         )
 
     def observe(
-        self, net: "ss.Network", prior: ArrayLike, letters: int, freeze: Iterable[str] = ()
+        self, net: ss.Network, prior: ArrayLike, letters: int, freeze: Iterable[str] = ()
     ) -> Trials:
         """Show the words as `train` does, and return the whole ones as `fit_readout`'s trials."""
         words = self._draw_words(net, prior, letters)
@@ -103,7 +103,7 @@ class DecisionTask:
 
     def test(
         self,
-        net: "ss.Network",
+        net: ss.Network,
         mixtures: ArrayLike,
         repeats: int,
         freeze: Iterable[str] = (),
@@ -138,19 +138,17 @@ class DecisionTask:
         """Return the number of the word whose output is largest at each trial's decision."""
         return readout(trials.states[trials.onsets + self.decision]).argmax(axis=1)
 
-    def _draw_words(
-        self, net: "ss.Network", prior: ArrayLike, letters: int
-    ) -> "ss.stimuli.Stimulus":
+    def _draw_words(self, net: ss.Network, prior: ArrayLike, letters: int) -> ss.stimuli.Stimulus:
         spelled = map(tuple, spell_cued_words(self.words))
         odds = dict(zip(spelled, as_prior(prior, len(self.words)), strict=True))
         seed = np.random.default_rng([net.seed, net.step_count]).integers(2**62)
         return ss.stimuli.words(odds, whole_number(letters, "letters"), int(seed), self.gap)
 
-    def _pool_size(self, net: "ss.Network") -> int:
+    def _pool_size(self, net: ss.Network) -> int:
         return net.model.parameters["pool_size"]
 
     def _states(
-        self, net: "ss.Network", stimulus: "ss.stimuli.Stimulus", freeze: Iterable[str]
+        self, net: ss.Network, stimulus: ss.stimuli.Stimulus, freeze: Iterable[str]
     ) -> np.ndarray:
         if not len(stimulus):
             raise InputError("there are no letters to observe")

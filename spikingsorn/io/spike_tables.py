@@ -71,7 +71,7 @@ def read_sonata(path: Path, choices: Choices) -> SpikeData:
             ]
             stated = [group["timestamps"].attrs.get("units", "ms") for group in groups.values()]
             seconds = {seconds_in(unit_name(unit)) for unit in stated}
-        except (KeyError, ValueError, TypeError):
+        except KeyError, ValueError, TypeError:
             raise InputError(
                 f"{path} lacks the timestamps and node_ids of a SONATA spike report",
             ) from None

@@ -1,11 +1,9 @@
 """Copies of declarations whose names end in a suffix, to stand in a model beside the originals."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from spikingsorn.model.parts import Part, Population, Projection, Rule
-
-Owner = TypeVar("Owner", Population, Projection, Rule)
 
 
 def suffixed(names: Iterable[str], suffix: str) -> dict[str, str]:
@@ -13,7 +11,9 @@ def suffixed(names: Iterable[str], suffix: str) -> dict[str, str]:
     return {name: f"{name}_{suffix}" for name in names}
 
 
-def with_own_parameters(owner: Owner, renamed: Mapping[str, str]) -> Owner:
+def with_own_parameters[Owner: (Population, Projection, Rule)](
+    owner: Owner, renamed: Mapping[str, str]
+) -> Owner:
     """Return a declaration that declares and reads some parameters under other names."""
     earlier = {word: renamed.get(name, name) for word, name in owner.aliases.items()}
     changes: dict[str, Any] = {"aliases": dict(renamed) | earlier}

@@ -250,7 +250,7 @@ class Model(Declaration, frozen=True):
             raise unknown("rule", name, self.rule_names)
         return self._with(set(), rules=[rule for rule in self.rules if rule.name not in names])
 
-    def with_area(self, name: str, model: "Model") -> Self:
+    def with_area(self, name: str, model: Model) -> Self:
         """Return the model with a copy of another beside it, not yet connected.
 
         The names of the copy's populations, rules and parameters end in `name`: for "V2", "E"

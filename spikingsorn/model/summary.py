@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from spikingsorn.model.model import Model
 
 
-def summary(model: "Model") -> dict[str, list[Row]]:
+def summary(model: Model) -> dict[str, list[Row]]:
     """Return the tables of populations, projections, rules and parameters."""
     populations, projections = model.circuit
     return {

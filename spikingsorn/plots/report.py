@@ -28,7 +28,7 @@ _TRACES = 8
 _MATRIX_CELLS = 200  # along each side
 
 
-def write_report(path: str | Path, recording: "Recording", title: str | None = None) -> None:
+def write_report(path: str | Path, recording: Recording, title: str | None = None) -> None:
     """Write a recording as one page.
 
     It shows the activity, other variables, final thresholds and weights, and parameters.
@@ -70,7 +70,7 @@ def write_report(path: str | Path, recording: "Recording", title: str | None = N
     write_page(path, title or model.name, sections)
 
 
-def _overview(recording: "Recording") -> Section:
+def _overview(recording: Recording) -> Section:
     model, alphabet = recording.model, recording.alphabet
     unfinished = (
         "" if recording.complete else f" of {recording.steps_planned:,}: the run is not complete"
@@ -95,7 +95,7 @@ def _overview(recording: "Recording") -> Section:
     )
 
 
-def _times(recording: "Recording", name: str, rows: np.ndarray) -> tuple[np.ndarray, str]:
+def _times(recording: Recording, name: str, rows: np.ndarray) -> tuple[np.ndarray, str]:
     """Return when these rows were taken, and the axis label.
 
     Time is in steps for binary units, and in seconds for spiking ones.
@@ -113,7 +113,7 @@ def _spaced(count: int, most: int) -> np.ndarray:
     return np.linspace(0, count - 1, min(count, most)).astype(np.int64)
 
 
-def _activity(recording: "Recording", name: str, population: str) -> Section:
+def _activity(recording: Recording, name: str, population: str) -> Section:
     raster, units = recording[name], recording.units(name)
     steps, width = raster.shape
     if recording.model.circuit[0][population].binary:
@@ -180,7 +180,7 @@ def _row(count: int) -> tuple[Figure, list[Axes]]:
     return figure, [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
 
 
-def _traces(recording: "Recording", names: list[str]) -> Figure:
+def _traces(recording: Recording, names: list[str]) -> Figure:
     figure, axes = _row(len(names))
     for ax, name in zip(axes, names, strict=True):
         values = recording[name]
@@ -196,7 +196,7 @@ def _traces(recording: "Recording", names: list[str]) -> Figure:
     return figure
 
 
-def _thresholds(recording: "Recording") -> list[Figure]:
+def _thresholds(recording: Recording) -> list[Figure]:
     found = {}
     for name, population in recording.model.circuit[0].items():
         variable, scale, unit = ("T", 1, "") if population.binary else ("V_T", 1e3, " (mV)")
@@ -212,7 +212,7 @@ def _thresholds(recording: "Recording") -> list[Figure]:
     return [figure]
 
 
-def _weights(recording: "Recording", projection: str) -> Figure:
+def _weights(recording: Recording, projection: str) -> Figure:
     weights = recording.weights(projection)
     figure, (distribution, wiring) = _row(2)
     activity.histogram(distribution, weights.data, "Weight", counted="Synapses")

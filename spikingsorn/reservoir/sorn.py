@@ -126,7 +126,7 @@ class SORN(TransformerMixin, BaseEstimator):
         self.code_ = clone(code).fit(np.concatenate(tables))
         return [str(channel) for channel in range(self.code_.transform(tables[0][:1]).shape[1])]
 
-    def _build(self, alphabet: list[str]) -> "ss.Network":
+    def _build(self, alphabet: list[str]) -> ss.Network:
         overrides = dict(self.parameters or {})
         given = isinstance(self.model, ss.Model)
         model = (
@@ -146,7 +146,7 @@ class SORN(TransformerMixin, BaseEstimator):
             seed = check_random_state(seed).randint(2**31)
         return ss.Network(model, seed=int(seed), alphabet=alphabet)
 
-    def _stimulus(self, sequence: Any, alphabet: Sequence[str]) -> "ss.stimuli.Stimulus":
+    def _stimulus(self, sequence: Any, alphabet: Sequence[str]) -> ss.stimuli.Stimulus:
         if _is_symbolic(sequence) != (self.code_ is None):
             fitted_to = "symbols" if self.code_ is None else "a series, steps × channels"
             raise InputError(f"the transformer was fitted to {fitted_to}, which X does not hold")

@@ -186,7 +186,7 @@ class CompiledBackend:
         # The function holds on to the job, into whose arrays the pointer leads.
         return lambda job=job: _succeeded(advance(self._model(), pointer))  # type: ignore[misc]
 
-    def _job(self, job: Job, taps: "ctypes.Array[_Tap]") -> _Job:
+    def _job(self, job: Job, taps: ctypes.Array[_Tap]) -> _Job:
         inputs = (_Input * len(job.inputs))(*map(self._input, job.inputs))
         signals = [
             _Signal(self._slots[name], _address(values, np.float64))

@@ -52,7 +52,7 @@ def resume(
     return load_recording(path)
 
 
-def simulator_of(run: "StoredRun", backend: str, threads: int) -> Simulator:
+def simulator_of(run: StoredRun, backend: str, threads: int) -> Simulator:
     """Return a simulator at the last checkpoint of a stored run."""
     from spikingsorn.storage.stored import damage_reported
 

@@ -105,7 +105,7 @@ def to_memory(simulator: Simulator, feed: Feed, progress: bool | None) -> Record
 
 
 def to_file(
-    simulator: Simulator, feed: Feed, writer: "RunWriter", interval: float, progress: bool | None
+    simulator: Simulator, feed: Feed, writer: RunWriter, interval: float, progress: bool | None
 ) -> None:
     """Run to the end of the feed, with a checkpoint every `interval` seconds and at any stop."""
     due = time.monotonic() + interval
@@ -184,7 +184,7 @@ def _wants_bar(progress: bool | None, began: float) -> bool:
     return progress
 
 
-def _bar(steps: int, done: int) -> "tqdm":
+def _bar(steps: int, done: int) -> tqdm:
     from tqdm import tqdm  # tqdm.auto warns in a notebook that has no ipywidgets
 
     pause = 0.2 if watched() else 10

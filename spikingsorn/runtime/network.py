@@ -217,7 +217,7 @@ class Network:
             pools = pools_of(self.model, self.seed, population, len(self._alphabet))
         return MappingProxyType(dict(zip(self._alphabet, reading(pools), strict=True)))
 
-    def weights(self, projection: str) -> "csr_array":
+    def weights(self, projection: str) -> csr_array:
         """Return a new sparse matrix of target × source.
 
         A synapse whose weight is zero is a stored zero.
@@ -253,7 +253,7 @@ class Network:
         self._refuse_while_live()
         self._simulator = lesioned(self._simulator, name, units)
 
-    def copy(self, seed: int | None = None) -> "Network":
+    def copy(self, seed: int | None = None) -> Network:
         """Return an independent network in the same state.
 
         It draws the same noise, unless it is given a `seed`.
@@ -278,7 +278,7 @@ class Network:
             writer.begin(plan, self._simulator.state, force)
 
     @classmethod
-    def load(cls, path: File, backend: str = "cpp", threads: int = 1) -> "Network":
+    def load(cls, path: File, backend: str = "cpp", threads: int = 1) -> Network:
         """Return the network at a file's last checkpoint.
 
         `path` is a saved network, a run's file or an exported program's folder.
@@ -293,11 +293,11 @@ class Network:
     @classmethod
     def from_brian2(
         cls,
-        network: "brian2.Network",
+        network: brian2.Network,
         seed: int = 0,
         threads: int = 1,
         namespace: dict[str, Any] | None = None,
-    ) -> "Network":
+    ) -> Network:
         """Return a `brian2.Network` in its present state as one of ours, free of the script.
 
         Objects keep their names, as in `net["cells.v"]`, and the script's constants become
@@ -333,7 +333,7 @@ class Network:
 
     def to_brian2(
         self, stimulus: Any = None, steps: Duration | None = None, freeze: Names = ()
-    ) -> "brian2.Network":
+    ) -> brian2.Network:
         """Return a `brian2.Network` with this state and stimulus, on Brian2's current device.
 
         Its objects are named as here ("E", "E_to_E", ...) and share one clock, of step `dt`. It
@@ -364,7 +364,7 @@ class Network:
     @classmethod
     def _of(
         cls, simulator: Simulator, alphabet: tuple[str, ...], pools: NDArray[np.int32]
-    ) -> "Network":
+    ) -> Network:
         network = cls.__new__(cls)
         network._simulator, network._alphabet, network._pools = simulator, alphabet, pools
         return network

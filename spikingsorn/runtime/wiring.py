@@ -87,7 +87,7 @@ def draw_wiring(
     return from_matrix(csr_array((weights, columns, starts), shape))
 
 
-def from_matrix(matrix: "csc_array | csr_array") -> Wiring:
+def from_matrix(matrix: csc_array | csr_array) -> Wiring:
     """Return the stored entries of a sparse target × source matrix."""
     by_source = matrix.tocsc()
     by_source.sum_duplicates()

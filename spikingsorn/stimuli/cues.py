@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 class MixedCues:
     """The `stimulus` of some trials, the step at which each begins, and the word it goes on as."""
 
-    stimulus: "Stimulus"
+    stimulus: Stimulus
     onsets: np.ndarray
     word: np.ndarray
 
@@ -46,7 +46,7 @@ def cue_mixtures(words: int, pool_size: int) -> np.ndarray:
 
 
 def mixed_cues(
-    net: "Network",
+    net: Network,
     words: Sequence[Any],
     mixtures: ArrayLike,
     gap: int | tuple[int, int] = 0,

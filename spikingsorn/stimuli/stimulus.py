@@ -40,7 +40,7 @@ class Stimulus:
     start: int = 0
     held: int = 1
     signal_units: Mapping[str, str] = field(default_factory=dict)
-    parts: Mapping[str, "Stimulus"] = field(default_factory=dict)
+    parts: Mapping[str, Stimulus] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return self.steps
@@ -86,7 +86,7 @@ class Stimulus:
             self, held=self.held * steps, steps=self.steps * steps, start=self.start * steps
         )
 
-    def with_signals(self, **values: Any) -> "Stimulus":
+    def with_signals(self, **values: Any) -> Stimulus:
         """Return the stimulus with named signals that rules read.
 
         Each is a value, or one per step, in SI or given units.
@@ -139,9 +139,7 @@ class Stimulus:
         has_content = self.kind != "none" or bool(self.signals)
         return has_content and not self.endless and self.kind != "spikes"
 
-    def seeded(
-        self, seed_for: Callable[["Stimulus", str], int], population: str = ""
-    ) -> "Stimulus":
+    def seeded(self, seed_for: Callable[[Stimulus, str], int], population: str = "") -> Stimulus:
         """Return the stimulus with a seed from `seed_for` wherever it is random and has none."""
         if self.parts:
             parts = {name: part.seeded(seed_for, name) for name, part in self.parts.items()}
@@ -187,7 +185,7 @@ class Stimulus:
         return spec, arrays
 
     @classmethod
-    def from_data(cls, spec: dict[str, Any], arrays: Mapping[str, Any]) -> "Stimulus":
+    def from_data(cls, spec: dict[str, Any], arrays: Mapping[str, Any]) -> Stimulus:
         """Rebuild what `to_data` took apart."""
         source = arrays["source"][...] if "source" in arrays else None
         if "words" in spec:
@@ -258,7 +256,7 @@ def finite_array(values: Any, what: str) -> NDArray[np.float64]:
         if np.iscomplexobj(values):
             raise TypeError
         array = np.asarray(values, float, order="C")
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"{what} must be an array of real numbers") from None
     if array.size and not np.isfinite([array.min(), array.max()]).all():
         place = np.argwhere(~np.isfinite(np.atleast_1d(array)))[0].tolist()

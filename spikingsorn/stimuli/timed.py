@@ -20,26 +20,26 @@ class Timed:
             is held.
     """
 
-    make: Callable[[float, int], "Stimulus"]
+    make: Callable[[float, int], Stimulus]
 
-    def at(self, dt: Any) -> "Stimulus":
+    def at(self, dt: Any) -> Stimulus:
         """Return the stimulus in steps of `dt`, as in `stimulus.at(net.dt)`.
 
         `dt` is in seconds or has a unit.
         """
         return self.make(float(in_si_units(dt, "second", "dt")), 1)
 
-    def hold(self, steps: Duration) -> "Timed":
+    def hold(self, steps: Duration) -> Timed:
         """As `Stimulus.hold`."""
         return Timed(
             lambda dt, held: self.make(dt, held * whole_steps(steps, dt, "the time to hold", 1))
         )
 
-    def with_signals(self, **values: Any) -> "Timed":
+    def with_signals(self, **values: Any) -> Timed:
         """As `Stimulus.with_signals`."""
         return Timed(lambda dt, held: self.make(dt, 1).with_signals(**values).hold(held))
 
-    def __getitem__(self, steps: slice) -> "Timed":
+    def __getitem__(self, steps: slice) -> Timed:
         return Timed(lambda dt, held: _in_steps(self.make(dt, 1)[steps], dt).hold(held))
 
     def __len__(self) -> int:
@@ -52,5 +52,5 @@ class Timed:
         return True
 
 
-def _in_steps(stimulus: "Stimulus | Timed", dt: float) -> "Stimulus":
+def _in_steps(stimulus: Stimulus | Timed, dt: float) -> Stimulus:
     return stimulus.at(dt) if isinstance(stimulus, Timed) else stimulus

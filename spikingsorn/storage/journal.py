@@ -37,7 +37,7 @@ class Position(NamedTuple):
     base_step: int
     steps: int
 
-    def continues(self, file: "Position") -> bool:
+    def continues(self, file: Position) -> bool:
         """Whether a journal with this position goes on from that file."""
         return (self.run_id, self.base_step) == (file.run_id, file.base_step)
 
@@ -217,7 +217,7 @@ def _integers(entry: bytearray) -> list[int]:
 def _read_archive(path: Path, only: Container[str] | None = None) -> dict[str, bytearray] | None:
     try:
         file = path.open("rb")
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return None
     with file:
         size = os.fstat(file.fileno()).st_size

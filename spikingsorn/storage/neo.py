@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _SPELLED_OUT = {"mmolar": "(mole / metre**3)", "katal": "(mole / second)"}
 
 
-def to_neo(recording: "Recording") -> Any:
+def to_neo(recording: Recording) -> Any:
     """Return a block of one segment.
 
     Time is counted in a unit of one step, in which every spike time is exact.
@@ -49,7 +49,7 @@ def to_neo(recording: "Recording") -> Any:
     return block
 
 
-def _spike_trains(neo: ModuleType, recording: "Recording", population: str, step: Any) -> list[Any]:
+def _spike_trains(neo: ModuleType, recording: Recording, population: str, step: Any) -> list[Any]:
     """Return a `neo.SpikeTrain` for each recorded unit, in the unit of time `step`."""
     start, stop = recording.first_step * step, (recording.first_step + len(recording)) * step
     times, fired = recording.spike_times(population)
@@ -71,7 +71,7 @@ def _spike_trains(neo: ModuleType, recording: "Recording", population: str, step
     return trains
 
 
-def _unit(recording: "Recording", name: str) -> str:
+def _unit(recording: Recording, name: str) -> str:
     """Return a variable's unit as the package quantities reads it."""
     unit = recording.si_unit(name)
     if not unit:

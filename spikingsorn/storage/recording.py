@@ -51,7 +51,7 @@ class Recording:
         plan: RunPlan,
         streams: Mapping[str, Any],
         state: Mapping[str, Any],
-        run: "StoredRun | None" = None,
+        run: StoredRun | None = None,
     ) -> None:
         self._plan, self._streams, self._state, self._run = plan, streams, state, run
         self.path = run.path if run else None
@@ -98,12 +98,12 @@ class Recording:
             return super().__reduce_ex__(protocol)
         return _load_again, (self._run.location, self._run.position.run_id, len(self))
 
-    def __copy__(self) -> "Recording":
+    def __copy__(self) -> Recording:
         twin = object.__new__(Recording)
         vars(twin).update(vars(self))
         return twin
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> "Recording":
+    def __deepcopy__(self, memo: dict[int, Any]) -> Recording:
         twin = self.__copy__()
         if self._run is None:  # what is in a file cannot change, so copies share it
             vars(twin).update(copy.deepcopy(vars(self), memo))
@@ -221,7 +221,7 @@ class Recording:
         with self._reading():
             return read_variable(self._state, name)
 
-    def weights(self, projection: str, snapshot: int | None = None) -> "csr_array":
+    def weights(self, projection: str, snapshot: int | None = None) -> csr_array:
         """Return a sparse matrix of target × source.
 
         It holds the last weights, or row `snapshot` of "<projection>.w".

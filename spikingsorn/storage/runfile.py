@@ -38,7 +38,7 @@ class RunWriter:
         self._file, self._folder = self.path.resolve(), journal_folder(self.path)
         self._journalled = False
 
-    def __enter__(self) -> "RunWriter":
+    def __enter__(self) -> RunWriter:
         if self.path.is_dir():
             raise InputError(
                 f"{self.path} is a folder, not a run's file; an exported run continues with ./sorn"

@@ -43,7 +43,7 @@ def read_variable(state: Mapping[str, Any], name: str) -> NDArray[Any]:
     return values[living(state, name)]
 
 
-def weight_matrix(state: Mapping[str, Any], name: str, shape: tuple[int, int]) -> "csr_array":
+def weight_matrix(state: Mapping[str, Any], name: str, shape: tuple[int, int]) -> csr_array:
     """Return a projection as a target × source matrix."""
     from scipy.sparse import csr_array
 
@@ -58,7 +58,7 @@ def weight_matrix(state: Mapping[str, Any], name: str, shape: tuple[int, int]) -
 
 def recorded_matrix(
     state: Mapping[str, Any], tap: Tap, shape: tuple[int, int], weights: NDArray[Any]
-) -> "csr_array":
+) -> csr_array:
     """Return one row of a projection's recorded weights as a target × source matrix."""
     from scipy.sparse import csr_array
 

@@ -35,10 +35,10 @@ class ModelTarget:
     model: Model
     stimulus: Stimulus | None
     hold: int | str
-    network: "ss.Network | None" = None
+    network: ss.Network | None = None
 
     @classmethod
-    def of(cls, start: "Model | ss.Network", given: Input) -> "ModelTarget":
+    def of(cls, start: Model | ss.Network, given: Input) -> ModelTarget:
         """Read the input that the model is to see, if any."""
         model, network = (start, None) if isinstance(start, Model) else (start.model, start.copy())
         return cls(model, given.read(), _duration("hold", given.hold), network)
@@ -116,7 +116,7 @@ def _duration(name: str, value: Any) -> Any:
 
 
 def _raster(
-    net: "ss.Network", shown: Stimulus, start: int, stop: int, activity: str
+    net: ss.Network, shown: Stimulus, start: int, stop: int, activity: str
 ) -> NDArray[np.bool_]:
     """Go on from step `start` to `stop` of a stimulus that repeats, and return the activity."""
     offset = start % len(shown)

@@ -40,7 +40,7 @@ class Store:
         """Return the record of `point`, or None if it is absent or damaged."""
         try:
             return Record(**json.loads(self._path(point).read_bytes()))
-        except (FileNotFoundError, ValueError, TypeError):
+        except FileNotFoundError, ValueError, TypeError:
             return None
 
     def save(self, point: dict[str, Any], record: Record) -> None:

@@ -1,5 +1,6 @@
 """What a sweep can measure: a function, a function in a file, an experiment or a model."""
 
+import annotationlib
 import inspect
 import sys
 import traceback
@@ -65,7 +66,7 @@ def _kind(parameter: inspect.Parameter) -> str:
     """Return the name of a parameter's type, by its annotation or else by its default."""
     if parameter.annotation is parameter.empty:
         return type(parameter.default).__name__
-    return getattr(parameter.annotation, "__name__", str(parameter.annotation))
+    return str(parameter.annotation)
 
 
 @dataclass(frozen=True)
@@ -81,9 +82,11 @@ class FunctionTarget:
     @classmethod
     def of(
         cls, function: Callable[..., Any], stand_in: Callable[..., Any] | None = None
-    ) -> "FunctionTarget":
+    ) -> FunctionTarget:
         """Read the keywords from the signature of `function`. Workers call any `stand_in`."""
-        declared = inspect.signature(function).parameters.values()
+        # An annotation may name what is imported for a type checker only.
+        signature = inspect.signature(function, annotation_format=annotationlib.Format.STRING)
+        declared = signature.parameters.values()
         keywords = [p for p in declared if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)]
         kinds = {p.name: _kind(p) for p in keywords}
         takes_any = any(p.kind is p.VAR_KEYWORD for p in declared)
@@ -93,7 +96,7 @@ class FunctionTarget:
         return cls(stand_in or function, kinds, takes_any, required)
 
     @classmethod
-    def in_file(cls, address: str) -> "FunctionTarget":
+    def in_file(cls, address: str) -> FunctionTarget:
         """Return the function that "file.py:function" names."""
         file, _, name = address.rpartition(":")
         if not file.endswith(".py") or not name:
@@ -113,7 +116,7 @@ class FunctionTarget:
             raise unknown("function", name, functions, file)
         return cls.of(functions[name], script)
 
-    def reading(self, given: Input) -> "FunctionTarget":
+    def reading(self, given: Input) -> FunctionTarget:
         """Return the target with the data files that must stay the same for it to be resumed."""
         if given.encoding:
             raise InputError("a function opens its own files, so it takes no encoding")
@@ -176,7 +179,7 @@ class ExperimentTarget:
     encoding: str | None
 
     @classmethod
-    def of(cls, name: str, given: Input) -> "ExperimentTarget":
+    def of(cls, name: str, given: Input) -> ExperimentTarget:
         """Check that the experiment exists, and reads any files that are given."""
         if not getattr(experiments.load(name), "READS_INPUT", False) and given.paths:
             raise InputError(f"the experiment {name} reads no input")

@@ -327,7 +327,7 @@ def test_every_parameter_of_a_shipped_model_has_an_effect_or_is_refused(name):
             try:
                 if outcome(model.with_parameters(**{key: other})) != usual:
                     break
-            except (InputError, ss.errors.SimulationError):
+            except InputError, ss.errors.SimulationError:
                 break
         else:
             idle.append(key)

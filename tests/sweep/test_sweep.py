@@ -229,3 +229,11 @@ def test_a_spiking_population_of_ones_own_has_its_rate_in_hertz():
     ticking = ss.Population(name="E", size=2, threshold="t_in_timesteps % 10 == 0")
     table = ss.run_sweep(ss.Model(populations=(ticking,)), fixed={"steps": 100})
     assert table.rate.tolist() == pytest.approx([100])
+
+
+def test_a_function_may_be_annotated_with_names_that_only_a_type_checker_knows():
+    def doubled(seed, width: float, model: Absent = None):  # noqa: F821
+        return {"area": 2 * width}
+
+    table = ss.run_sweep(doubled, {"width": [1.5]}, seeds=[1], workers=1)
+    assert list(table["area"]) == [3.0]

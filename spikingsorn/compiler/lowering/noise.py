@@ -63,7 +63,7 @@ def is_white_noise(name: str) -> bool:
 class Noise:
     """Applies the pass to a schedule, and later to the code in which Brian2 integrates its white noise."""
 
-    def __init__(self, schedule: "Schedule") -> None:
+    def __init__(self, schedule: Schedule) -> None:
         self._schedule = schedule
         self._white: dict[tuple[str, str], int] = {}
         sites = Sites()

@@ -46,7 +46,8 @@ def added_functions() -> dict[str, Any]:
             arg_types=["any"] * count,
             return_type={"noise_stream": "integer", "choose": "highest"}.get(name, "float"),
         )
-        cython = f'from libc.stdint cimport int64_t\ncdef extern from *:\n    """\n{_HEADER}\n    """\n    {signature}\n'
+        declaration = f'cdef extern from *:\n    """\n{_HEADER}\n    """\n    {signature}\n'
+        cython = f"from libc.stdint cimport int64_t\n{declaration}"
         for target, code in {"numpy": python, "cpp": _HEADER, "cython": cython}.items():
             function.implementations.add_implementation(target, code)
     return namespace

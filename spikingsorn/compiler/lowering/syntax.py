@@ -47,7 +47,7 @@ def expression(text: str, /, **trees: Tree | str) -> Tree:
     """Parse an expression, or a quantity such as "20 ms", and put `trees` in the place of their names."""
     try:
         tree = ast.parse(f"({text}\n)", mode="eval").body
-    except (SyntaxError, ValueError):
+    except SyntaxError, ValueError:
         if not is_quantity(text):
             raise InputError(
                 f"{text.strip()!r} is neither an expression nor a quantity such as '20 ms'"

@@ -91,7 +91,7 @@ class ParsedPart:
     @classmethod
     def of(
         cls, part: Part, rule: str, home: str, on: str, aliases: dict[str, Tree | str]
-    ) -> "ParsedPart":
+    ) -> ParsedPart:
         """Parse a part, and put `aliases` in the place of their names."""
         author = f"rule {rule!r}"
         with blamed(author):

@@ -11,7 +11,7 @@ Options = ParamSpec("Options")
 BUILT_IN: dict[str, Callable[..., Rule]] = {}
 
 
-def built_in(make: Callable[Options, Rule]) -> Callable[Options, Rule]:
+def built_in[**Options](make: Callable[Options, Rule]) -> Callable[Options, Rule]:
     """List a function that makes a rule, and mark its name and defaults as the package's."""
 
     @functools.wraps(make)
