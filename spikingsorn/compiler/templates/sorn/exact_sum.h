@@ -29,17 +29,21 @@ class ExactSum {
         const int subtracted = afresh ? 0 : off, length = afresh ? count : changes_;
         const int threads = thread_count<std::max(Sources, Targets)>();
         if (threads > parts_) sums_.resize(size_t(parts_ = threads) * kStride);
-        const Rows::Span* spans = complete_ ? nullptr : wiring.rows(outgoing, false).spans.data();
+
+        // What is added is whole rows of a table, or else the lines of the rows.
+        const int32_t* items = complete_ ? list : order_.data();
+        const int negative = complete_ ? subtracted : lay_lines(list, subtracted, 0);
+        const int64_t size = complete_ ? length : lay_lines(list + subtracted, length - subtracted, negative);
 
         // Each thread keeps running sums of its own; they may wrap around, but together they are right.
         if (afresh) std::fill(sums_.begin(), sums_.end(), 0u);
         in_parallel<std::max(Sources, Targets)>([=](int part, int parts) {
             uint32_t* sums = sums_.data() + size_t(part) * kStride;
-            const int first = int64_t(length) * part / parts, last = int64_t(length) * (part + 1) / parts;
-            const int middle = std::clamp(subtracted, first, last);
-            if (complete_) return add_complete(list, first, middle, last, sums);
-            add_sparse<true>(spans, list, first, middle, sums);
-            add_sparse<false>(spans, list, middle, last, sums);
+            const int first = size * part / parts, last = size * (part + 1) / parts;
+            const int middle = std::clamp(negative, first, last);
+            if (complete_) return add_complete(items, first, middle, last, sums);
+            add_lines<true>(first, middle, sums);
+            add_lines<false>(middle, last, sums);
         });
         uint32_t* sums = sums_.data();
         for (int part = 1; part < parts_; part++) {
@@ -56,7 +60,14 @@ class ExactSum {
     static constexpr int kPieces = (Targets + 14 * kWidth - 1) / (14 * kWidth);
     static constexpr int kPiece = (Targets + kPieces * kWidth - 1) / (kPieces * kWidth) * kWidth,
                          kStride = kPieces * kPiece;
-    using Target = Unit<Targets>;
+
+    // Sparse rows are filled up to whole cache lines with weights of zero, so that no loop ends unpredictably.
+    static constexpr int kPerLine = 64 / (sizeof(uint32_t) + sizeof(Unit<Targets>));
+    struct alignas(64) Line {
+        uint32_t weights[kPerLine];
+        Unit<Targets> targets[kPerLine];
+    };
+    static constexpr int kAhead = 16;  // lines that are fetched before they are needed
 
     template <class Wiring>
     SORN_OUTLINE void inspect(Wiring& wiring, const double* weights) {
@@ -67,14 +78,31 @@ class ExactSum {
             if (whole != std::rint(whole) || (reach[wiring.target(s)] += std::abs(whole)) > INT32_MAX) return;
         }
         if (!(usable_ = wiring.sorted())) return;
-        weights_.resize(complete_ ? size_t(Sources) * kStride : wiring.size());
-        targets_.resize(complete_ ? 0 : wiring.size());
-        for (int s = 0; s < wiring.size(); s++) {
-            const size_t place = complete_ ? size_t(wiring.source(s)) * kStride + wiring.target(s) : s;
-            weights_[place] = int32_t(weights[s] * kGrid);
-            if (!complete_) targets_[s] = wiring.target(s);
-        }
+        complete_ ? copy_table(wiring, weights) : copy_lines(wiring, weights);
         last_on_.assign(Sources, -1), on_.resize(Sources), changed_.resize(Sources + 1);
+    }
+
+    template <class Wiring>
+    void copy_table(Wiring& wiring, const double* weights) {
+        weights_.resize(size_t(Sources) * kStride);
+        for (int s = 0; s < wiring.size(); s++)
+            weights_[size_t(wiring.source(s)) * kStride + wiring.target(s)] = int32_t(weights[s] * kGrid);
+    }
+
+    template <class Wiring>
+    void copy_lines(Wiring& wiring, const double* weights) {
+        const std::vector<Rows::Span>& spans = wiring.rows(outgoing, false).spans;
+        first_lines_.assign(1, 0);
+        for (const auto& [begin, end] : spans)
+            first_lines_.push_back(first_lines_.back() + (end - begin + kPerLine - 1) / kPerLine);
+        lines_.resize(first_lines_.back()), order_.resize(lines_.size() + kAhead + kWidth);
+        Line* line = lines_.data();
+        for (const auto& [begin, end] : spans)
+            for (int s = begin; s < end; line++)
+                for (int k = 0; k < kPerLine; k++, s++) {
+                    line->weights[k] = s < end ? int32_t(weights[s] * kGrid) : 0;
+                    line->targets[k] = s < end ? wiring.target(s) : s % Targets;
+                }
     }
 
     static bool all_zero(const double* total) {
@@ -116,25 +144,30 @@ class ExactSum {
         }
     }
 
+    // Lists the lines of some sources' rows in `order_`, from the place `filled` on, and returns where they end.
+    int lay_lines(const int32_t* sources, int count, int filled) {
+        const int32_t* firsts = first_lines_.data();
+        int32_t* __restrict order = order_.data();
+        for (int k = 0; k < count; k++) {
+            const int first = firsts[sources[k]], lines = firsts[sources[k] + 1] - first;
+            int laid = 0;
+            do store(order + filled + laid, load(kCounting) + (first + laid));
+            while ((laid += kWidth) < lines);
+            filled += lines;
+        }
+        return filled;
+    }
+
     template <bool Subtract>
-    void add_sparse(const Rows::Span* spans, const int32_t* list, int first, int last,
-                    uint32_t* __restrict sums) const {
-        const uint32_t* weights = weights_.data();
-        const Target* targets = targets_.data();
-        // While one row is added, one far enough ahead to hide the memory's delay is fetched, line by line.
-        const int distance = 1 + 256 * int64_t(Sources) / (weights_.size() + 1);
-        for (int k = first; k < last; k++) {
-            int ahead = spans[list[std::min(k + distance, last - 1)]].begin, s = spans[list[k]].begin;
-            const int end = spans[list[k]].end;
-            const auto add = [=](int place)
-                                 SORN_INLINE { sums[targets[place]] += Subtract ? -weights[place] : weights[place]; };
-            for (; s + kLanes <= end; s += kLanes, ahead += kLanes) {
-                __builtin_prefetch(weights + ahead), __builtin_prefetch(targets + ahead);
-                for (int lane = 0; lane < kLanes; lane++) add(s + lane);
-            }
-            __builtin_prefetch(weights + ahead), __builtin_prefetch(targets + ahead);
-            __builtin_prefetch(weights + ahead + kLanes), __builtin_prefetch(targets + ahead + kLanes);
-            for (; s < end; s++) add(s);
+    void add_lines(int first, int last, uint32_t* __restrict sums) const {
+        const Line* lines = lines_.data();
+        const int32_t* order = order_.data();
+        for (int n = first; n < last; n++) {
+            __builtin_prefetch(lines + order[n + kAhead]);
+            const Line& line = lines[order[n]];
+            for_packed<kPerLine>(line.targets, [&](int k, size_t target) SORN_INLINE {
+                sums[target] += Subtract ? -line.weights[k] : line.weights[k];
+            });
         }
     }
 
@@ -142,7 +175,8 @@ class ExactSum {
     int parts_ = 0, on_count_ = 0, changes_ = 0;
     int64_t calls_ = 0, looked_ = -1;
     Array<uint32_t> weights_, sums_;
-    Array<Target> targets_;
+    Array<Line> lines_;
+    Array<int32_t> first_lines_, order_;
     std::vector<int64_t> last_on_;
     std::vector<int32_t> on_, changed_;
 };

@@ -98,8 +98,7 @@ SORN_INLINE inline void for_long_rows(Wiring& wiring, const int32_t* units, int 
                 ahead = spans[units[std::min(k + 1, count - 1)]].begin + (s - spans[unit].begin);
             for (; s + 8 <= end; s += 8, ahead += 8) {
                 __builtin_prefetch(ends + ahead), touch.synapse(ahead);
-#pragma GCC unroll 8
-                for (int next = 0; next < 8; next++) body(s + next, unit, ends[s + next]);
+                for_packed<8>(ends + s, [=](int next, int target) SORN_INLINE { body(s + next, unit, target); });
             }
             for (; s < end; s++) body(s, unit, ends[s]);
         }

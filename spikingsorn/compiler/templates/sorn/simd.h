@@ -2,9 +2,11 @@
 #pragma once
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <new>
+#include <type_traits>
 #include <vector>
 #if defined(__AVX512F__) || defined(__AVX2__)
 #include <immintrin.h>
@@ -41,6 +43,24 @@ SORN_INLINE inline Vector load(const void* from) {
 }
 SORN_INLINE inline void store(void* to, Vector vector) { std::memcpy(to, &vector, sizeof vector); }
 alignas(64) constexpr int32_t kCounting[kLanes] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+
+// Calls each(k, numbers[k]) for k < Count. Loops that add at scattered places are bound by their loads, so the numbers
+// are read a word at a time.
+template <int Count, class Number, class Each>
+SORN_INLINE inline void for_packed(const Number* numbers, Each each) {
+    static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__);
+    constexpr int kBits = 8 * sizeof(Number), kPerWord = 64 / kBits;
+    uint64_t word = 0;
+#pragma GCC unroll 16
+    for (int k = 0; k < Count; k++, word >>= kBits) {
+        if (k % kPerWord == 0) {
+            word = 0;
+            std::memcpy(&word, numbers + k, sizeof(Number) * std::min(kPerWord, Count - k));
+            asm("" : "+r"(word));  // or the compiler would load each again
+        }
+        each(k, Number(word));
+    }
+}
 
 // A std::vector that starts on a cache line, so that no vector load straddles two, and on huge pages if large.
 template <class T>
@@ -96,17 +116,6 @@ inline unsigned bits_of(const Mask* masks) {
 }
 
 #ifdef __AVX2__
-// Writes the lanes whose bit is set to `out`, and returns how many. It may write a whole vector.
-SORN_INLINE inline int compress(Vector lanes, unsigned bits, int32_t* out) {
-#ifdef __AVX512F__
-    store(out, Vector(_mm512_maskz_compress_epi32(bits, __m512i(lanes))));
-#else
-    store(out, Vector(_mm256_permutevar8x32_epi32(__m256i(lanes),
-                                                  _mm256_cvtepu8_epi32(_mm_cvtsi64_si128(kSetBits.places[bits])))));
-#endif
-    return __builtin_popcount(bits);
-}
-
 // Bit k of the result is the highest bit of lane k.
 SORN_INLINE inline unsigned top_bits(Vector lanes) {
 #ifdef __AVX512F__
@@ -137,17 +146,26 @@ SORN_INLINE inline Vector look_up(const uint32_t* words, Vector index) {
 inline int compress(unsigned bits, int first, int32_t* out) {
     int count = 0;
 #if defined(__AVX512F__)
-    count = compress(load(kCounting) + first, bits, out);
+    store(out, Vector(_mm512_maskz_compress_epi32(bits, __m512i(load(kCounting) + first))));
+    count = __builtin_popcount(bits);
 #elif defined(__AVX2__)
-    for (unsigned half = 0; half < kLanes; half += 8, bits >>= 8) {
-        const __m128i places = _mm_cvtsi64_si128(kSetBits.places[bits & 255]);
-        store(out + count, Vector(_mm256_cvtepu8_epi32(places)) + (first + half));
-        count += __builtin_popcount(bits & 255);
+    const Vector firsts = Vector{} + uint32_t(first);
+    for (unsigned half = 0; half < kLanes; half += 8) {
+        const uint8_t byte = bits >> half;
+        const __m128i places = _mm_cvtsi64_si128(kSetBits.places[byte]);
+        store(out + count, Vector(_mm256_cvtepu8_epi32(places)) + (firsts + half));
+        count += __builtin_popcount(byte);
     }
 #else
     for (int k = 0; k < kLanes; k++) out[count] = first + k, count += bits >> k & 1;
 #endif
     return count;
+}
+
+// The same for 32 bits.
+SORN_INLINE inline int compress_word(uint32_t bits, int first, int32_t* out) {
+    const int count = compress(bits & 0xFFFF, first, out);
+    return count + compress(bits >> 16, first + 16, out + count);
 }
 
 // Bit k of the result says whether values[k] is not zero, for k < 8.
@@ -170,24 +188,83 @@ inline uint8_t non_zero_bits(const double* values) {
 }
 #endif
 
+#if defined(__AVX2__) && !defined(__AVX512F__)
+// Turns 32 masks, of which four(n) gives the nth four, into bytes that are out of order.
+template <class Four>
+SORN_INLINE inline Vector narrowed(Four four) {
+    const auto sixteen = [=](int n) {
+        return _mm256_packs_epi16(_mm256_packs_epi16(four(n), four(n + 1)), _mm256_packs_epi16(four(n + 2), four(n + 3)));
+    };
+    return Vector(_mm256_packs_epi16(sixteen(0), sixteen(4)));
+}
+
+// Packing works within each half of a register, which leaves pairs of bytes to be put in order.
+SORN_INLINE inline Vector in_order(Vector bytes) {
+    const __m128i order = _mm_setr_epi8(0, 1, 8, 9, 2, 3, 10, 11, 4, 5, 12, 13, 6, 7, 14, 15);
+    const __m256i halves = _mm256_permute4x64_epi64(__m256i(bytes), 0b11011000);
+    return Vector(_mm256_shuffle_epi8(halves, _mm256_broadcastsi128_si256(order)));
+}
+#endif
+
 template <int Count>
 inline void to_booleans(const Mask* masks, bool* out) {
     int k = 0;
 #if defined(__AVX2__) && !defined(__AVX512F__)
-    // Packing works within each half of a register, which leaves pairs of bytes to be put in order.
-    for (; k + 32 <= Count; k += 32) {
-        const auto four = [=](int n) { return __m256i(load(masks + k + 4 * n)); };
-        const auto sixteen = [=](int n) {
-            return _mm256_packs_epi16(_mm256_packs_epi16(four(n), four(n + 1)),
-                                      _mm256_packs_epi16(four(n + 2), four(n + 3)));
-        };
-        const __m256i bytes = _mm256_permute4x64_epi64(_mm256_packs_epi16(sixteen(0), sixteen(4)), 0b11011000);
-        const __m256i order =
-            _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 1, 8, 9, 2, 3, 10, 11, 4, 5, 12, 13, 6, 7, 14, 15));
-        store(out + k, Vector(_mm256_shuffle_epi8(bytes, order)) & 0x01010101);
-    }
+    for (; k + 32 <= Count; k += 32)
+        store(out + k, in_order(narrowed([=](int n) { return __m256i(load(masks + k + 4 * n)); })) & 0x01010101);
 #endif
     for (; k < Count; k++) out[k] = masks[k] & 1;
+}
+
+// Bit v of out[k] says whether entry k of the vth array is not zero.
+template <int Count, class... T>
+SORN_INLINE inline void to_patterns(uint8_t* __restrict out, const T*... arrays) {
+#if defined(__AVX2__) && !defined(__AVX512F__)
+    if constexpr (Count >= 32 && (std::is_same_v<T, double> && ...)) {
+        for (int next = 0; next < Count; next += 32) {
+            const int k = std::min(next, Count - 32);
+            Vector bytes{};
+            uint32_t bit = 0x01010101;
+            for (const double* values : {arrays...}) {
+                const auto four = [=](int n) {
+                    return __m256i(_mm256_cmp_pd(_mm256_loadu_pd(values + k + 4 * n), _mm256_setzero_pd(), _CMP_NEQ_UQ));
+                };
+                bytes |= narrowed(four) & bit, bit <<= 1;
+            }
+            store(out + k, in_order(bytes));
+        }
+        return;
+    }
+#endif
+    for (int k = 0; k < Count; k++) {
+        unsigned pattern = 0, v = 0;
+        ((pattern |= unsigned(arrays[k] != 0) << v++), ...);
+        out[k] = pattern;
+    }
+}
+
+// Bit k of the result is bit numbers[k] of sets[k], for k < 32. `sets` may also be one byte for all.
+template <class Sets>
+SORN_INLINE inline uint32_t members(Sets sets, const uint8_t* numbers) {
+#ifdef __AVX2__
+    const auto bytes = [](auto given) {
+        if constexpr (std::is_pointer_v<decltype(given)>)
+            return _mm256_loadu_si256(reinterpret_cast<const __m256i*>(given));
+        else
+            return _mm256_set1_epi8(given);
+    };
+    const __m256i bits = _mm256_shuffle_epi8(_mm256_set1_epi64x(0x8040201008040201), bytes(numbers));
+    return _mm256_movemask_epi8(_mm256_cmpeq_epi8(bits & bytes(sets), bits));
+#else
+    uint32_t found = 0;
+    for (int k = 0; k < 32; k++) {
+        if constexpr (std::is_pointer_v<Sets>)
+            found |= uint32_t(sets[k] >> numbers[k] & 1) << k;
+        else
+            found |= uint32_t(sets >> numbers[k] & 1) << k;
+    }
+    return found;
+#endif
 }
 
 }  // namespace sorn
