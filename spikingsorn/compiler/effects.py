@@ -1,9 +1,12 @@
 """What a block of Brian2 statements reads and writes, and when it does nothing at all."""
 
 import ast
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import takewhile
+from typing import NamedTuple
 
-from spikingsorn.compiler.program import SCALAR, Block, Program
+from spikingsorn.compiler.program import SCALAR, Block, Program, Statement
 
 _ZERO_AT_ZERO = {
     "int",
@@ -84,41 +87,25 @@ class Effects:
         return [name for name in self.unchanged(SCALAR) if self.idle([name])]
 
     def guard(self) -> str | None:
-        """Return the first temporary integer, such as a flag for a rare birth, after whose zero the rest is idle."""
-        assigned = [statement.name for statement in self.statements]
-        for k, statement in enumerate(self.statements):
-            flag = (
-                statement.operator == ":="
-                and not statement.scalar
-                and statement.dtype.startswith("int")
-            )
-            if flag and assigned.count(statement.name) == 1 and self.idle([statement.name], k + 1):
-                return statement.name
-        return None
+        """Return the first deciding temporary that is an integer, such as a flag for a birth."""
+        flags = (each for each in self._deciding() if each.dtype.startswith("int"))
+        return next((flag.name for flag in flags), None)
 
     def probes(self) -> list[str]:
-        """Return the temporaries before anything is written, after whose zero the rest is idle."""
-        found, assigned = [], [statement.name for statement in self.statements]
-        for k, statement in enumerate(self.statements):
-            if statement.scalar:
-                continue
-            if statement.name in self.written:
-                break
-            if assigned.count(statement.name) == 1 and self.idle([statement.name], k + 1):
-                found.append(statement.name)
-        return found
+        """Return the deciding temporaries that are known before anything is written."""
+        each_time = (statement for statement in self.statements if not statement.scalar)
+        early = list(takewhile(lambda statement: statement.name not in self.written, each_time))
+        return [statement.name for statement in self._deciding() if statement in early]
 
     def idle(self, zeros: Iterable[str], first: int = 0) -> bool:
-        """Whether the statements from `first` on are sure to change nothing, given these zeros and finite values."""
+        """Whether the statements from `first` on change nothing, given zeros and finite values."""
         known = set(zeros)
         for statement, tree in zip(self.statements[first:], self.trees[first:], strict=True):
             zero = _is_zero(tree, known)
             if statement.name in self.written:
-                adds_nothing = zero and statement.operator in ("+=", "-=")
-                if not (
-                    adds_nothing
-                    or (statement.operator == "=" and _is_same(tree, statement.name, known))
-                ):
+                adds_nothing = statement.operator in ("+=", "-=") and zero
+                keeps = statement.operator == "=" and _is_same(tree, statement.name, known)
+                if not (adds_nothing or keeps):
                     return False
             elif zero and statement.operator in (":=", "="):
                 known.add(statement.name)
@@ -126,35 +113,45 @@ class Effects:
                 known.discard(statement.name)
         return True
 
+    def _deciding(self) -> Iterator[Statement]:
+        """Yield the statements that define a temporary after whose zero the rest is idle."""
+        assignments = Counter(statement.name for statement in self.statements)
+        for k, statement in enumerate(self.statements):
+            defines = statement.operator == ":=" and assignments[statement.name] == 1
+            if defines and not statement.scalar and self.idle([statement.name], k + 1):
+                yield statement
+
     def _arrays(self, names: Iterable[str]) -> set[str]:
         return {name for name in names if name in self.accesses and self.accesses[name].array}
 
 
-def arrays_of(block: Block) -> tuple[set[str], set[str]]:
-    """Return the arrays that a block reads, and those of a network's state that it writes."""
+class Used(NamedTuple):
+    """The arrays that are read, and those of a network's state that are written."""
+
+    read: set[str]
+    written: set[str]
+
+
+def arrays_of(block: Block) -> Used:
+    """Return the arrays that a block uses."""
     effects = Effects(block)
-    read = {
-        access.array
-        for name, access in block.accesses.items()
-        if name not in effects.written - effects.read
-    }
+    only_written = effects.written - effects.read
+    read = {access.array for name, access in block.accesses.items() if name not in only_written}
     written = {block.accesses[name].array for name in effects.written}
-    written |= {
-        block.arrays[role] for role in _WRITTEN_ROLES.get(block.kind, ()) if role in block.arrays
-    }
-    return {*read, *block.arrays.values(), block.switch} - {""}, written
+    roles = block.arrays.keys() & _WRITTEN_ROLES.get(block.kind, ())
+    written |= {block.arrays[role] for role in roles}
+    return Used({*read, *block.arrays.values(), block.switch} - {""}, written)
 
 
-def arrays_used(program: Program) -> tuple[set[str], set[str]]:
-    """Return the arrays that a step of an `ss.Network` reads, and those that it writes."""
-    used = [arrays_of(block) for block in program.step]
-    written = {
-        "symbol",
-        *program.stimuli,
-        *(name for clock in program.clocks for name in (clock.step, clock.t)),
-    }
+def arrays_used(program: Program) -> Used:
+    """Return the arrays that a step of an `ss.Network` uses."""
+    read, written = set[str](), {"symbol", *program.stimuli}
+    written |= {name for clock in program.clocks for name in (clock.step, clock.t)}
     written |= {name for synapses in program.synapses.values() for name in synapses.columns}
-    return {name for read, _ in used for name in read}, written.union(*(each for _, each in used))
+    for used in map(arrays_of, program.step):
+        read |= used.read
+        written |= used.written
+    return Used(read, written)
 
 
 def _is_same(node: ast.expr, name: str, zeros: set[str]) -> bool:

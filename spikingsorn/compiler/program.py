@@ -129,6 +129,23 @@ class Block:
         """Whether the statements range over the synapses of `owner`."""
         return self.kind in ("sweep", "pathway", "summed")
 
+    def names_of(self, array: str) -> list[str]:
+        """Return the names by which the statements reach an array."""
+        return [name for name, access in self.accesses.items() if array and access.array == array]
+
+    def arrays_through(self, index: str) -> list[str]:
+        """Return the arrays that the statements reach by an index."""
+        arrays = [access.array for access in self.accesses.values() if access.index == index]
+        return list(dict.fromkeys(filter(None, arrays)))
+
+    def is_own_index(self, name: str) -> bool:
+        """Whether a name stands for the number of the unit or synapse."""
+        return name == OWN or self.accesses.get(name) == Access("", OWN)
+
+    def is_scalar_temporary(self, name: str) -> bool:
+        """Whether a name is given its one value before the loop."""
+        return [each.scalar for each in self.statements if each.name == name] == [True]
+
 
 @dataclass
 class Program:

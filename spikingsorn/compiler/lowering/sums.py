@@ -108,11 +108,13 @@ def scaling_by_running_total(links: Links, total: Tree, event: str) -> list[Task
     def code(text: str) -> Code:
         return statements(text, TOTAL=total, **names)
 
+    # Scaling comes before the test, so that the two share a pass; a row summed afresh repeats it.
+    scale = code("SCALE = choose(SUM, SUM * (1 / TOTAL), 1)")
     return [
+        Task(target, "statements", scale),
         detection(target, due, event),
         Task(target, "on_event", code("SUM = 0"), event),
         Task(links.name, "on_post", code("SUM_post += raw"), event),
         Task(links.name, "on_post", code("raw /= SUM_post + int(SUM_post == 0)"), event),
-        Task(target, "on_event", code("SUM = int(SUM > 0)"), event),
-        Task(target, "statements", code("SCALE = choose(SUM, SUM * (1 / TOTAL), 1)")),
+        Task(target, "on_event", [*code("SUM = int(SUM > 0)"), *scale], event),
     ]

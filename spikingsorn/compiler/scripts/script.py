@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from spikingsorn.compiler.program import SCALAR, Array, Block, Clock, Synapses
 from spikingsorn.compiler.reading import Captured, Reader
-from spikingsorn.compiler.rendering import C_TYPES
+from spikingsorn.compiler.pointers import C_TYPES
 from spikingsorn.compiler.scripts.calls import Calls, NoiseArrays, NotCompilableError
 from spikingsorn.compiler.scripts.queues import Queue, step_of
 

@@ -15,7 +15,7 @@ namespace {
 
 struct Model : sorn::Store {
     {% for name, array in program.arrays.items() %}
-    {% set type = c_types[array.dtype] %}
+    {% set type = pointer.item_type(name) %}
     {% if array.scratch %}
     sorn::Array<{{ type }}> {{ pointer(name) }}_room = sorn::Array<{{ type }}>({{ array.scratch }});
     {{ type }}* {{ pointer(name) }} = {{ pointer(name) }}_room.data();

@@ -31,7 +31,7 @@
         if (!wiring.settle()) return;
         {% for synapses in program.synapses.values() %}
         {% for name in synapses.columns %}
-        {{ pointer(name) }} = static_cast<{{ c_types[program.arrays[name].dtype] }}*>(arrays[{{ slots[name] }}]);
+        {{ pointer(name) }} = static_cast<{{ pointer.item_type(name) }}*>(arrays[{{ slots[name] }}]);
         {% endfor %}
         {% endfor %}
     }
@@ -47,18 +47,25 @@
         {% endfor %}
     }
 
-    void step() {
+    // The host may have changed any array before the `first` step of a call.
+    void step(bool first) {
         const int64_t now = *{{ pointer('step') }};
         set_time();
         {% for function in step %}
         {% set block = function.block %}
+        {% set known = known_lists[loop.index0] %}
+        {% if known %}
+        if (!first)
+            sorn::copy_events<{{ block.size }}>({{ pointer(known) }}, {{ pointer(block.arrays.events) }});
+        else
+        {% endif %}
         {% if block.switch %}
         if (*{{ pointer(block.switch) }} != 0)
         {% endif %}
         {% if block.every > 1 %}
         if ((now + {{ block.offset }}) % {{ block.every }} == 0)
         {% endif %}
-        {{ '    ' if block.switch or block.every > 1 }}{{ invocation(function) }}
+        {{ '    ' if known or block.switch or block.every > 1 }}{{ invocation(function) }}
         {% endfor %}
     }
 {% endblock %}

@@ -3,10 +3,10 @@
 {% extends 'blocks/detect.cpp' %}
 
 {% block before %}
-    {{ first.once | join('\n') | indent(4) }}
+    {{ update.once() | join('\n') | indent(4) }}
 {% endblock %}
 
 {% block test %}
-        {{ first.each | join('\n') | indent(8) }}
+        {{ update.each() | join('\n') | indent(8) }}
 {{ super() }}
 {%- endblock %}

@@ -4,7 +4,7 @@
 {% block visit %}
     const int _count = sorn::collect<{{ block.size }}>({{ roles.events }}, _staged, [=](const int _idx, sorn::Mask* _flags, const int32_t* _draws) SORN_INLINE {
         {% block test %}
-        {{ each | join('\n') | indent(8) }}
+        {{ lines.each() | join('\n') | indent(8) }}
         {% endblock %}
         return {{ local('_cond') }};
     });

@@ -10,7 +10,7 @@
     for (int _k = 0; _k < _count; _k++) {
         const int _idx = {{ roles.events }}[_k];
         {% block event %}
-        {{ each | join('\n') | indent(8) }}
+        {{ lines.each() | join('\n') | indent(8) }}
         {% endblock %}
     }
 {% endblock %}

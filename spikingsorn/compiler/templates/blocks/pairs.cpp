@@ -4,9 +4,9 @@
 {% macro vacant_pair(arguments) %}
 [=, &_wiring](const int _presynaptic_idx, const int _postsynaptic_idx{{ arguments }}) SORN_INLINE {
         int32_t {{ alive }} = 0;
-        {{ vacant.each | join('\n') | indent(8) }}
+        {{ lines.vacant() | join('\n') | indent(8) }}
         {% if way.rewires %}
-        if ({{ alive }}) _wiring.born(_presynaptic_idx, _postsynaptic_idx, { {%- for column, name in vacant.columns.items() %}{ {{- column }}, double({{ local(name) }})}, {% endfor -%} });
+        if ({{ alive }}) _wiring.born(_presynaptic_idx, _postsynaptic_idx, { {%- for column, name in columns.items() %}{ {{- column }}, double({{ local(name) }})}, {% endfor -%} });
         {% endif %}
     }
 {%- endmacro %}
@@ -17,10 +17,10 @@
     {% if way.probe %}
     const auto _probe = [=](const int _presynaptic_idx, const int _postsynaptic_idx) SORN_INLINE -> double {
         const int32_t {{ alive }} = 0;
-        {{ vacant.probe | join('\n') | indent(8) }}
+        {{ lines.probe() | join('\n') | indent(8) }}
     };
     const auto _vacant = {{ vacant_pair(', const double _probed') }};
-    {% if way.path == 'near vacancies' %}
+    {% if way.near %}
     const sorn::Places _sources{ {{- roles.X_pre }}, {{ roles.Y_pre }}, {{ synapses.sources -}} }, _targets{ {{- roles.X_post }}, {{ roles.Y_post }}, {{ synapses.targets -}} };
     sorn::for_near_vacancies(_wiring, _sources, _targets, {{ local('w_reach') }}, _probe, _vacant);
     {% else %}

@@ -24,7 +24,7 @@
     _arrivals.visit<{{ side }}, {{ way.living | lower }}>(_wiring, _synapse, _touch);
     {% else %}
     {% if way.summed %}
-    if (_sum.deliver(_wiring, {{ pointer(way.summed[1]) }}, _units, _count, {{ pointer(way.summed[0]) }})) return;
+    if (_sum.deliver(_wiring, {{ pointer(way.summed.weight) }}, _units, _count, {{ pointer(way.summed.total) }})) return;
     {% endif %}
     sorn::for_rows<{{ side }}, {{ way.living | lower }}, {{ way.independent | lower }}>(_wiring, _units, _count, _synapse, _touch);
     {% endif %}

@@ -5,7 +5,7 @@
     {% set gate = way.gate %}
     {% if gate %}
     {% for side in ('near', 'far') %}
-    const auto _{{ side }} = sorn::variables({% for name in gate[side] %}{{ pointer(block.accesses[name].array) }}{{ ', ' if not loop.last }}{% endfor %});
+    const auto _{{ side }} = sorn::variables({% for name in gate | attr(side) %}{{ pointer(block.accesses[name].array) }}{{ ', ' if not loop.last }}{% endfor %});
     {% endfor %}
     if (_wiring.sorted()) {
         static constexpr uint8_t _live[] = { {{- gate.live | join(', ') -}} };

@@ -2,13 +2,14 @@
 {% extends 'blocks/function.cpp' %}
 
 {% block visit %}
+    {% set index = 'auto' if way.in_lanes else 'int' %}
     const auto _synapse = [={{ ', &_wiring' if way.rewires }}](
-        const int _idx, const int _presynaptic_idx, const int _postsynaptic_idx) SORN_INLINE {
+        const {{ index }} _idx, const int _presynaptic_idx, const {{ index }} _postsynaptic_idx) SORN_INLINE -> void {
         {% if alive %}
         const int32_t _was_alive = {{ 1 if way.living else pointer(synapses.alive) ~ '[_idx]' }};
         int32_t {{ alive }} = _was_alive;
         {% endif %}
-        {{ each | join('\n') | indent(8) }}
+        {{ lines.each() | join('\n') | indent(8) }}
         {% if way.rewires %}
         if ({{ alive }} != _was_alive) {{ pointer(synapses.alive) }}[_idx] = {{ alive }}, _wiring.changed(_idx);
         {% endif %}

@@ -4,15 +4,15 @@
 {% block visit %}
     {% if way.independent %}
     sorn::for_units<{{ block.size }}>(_staged, [=](const int _idx, sorn::Mask* _flags, const int32_t* _draws) SORN_INLINE {
-        {{ each | join('\n') | indent(8) }}
+        {{ lines.each() | join('\n') | indent(8) }}
     });
-    {% elif way.gate %}
-    sorn::for_non_zero<{{ block.size }}>({{ pointer(block.accesses[way.gate.near].array) }}, [=](const int _idx) SORN_INLINE {
-        {{ each | join('\n') | indent(8) }}
+    {% elif way.unit_gate %}
+    sorn::for_non_zero<{{ block.size }}>({{ pointer(block.accesses[way.unit_gate].array) }}, [=](const int _idx) SORN_INLINE {
+        {{ lines.each() | join('\n') | indent(8) }}
     });
     {% else %}
     for (int _idx = 0; _idx < {{ block.size }}; _idx++) {
-        {{ each | join('\n') | indent(8) }}
+        {{ lines.each() | join('\n') | indent(8) }}
     }
     {% endif %}
 {% endblock %}

@@ -141,7 +141,7 @@ int64_t advance(Model& model, const Job& job) {
         for (int64_t s = 0; s < job.signal_count; s++)
             *static_cast<double*>(arrays[job.signals[s].array]) = job.signals[s].values[k];
         team.pace();
-        model.step();
+        model.step(k == 0);
         for (Tap* tap = taps; tap != end; tap++)
             if (tap->every == 1 || (now + 1) % tap->every == 0) record(*tap, arrays, lengths, now);
     }

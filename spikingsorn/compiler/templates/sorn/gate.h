@@ -83,7 +83,7 @@ class Gate {
         Sieve* sieves = sieves_.data();
         const int32_t* units = units_.data();
         in_parallel<kUnits>([=](int part, int parts) SORN_INLINE {
-            sieves[part].sift<kSpan<Wiring>>(test, units + count * int64_t(part) / parts, units + count * int64_t(part + 1) / parts);
+            sieves[part].sift(test, units + count * int64_t(part) / parts, units + count * int64_t(part + 1) / parts);
         });
 
         in_parallel<Independent ? Wiring::kTargets : 0>([=](int part, int parts) SORN_INLINE {
@@ -132,14 +132,13 @@ class Gate {
                 auto [place, end] = spans[units[k]];
                 do {
                     uint32_t acts = 0;
-                    for (int part = 0; part < kSpan<Wiring>; part += kWidth) {
+                    for (int part = 0; part < kLanes; part += kWidth) {
                         const Vector unit = load(ends + place + part), word = look_up<(Far + 31) / 32>(set, unit >> 5);
                         acts |= top_bits(word << (~unit & 31)) << part;
                     }
-                    acts &= (uint64_t(1) << std::min(end - place, kSpan<Wiring>)) - 1;
-                    for (int part = 0; part < kSpan<Wiring>; part += kLanes)
-                        kept += compress(acts >> part & 0xFFFF, place + part, batch + kept);
-                } while (__builtin_expect((place += kSpan<Wiring>) < end, 0));
+                    const uint32_t in_row = (1 << std::min(end - place, kLanes)) - 1;
+                    kept += compress(acts & in_row, place, batch + kept);
+                } while (__builtin_expect((place += kLanes) < end, 0));
             } while (++k < count && kept < Rows::kBatch);
             for (size_t n = 0; n < kept && !rows.ids.empty(); n++) batch[n] = rows.ids[batch[n]];
             for (size_t n = 0; n < kept; n++) body(batch[n], wiring.source(batch[n]), wiring.target(batch[n]));

@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "functions.h"
+
 namespace sorn {
 
 template <class... T>
@@ -68,8 +70,8 @@ inline T sign_of(T value) {
 
 template <class V, class L, class H>
 inline auto clip_of(V value, L low, H high) {
-    const std::common_type_t<V, L, H> raised = value < low ? low : value;
-    return raised > high ? high : raised;
+    const auto raised = choose(value < low, low, value);
+    return choose(raised > high, high, raised);
 }
 
 inline double exprel_of(double x) { return std::fabs(x) < 1e-16 ? 1.0 : x > 717 ? INFINITY : std::expm1(x) / x; }

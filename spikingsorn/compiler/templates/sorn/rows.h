@@ -1,5 +1,6 @@
 // Loops over synapses. All of them call body(synapse, source, target), in the order that Brian2's queue would.
 #pragma once
+#include "lanes.h"
 #include "team.h"
 #include "units.h"
 #include "wiring.h"
@@ -18,9 +19,9 @@ Touch(Synapse, Source, Target) -> Touch<Synapse, Source, Target>;
 
 // Rows of a few synapses end unpredictably, and a loop over each would mispredict a branch every time. So rows are
 // first laid end to end, by lay(unit, place, position) for one vector of places, and flush(count) takes them
-// together. At least `Span` places of each row are laid; those past its end are junk that the next row overwrites.
+// together. At least kLanes places of each row are laid; those past its end are junk that the next row overwrites.
 // If `ahead` is given, its entries at the places of coming rows are prefetched.
-template <int Span, class Lay, class Flush>
+template <class Lay, class Flush>
 SORN_INLINE inline void in_batches(const Rows& rows, const int32_t* units, int count, const int32_t* ahead, Lay lay,
                                    Flush flush) {
     const Rows::Span* spans = rows.spans.data();
@@ -29,22 +30,18 @@ SORN_INLINE inline void in_batches(const Rows& rows, const int32_t* units, int c
         do {
             if (ahead) {
                 const int32_t* row = ahead + spans[units[std::min(k + 24, count - 1)]].begin;
-                __builtin_prefetch(row), __builtin_prefetch(row + Span - 1);
+                __builtin_prefetch(row), __builtin_prefetch(row + kLanes - 1);
             }
             const size_t unit = units[k], begin = spans[unit].begin, length = spans[unit].end - begin;
             size_t laid = 0;
             do {
-                for (int part = 0; part < Span; part += kWidth) lay(unit, begin + laid + part, filled + laid + part);
-            } while (__builtin_expect((laid += Span) < length, 0));
+                for (int part = 0; part < kLanes; part += kWidth) lay(unit, begin + laid + part, filled + laid + part);
+            } while (__builtin_expect((laid += kLanes) < length, 0));
             filled += length;
         } while (++k < count && filled < Rows::kBatch);
         flush(filled);
     }
 }
-
-// Networks that grow synapses have longer rows.
-template <class Wiring>
-constexpr int kSpan = Wiring::kTable || Wiring::kGrows ? Rows::kSlack : kLanes;
 
 SORN_INLINE inline Vector synapses_at(const int32_t* ids, size_t place) {
     return ids ? load(ids + place) : load(kCounting) + uint32_t(place);
@@ -62,6 +59,20 @@ SORN_INLINE inline void for_complete_rows(const int32_t* units, int count, Body 
     for (; count >= 4; units += 4, count -= 4) across_targets<Targets>(body, units[0], units[1], units[2], units[3]);
     if (count >= 2) across_targets<Targets>(body, units[0], units[1]);
     if (count % 2) across_targets<Targets>(body, units[count - 1]);
+}
+
+template <class Body>
+constexpr bool kInLanes = std::is_invocable_v<Body, Neighbours, int, Scattered>;
+
+// `Count` synapses of one source, from `first` on.
+template <int Count, class Number, class Body>
+SORN_INLINE inline void along_row(int first, int source, const Number* targets, Body body) {
+    if constexpr (kInLanes<Body>) {
+#pragma GCC unroll 4
+        for (int k = 0; k < Count; k += kDoubles) body(Neighbours{first + k}, source, scattered(targets + k));
+    } else {
+        for_packed<Count>(targets, [=](int k, int target) SORN_INLINE { body(first + k, source, target); });
+    }
 }
 
 // Long rows are taken one by one. They come from memory, so what follows is fetched while they are worked on.
@@ -98,8 +109,9 @@ SORN_INLINE inline void for_long_rows(Wiring& wiring, const int32_t* units, int 
                 ahead = spans[units[std::min(k + 1, count - 1)]].begin + (s - spans[unit].begin);
             for (; s + 8 <= end; s += 8, ahead += 8) {
                 __builtin_prefetch(ends + ahead), touch.synapse(ahead);
-                for_packed<8>(ends + s, [=](int next, int target) SORN_INLINE { body(s + next, unit, target); });
+                along_row<8>(s, unit, ends + s, body);
             }
+            if (kInLanes<Body> && s + 4 <= end) along_row<4>(s, unit, ends + s, body), s += 4;
             for (; s < end; s++) body(s, unit, ends[s]);
         }
     });
@@ -124,7 +136,7 @@ SORN_INLINE inline void for_rows(Wiring& wiring, const int32_t* units, int count
             touch.synapse(place), touch.synapse(last), wiring.touch(place), wiring.touch(last);
         }
     };
-    in_batches<kSpan<Wiring>>(rows, units, count, Wiring::kLarge ? ids : nullptr, lay, [&](size_t filled) SORN_INLINE {
+    in_batches(rows, units, count, Wiring::kLarge ? ids : nullptr, lay, [&](size_t filled) SORN_INLINE {
 #pragma GCC unroll 2
         for (size_t k = 0; k < filled; k++) body(batch[k], wiring.source(batch[k]), wiring.target(batch[k]));
     });

@@ -24,29 +24,28 @@ class alignas(64) Sieve {
     const Pair* begin() const { return pairs_.data(); }
     const Pair* end() const { return pairs_.data() + size_; }
 
-    // Rows are cut into pieces of up to `Span` places, which are laid end to end and tested together. So no loop ends
+    // Rows are cut into pieces of up to kLanes places, which are laid end to end and tested together. So no loop ends
     // with a row, which would mispredict a branch.
-    template <int Span>
     SORN_OUTLINE void sift(const Test& test, const int32_t* unit, const int32_t* last) {
         const int32_t* ends = test.rows.far.data();
         const Rows::Span* spans = test.rows.spans.data();
         const uint8_t *near = test.near, *live = test.live;
-        Batch<Span> batch;
+        Batch batch;
         size_t pieces = 0, filled = 0;
         for (size_ = 0; unit != last; unit++) {
             const int32_t* coming = ends + spans[*std::min(unit + 16, last - 1)].begin;
-            __builtin_prefetch(coming), __builtin_prefetch(coming + Span - 1);
+            __builtin_prefetch(coming), __builtin_prefetch(coming + kLanes - 1);
             const int32_t row = *unit;
             const uint8_t set = live[near[row]];
             auto [place, end] = spans[row];
             do {
-                for (int part = 0; part < Span; part += kWidth) store(batch.fars + filled + part, load(ends + place + part));
-                std::memset(batch.sets + filled, set, Span);
-                std::memset(batch.piece_of + filled, pieces, Span);
+                for (int part = 0; part < kLanes; part += kWidth) store(batch.fars + filled + part, load(ends + place + part));
+                std::memset(batch.sets + filled, set, kLanes);
+                std::memset(batch.piece_of + filled, pieces, kLanes);
                 batch.pieces[pieces] = {row, int32_t(place - filled)};
-                filled += std::min(end - place, Span);
+                filled += std::min(end - place, kLanes);
                 if (++pieces == kPieces) keep_passed(test, batch, filled), pieces = filled = 0;
-            } while (__builtin_expect((place += Span) < end, 0));
+            } while (__builtin_expect((place += kLanes) < end, 0));
         }
         keep_passed(test, batch, filled);
     }
@@ -55,9 +54,8 @@ class alignas(64) Sieve {
     static constexpr int kPieces = 128;
 
     // But for `pieces`, the arrays have an entry for each place that was laid.
-    template <int Span>
     struct Batch {
-        static constexpr int kRoom = kPieces * Span + 32;
+        static constexpr int kRoom = kPieces * kLanes + 32;
         alignas(64) int32_t fars[kRoom];
         alignas(64) uint8_t sets[kRoom], piece_of[kRoom];
         struct {
@@ -65,8 +63,7 @@ class alignas(64) Sieve {
         } pieces[kPieces];
     };
 
-    template <int Span>
-    SORN_OUTLINE void keep_passed(const Test& test, Batch<Span>& batch, int filled) {
+    SORN_OUTLINE void keep_passed(const Test& test, Batch& batch, int filled) {
         alignas(64) uint8_t patterns[batch.kRoom];
         alignas(64) int32_t passed[batch.kRoom];
         const uint8_t* far = test.far;

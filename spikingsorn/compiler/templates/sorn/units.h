@@ -151,4 +151,10 @@ SORN_INLINE inline int collect(int32_t* out, const Staged& staged, Test test) {
     return counts[0];
 }
 
+// A list of events has room for every unit, and ends with its count.
+template <int Size>
+SORN_INLINE inline void copy_events(const int32_t* from, int32_t* to) {
+    std::copy_n(from, to[Size] = from[Size], to);
+}
+
 }  // namespace sorn
