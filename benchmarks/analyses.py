@@ -70,7 +70,7 @@ def analyses() -> Iterator[Row]:
 
 
 def write_session(folder: Path, minutes: int) -> None:
-    """Write so many minutes of rest, and as many of trials, of 100 units at 2.5 Hz under a shared gain."""
+    """Write so many minutes of rest, and of trials, of 100 units at 2.5 Hz under a shared gain."""
     rng, length = np.random.default_rng(0), 60 * minutes
     rates = rng.lognormal(0, 0.6, 100)
     tenths = np.arange(20 * length) / 10
@@ -88,11 +88,12 @@ def write_session(folder: Path, minutes: int) -> None:
 
 
 def comparison() -> Iterator[Row]:
-    """`spikingsorn compare` on a CSV file of 100 units in 20 ms bins, from reading it to writing the page"""
+    """`spikingsorn compare` on a CSV file of 100 units in 20 ms bins, from reading to page"""
     for minutes, surrogates in ((30, 199), (30, 19), (300, 19)):
         with tempfile.TemporaryDirectory() as folder:
             write_session(Path(folder), minutes)
-            words = f"compare --session spikes.csv --labels trials.csv --rest 0:{60 * minutes} --bin-width 0.02"
+            words = "compare --session spikes.csv --labels trials.csv --bin-width 0.02"
+            words += f" --rest 0:{60 * minutes}"
             command = [
                 sys.executable,
                 "-m",

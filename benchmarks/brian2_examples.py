@@ -1,8 +1,11 @@
-"""Run Brian2's examples on its runtime mode, on our device and standalone: brian2_examples.py EXAMPLES [PART ...]
+"""Run Brian2's examples on its runtime mode, on our device and standalone.
 
-EXAMPLES is the folder of that name in Brian2's source distribution, and PART picks some by their path. Each example is
-cut to six runs of at most 3,000 steps. The first run of 200 steps or more is timed, without compilation and start-up,
-and the final states are compared. Builds are kept in --work, so that a second pass takes minutes rather than an hour.
+    python benchmarks/brian2_examples.py EXAMPLES [PART ...]
+
+EXAMPLES is the folder of that name in Brian2's source distribution, and PART picks some by their
+path. Each example is cut to six runs of at most 3,000 steps. The first run of 200 steps or more is
+timed, without compilation and start-up, and the final states are compared. Builds are kept in
+--work, so that a second pass takes minutes rather than an hour.
 """
 
 import argparse
@@ -103,7 +106,7 @@ class Watcher:
 
 
 def agreement(theirs: dict, ours: dict) -> str:
-    """Compare exactly if the runs drew no random number, and otherwise by the numbers of spikes and the means."""
+    """Compare exactly if no random number was drawn, and otherwise by spike counts and means."""
     if theirs["runs"] != ours["runs"] or theirs["state"].keys() != ours["state"].keys():
         return "DIFFERS in its runs"
     if not theirs["state"]:
@@ -154,7 +157,7 @@ def outcome(example: Path, mode: str, work: Path, seed: int = 1) -> dict | None:
 
 
 def agreement_over_seeds(example: Path, work: Path) -> str:
-    """Compare the mean of each variable over several seeds. One snapshot says little where units move together."""
+    """Compare each variable's mean over several seeds, for units that move together."""
     runs = [
         [outcome(example, mode, work, seed)["state"] for seed in range(2, 2 + SEEDS)]
         for mode in MODES[:2]
@@ -171,7 +174,7 @@ def agreement_over_seeds(example: Path, work: Path) -> str:
 
 
 def precompile(work: Path) -> None:
-    """Precompile the standard library under Brian2's default flags, which makes standalone builds much quicker."""
+    """Precompile the standard library under Brian2's flags, which hastens standalone builds."""
     header = work / "standard.h"
     if not header.with_suffix(".h.gch").exists():
         header.write_text("#include <bits/stdc++.h>\n")

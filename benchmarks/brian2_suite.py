@@ -1,7 +1,10 @@
-"""Run the installed Brian2's own tests on our device: python benchmarks/brian2_suite.py [FILE ...] [PYTEST_OPTIONS]
+"""Run the installed Brian2's own tests on our device.
 
-FILE is such as test_synapses.py; by default all are run, the long ones too. Hundreds of small libraries are compiled,
-which takes about a quarter of an hour. With --stock the tests run on Brian2's runtime device, for comparison.
+    python benchmarks/brian2_suite.py [FILE ...] [PYTEST_OPTIONS]
+
+FILE is such as test_synapses.py; by default all are run, the long ones too. Hundreds of small
+libraries are compiled, which takes about a quarter of an hour. With --stock the tests run on
+Brian2's runtime device, for comparison.
 """
 
 import collections
@@ -24,9 +27,9 @@ OTHER_DEVICES = "not (cpp_standalone or standalone_only or openmp or gsl)"
 
 # These test the inner workings of Brian2's own device.
 INTERNAL = {
-    "test_conditional_gc_collect": "it counts a garbage collection before each run, which only hastens a warning",
+    "test_conditional_gc_collect": "it counts garbage collections, which only hasten a warning",
     "test_set_reset_device_implicit": "it asserts that Brian2's runtime device is the active one",
-    "test_ufunc_at_vectorisation": "it awaits a message from NumPy's code generator, which is not called",
+    "test_ufunc_at_vectorisation": "it awaits a message from NumPy's code generator, unused here",
 }
 
 
@@ -86,7 +89,8 @@ def main() -> int:
         os.chdir(folder)
         os.environ.setdefault("SPIKINGSORN_CACHE", folder)
         os.environ.setdefault("CXX", quick_compiler(Path(folder)))
-        # Brian2's own plugin sets the device and the preferences for each test. What is left to Brian2 runs in NumPy.
+        # Brian2's own plugin sets the device and the preferences for each test. What is left to
+        # Brian2 runs in NumPy.
         setup = brian2.tests.PreferencePlugin({"codegen.target": "numpy"}, True)
         setup.device, setup.device_options = (
             "runtime" if "--stock" in sys.argv else "spikingsorn",

@@ -1,6 +1,7 @@
 """Time the estimators of `spikingsorn.coding`: python benchmarks/coding.py [TEXT_FILE]
 
-Each time is the least of several runs on one thread, in CPU seconds, so that other work on the machine matters little.
+Each time is the least of several runs on one thread, in CPU seconds, so that other work on the
+machine matters little.
 """
 
 import argparse
@@ -33,7 +34,7 @@ def letters_of(text: str) -> str:
 
 
 def rows() -> Iterator[tuple[str, float, float]]:
-    """Yield (label, seconds, seconds for ten times the work) for each estimator. Samples have 64 features."""
+    """Yield each estimator's label, seconds, and seconds for ten times as many 64-d samples."""
     random = np.random.default_rng(0)
     X = random.normal(size=(60_000, 64)) @ random.normal(0, 1 / 8, (64, 64))
     bars = coding.random_bars(3000, random_state=0)[0]
@@ -66,7 +67,7 @@ def rows() -> Iterator[tuple[str, float, float]]:
 
 
 def whitening_against_pca() -> list[float]:
-    """Return the seconds that `Whitening` and scikit-learn's PCA take for 60,000 patches of 12 × 12 pixels."""
+    """Return the seconds of `Whitening` and scikit-learn's PCA on 60,000 patches of 12 × 12."""
     images = [coding.standardize(image) for image in coding.photographs().values()]
     X = coding.sample_patches(images, 60_000, 12, random_state=0)
     return seconds(
@@ -98,12 +99,14 @@ def main() -> None:
         print(f"{label:<56}{small:>8.3f}{large:>10.3f}{large / small:>7.1f}")
     ours, theirs = whitening_against_pca()
     print(
-        f"\nWhitening 60,000 patches: {ours:.3f} s; PCA(whiten=True): {theirs:.3f} s; ratio {ours / theirs:.2f}"
+        f"\nWhitening 60,000 patches: {ours:.3f} s; PCA(whiten=True): {theirs:.3f} s; "
+        f"ratio {ours / theirs:.2f}"
     )
     once, tenfold = segmentation_scaling(text)
     size = len(letters_of(text))
     print(
-        f"Segmenting {size:,} letters: {once:.2f} s; ten times over: {tenfold:.2f} s; ratio {tenfold / once:.1f}"
+        f"Segmenting {size:,} letters: {once:.2f} s; ten times over: {tenfold:.2f} s; "
+        f"ratio {tenfold / once:.1f}"
     )
 
 

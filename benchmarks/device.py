@@ -1,4 +1,4 @@
-"""Brian2 scripts on our device, against Brian2's own modes: the cost of a step, and that of starting a run."""
+"""Brian2 scripts on our device and in Brian2's own modes: the cost of a step and of a start."""
 
 import os
 import re
@@ -8,6 +8,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import networks
 
@@ -25,24 +26,26 @@ print(start_up * 1e3, (min(timed(2 * second) for _ in range(3)) - start_up) / 2e
 """
 
 
+class Timing(NamedTuple):
+    microseconds: float
+    rate: float
+
+
 def example(device: str) -> str:
     """Return the manual's first script, for some device."""
-    code = re.search(
-        r"^```python\n(.*?)^```", MANUAL.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE
-    )[1]
+    page = MANUAL.read_text(encoding="utf-8")
+    code, *_ = re.findall(r"^```python\n(.*?)^```", page, re.DOTALL | re.MULTILINE)
     return code.replace('set_device("spikingsorn")', f"set_device({device!r})")
 
 
 def output_of(code: str, folder: str) -> str:
     environment = os.environ | {"SPIKINGSORN_CACHE": folder}
     command = [sys.executable, "-c", code]
-    return subprocess.run(
-        command, cwd=folder, env=environment, check=True, capture_output=True, text=True
-    ).stdout
+    return subprocess.check_output(command, cwd=folder, env=environment, text=True)
 
 
 def scripts() -> list[dict]:
-    """The manual's spiking SORN. A cold start is of one step, without the callbacks, which standalone mode lacks."""
+    """The manual's spiking SORN; a cold start is of one step, without the callbacks"""
     rows = []
     for device in ("spikingsorn", "runtime", "cpp_standalone"):
         row = {"device": device, "µs/step": "", "a further run (ms)": "", "cold start (s)": ""}
@@ -62,39 +65,30 @@ def scripts() -> list[dict]:
     return rows
 
 
-def _timed(name: str, device: str, threads: int = 1) -> list[float]:
-    """Return the microseconds per step and the rate of one of networks.py's networks."""
-    command = [sys.executable, str(Path(networks.__file__)), name, device, str(threads)]
-    return [
-        float(word)
-        for word in subprocess.run(command, check=True, capture_output=True).stdout.split()
-    ]
+def _timed(name: str, device: str, threads: int = 1) -> Timing:
+    """Time one of networks.py's networks, in a process of its own."""
+    command = [sys.executable, networks.__file__, name, device, str(threads)]
+    return Timing(*map(float, subprocess.check_output(command).split()))
 
 
 def spiking() -> Iterator[dict]:
     """Brian2 scripts on our device and in standalone mode, on one core"""
     for name, case in networks.CASES.items():
-        before, (theirs, their_rate), after = (
-            _timed(name, d) for d in ("spikingsorn", "cpp_standalone", "spikingsorn")
-        )
-        ours, rate = min(before, after)
-        row = {
+        before, theirs = _timed(name, "spikingsorn"), _timed(name, "cpp_standalone")
+        ours = min(before, _timed(name, "spikingsorn"))
+        yield {
             "network": case.build.__doc__,
-            "ours (µs/step)": ours,
-            "standalone (µs/step)": theirs,
+            "ours (µs/step)": ours.microseconds,
+            "standalone (µs/step)": theirs.microseconds,
+            "ratio": theirs.microseconds / ours.microseconds,
+            "rates (Hz)": f"{ours.rate:.1f}, {theirs.rate:.1f}",
         }
-        yield row | {"ratio": theirs / ours, "rates (Hz)": f"{rate:.1f}, {their_rate:.1f}"}
 
 
 def spiking_threads() -> Iterator[dict]:
     """The two larger standard networks on one thread and on two"""
     for name in ("vogels", "brunel"):
-        one, two = (
-            min(_timed(name, "spikingsorn", threads)[0] for _ in range(2)) for threads in (1, 2)
-        )
-        yield {
-            "network": name,
-            "one thread (µs/step)": one,
-            "two (µs/step)": two,
-            "ratio": one / two,
-        }
+        turns = [_timed(name, "spikingsorn", threads).microseconds for threads in (1, 2, 1, 2)]
+        one, two = min(turns[0::2]), min(turns[1::2])
+        row = {"network": name, "one thread (µs/step)": one, "two (µs/step)": two}
+        yield row | {"ratio": one / two}

@@ -1,4 +1,7 @@
-"""miner2016, enlarged at the same density and with the same inputs per neuron: python benchmarks/growth.py SIZE"""
+"""miner2016, enlarged at the same density and with the same inputs per neuron.
+
+python benchmarks/growth.py SIZE
+"""
 
 import json
 import re
@@ -36,7 +39,7 @@ def _peak_kilobytes() -> int:
 
 
 def measure(size: int) -> dict[str, float]:
-    """Build and run a network that starts with the 40 E-E inputs per neuron at which the model's growth levels off."""
+    """Build and run a network that starts with the 40 E-E inputs at which growth levels off."""
     ss.Network(
         enlarged(size, fraction_ee=0, fraction_ei=0, fraction_ie=0, fraction_ii=0)
     )  # this compiles it

@@ -1,9 +1,10 @@
-"""What a user waits for, and the memory used, through Python, the command line and an exported program."""
+"""A user's time and memory, through Python, the command line and an exported program."""
 
 import os
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import closing
 from functools import partial
@@ -26,7 +27,7 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024)
 
 def command_time(*words, repeats: int = REPEATS, **options) -> float:
     """Return the least wall time of a command."""
-    run = lambda: subprocess.run([*map(str, words)], check=True, capture_output=True, **options)  # noqa: E731
+    run = partial(subprocess.run, [*map(str, words)], check=True, capture_output=True, **options)
     return min(seconds(run) for _ in range(repeats))
 
 
@@ -67,22 +68,17 @@ def start() -> Iterator[Row]:
 def live() -> Iterator[Row]:
     """`live.step` of 200 units, against one step of the equations in plain NumPy"""
     net, shown = lazar(200), np.random.default_rng(0).choice(list("abcdef"), 20_000).tolist()
-    recurrent, inhibit, excite = (
-        csr_array(net.weights("E_to_E")).tocoo(),
-        net.weights("I_to_E").toarray(),
-        net.weights("E_to_I").toarray(),
-    )
+    recurrent = csr_array(net.weights("E_to_E")).tocoo()
+    inhibit, excite = net.weights("I_to_E").toarray(), net.weights("E_to_I").toarray()
     drives = {symbol: np.isin(range(200), pool) for symbol, pool in net.pools.items()}
 
     def plain() -> None:
         post, pre, w = recurrent.row.astype(np.intp), recurrent.col.astype(np.intp), recurrent.data
-        x, y, thresholds, inhibitory_thresholds = net["E.x"], net["I.x"], net["E.T"], net["I.T"]
+        names = ("E.x", "I.x", "E.T", "I.T")
+        x, y, thresholds, inhibitory_thresholds = (np.array(net[name]) for name in names)
         for symbol in shown:
-            x_old, x = (
-                x,
-                1.0
-                * (np.bincount(post, w * x[pre], 200) - inhibit @ y + drives[symbol] > thresholds),
-            )
+            drive = np.bincount(post, w * x[pre], 200) - inhibit @ y + drives[symbol]
+            x_old, x = x, 1.0 * (drive > thresholds)
             y = 1.0 * (excite @ x > inhibitory_thresholds)
             thresholds += 0.001 * (x - 0.1)
             w = np.clip(w + 0.001 * (x[post] * x_old[pre] - x_old[post] * x[pre]), 0, 1)
@@ -146,7 +142,9 @@ def memory() -> Iterator[Row]:
                 "--record",
                 record,
             )
-            elapsed = seconds(lambda: peak.append(peak_bytes(*run, "--out", out, "--force")))  # noqa: B023
+            start = time.perf_counter()
+            peak.append(peak_bytes(*run, "--out", out, "--force"))
+            elapsed = time.perf_counter() - start
             yield {
                 "units": size,
                 "steps": steps,

@@ -1,7 +1,8 @@
 """Spiking networks as ordinary Brian2 scripts: python benchmarks/networks.py NAME DEVICE [THREADS]
 
-It prints the microseconds per step of one long run, without the cost of starting it, and the first group's rate in
-hertz. Three networks are the field's standard ones. The others each use another part of Brian2's language.
+It prints the microseconds per step of one long run, without the cost of starting it, and the first
+group's rate in hertz. Three networks are the field's standard ones. The others each use another
+part of Brian2's language.
 """
 
 import sys
@@ -124,7 +125,8 @@ def noise() -> list[Any]:
 def exponential() -> list[Any]:
     """Adaptive exponential neurons"""
     equations = """
-    dv/dt = (-70*mV - v + 2*mV * exp((v + 52*mV) / (2*mV)) - u + drive - g * (v + 75*mV)) / (15*ms) : volt
+    dv/dt = (-70*mV - v + upswing - u + drive - g * (v + 75*mV)) / (15*ms) : volt
+    upswing = 2*mV * exp((v + 52*mV) / (2*mV)) : volt
     du/dt = (0.2 * (v + 70*mV) - u) / (150*ms) : volt
     dg/dt = -g / (6*ms) : 1
     drive : volt (constant)

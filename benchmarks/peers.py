@@ -1,6 +1,7 @@
-"""The peers: expertly written programs for stock Brian2's C++ standalone device, with its default compiler flags.
+"""The peers: expertly written programs for Brian2's standalone device, with its default flags.
 
-Each takes the wiring and state of one of our networks. Brian2 keeps global state, so a `Peer` has its own process.
+Each takes the wiring and state of one of our networks. Brian2 keeps global state, so a `Peer` has
+its own process.
 """
 
 import multiprocessing
@@ -14,7 +15,7 @@ from spikingsorn.units import quantity
 
 
 class Peer:
-    """One compiled stock program. `run()` returns its seconds of stepping and each excitatory unit's spike count."""
+    """A compiled stock program. `run()` returns its seconds and the excitatory spike counts."""
 
     def __init__(self, program: str, net: ss.Network, symbols: np.ndarray) -> None:
         data = {name: net[name] for name in net if "_to_" not in name.rpartition(".")[0]}
@@ -197,7 +198,8 @@ def _stdp(exc, data: dict, rarely):
         exc,
         exc,
         data["E_to_E"],
-        on_post="""change = clip(eta_stdp * scale_post * (x_old_pre - x_old_post * x_pre), -w, scale_post - w)
+        on_post="""
+        change = clip(eta_stdp * scale_post * (x_old_pre - x_old_post * x_pre), -w, scale_post - w)
         w += change
         total_post += change""",
         on_pre="""loss = clip(eta_stdp * scale_post * x_old_post * (1 - x_post), 0, w)

@@ -38,7 +38,7 @@ def seconds(job: Callable[[], object]) -> float:
 
 
 def step_time(net: ss.Network, stimulus: ss.stimuli.Stimulus, **options) -> float:
-    """Return the microseconds per step of `Network.run` on a copy whose index is built, as a peer's is."""
+    """Return the microseconds per step of `Network.run`, with its index built as a peer's is."""
     twin = net.copy()
     twin.run(stimulus[:2], record=[])
     return (

@@ -1,6 +1,7 @@
 """Time one sweep with one local worker and with two: python benchmarks/sweep.py
 
-The times are from the clock on the wall and include starting the workers, so the machine should be otherwise idle.
+The times are from the clock on the wall and include starting the workers, so the machine should be
+otherwise idle.
 """
 
 import argparse
@@ -34,12 +35,14 @@ def main() -> None:
         seconds.append(time.perf_counter() - start)
         used = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - used
         print(
-            f"{workers} worker(s): {len(tables[-1])} points in {seconds[-1]:.1f} s, using {used:.1f} s of CPU"
+            f"{workers} worker(s): {len(tables[-1])} points in {seconds[-1]:.1f} s, "
+            f"using {used:.1f} s of CPU"
         )
     if tables[0].attrs["failed"] or not tables[0].equals(tables[1]):
         raise SystemExit("A point failed, or the two tables differ.")
     print(
-        f"Two workers are {seconds[0] / seconds[1]:.2f} times as fast as one, and the tables are identical."
+        f"Two workers are {seconds[0] / seconds[1]:.2f} times as fast as one, "
+        "and the tables are identical."
     )
 
 

@@ -1,6 +1,8 @@
 """From declarations to a compiled library.
 
-    Model ─▶ structure ─▶ lowering ─▶ Brian2 objects ─▶ reading ─▶ Program ─▶ loops, cpp ─▶ toolchain ─▶ model.so
+    Model ─▶ structure ─▶ lowering ─▶ Brian2 objects ─▶ reading ─▶ Program
+    Program ─▶ loops ─▶ cpp ─▶ toolchain ─▶ model.so
 
-Only `lowering` and `reading` import Brian2. For a model, `build` runs them in a child process and caches the result.
+Only `lowering`, `reading` and `scripts` import Brian2. For a model, `build` runs the first two in a
+child process and caches the result.
 """

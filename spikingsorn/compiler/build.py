@@ -1,4 +1,4 @@
-"""From a model to its layout, program and C++, which are made once for each structure and then taken from the cache."""
+"""From a model to its layout, program and C++, made once for each structure and then cached."""
 
 import importlib.metadata
 import json
@@ -33,12 +33,10 @@ class Build:
 
 
 def build(model: Model) -> Build:
-    """Return a model's build. Only the first call for a structure starts Brian2, in a child process."""
+    """Return a model's build. The first call for a structure starts Brian2, in a child process."""
     structure = structure_of(model)
-    if model.script:
-        return _of_script(
-            structure, json.dumps(model.script["program"]), json.dumps(model.script["layout"])
-        )
+    if script := model.script:
+        return _of_script(structure, json.dumps(script["program"]), json.dumps(script["layout"]))
 
     def fill(folder: Path) -> None:
         try:
@@ -48,16 +46,14 @@ def build(model: Model) -> Build:
         for name, text in files.items():
             (folder / name).write_text(text, encoding="utf-8")
 
-    folder = build_cache.entry(
-        "source-" + build_cache.digest(structure.fingerprint, compiler_version()), fill
-    )
-    return Build(
-        structure, {path.name: path.read_text(encoding="utf-8") for path in folder.iterdir()}
-    )
+    key = build_cache.digest(structure.fingerprint, compiler_version())
+    folder = build_cache.entry(f"source-{key}", fill)
+    files = {path.name: path.read_text(encoding="utf-8") for path in folder.iterdir()}
+    return Build(structure, files)
 
 
 def describe(model: Model) -> str:
-    """Return what `spikingsorn describe` prints: the parameters, the variables, and the statements in their order."""
+    """Return what `spikingsorn describe` prints: parameters, variables and ordered statements."""
     lines = [f"{model.name}: {model.description}".removesuffix(": "), "", "Parameters"]
     width = max(map(len, model.declared))
     for name, value in model.parameters.items():
@@ -73,12 +69,9 @@ def describe(model: Model) -> str:
 @cache
 def compiler_version() -> str:
     """Return a hash of Brian2's version and of the compiler's own files."""
-    files = sorted(
-        path for path in Path(__file__).parent.rglob("*") if path.suffix in (".py", ".cpp", ".h")
-    )
-    return build_cache.digest(
-        importlib.metadata.version("brian2"), *(path.read_bytes() for path in files)
-    )
+    paths = sorted(Path(__file__).parent.rglob("*"))
+    sources = [path.read_bytes() for path in paths if path.suffix in (".py", ".cpp", ".h")]
+    return build_cache.digest(importlib.metadata.version("brian2"), *sources)
 
 
 def _of_script(structure: Structure, program: str, layout: str) -> Build:
@@ -87,10 +80,8 @@ def _of_script(structure: Structure, program: str, layout: str) -> Build:
     parsed: Program = _adapter(Program).validate_json(program)
     lines = ["", "Each step, in this order"]
     for block in parsed.step:
-        lines += [
-            f"  {block.name}",
-            *(f"      {s.name} {s.operator} {s.expression}" for s in block.statements),
-        ]
+        lines.append(f"  {block.name}")
+        lines += [f"      {s.name} {s.operator} {s.expression}" for s in block.statements]
     files = {"program.json": program, "layout.json": layout, "description.txt": "\n".join(lines)}
     return Build(structure, files | {"model.cpp": write_source(parsed)})
 

@@ -94,7 +94,8 @@ class _Writer:
         staged = Staged.of(blocks, program) if loop.independent and not synapses else None
         alive = block.names_of(synapses.alive) if synapses else []
         rendering = Rendering(block, loop, pointer, staged, supplied=alive)
-        template, parts = block.kind, dict[str, Any]()
+        template: str = block.kind
+        parts: dict[str, Any] = {}
         if update:
             template = "advance_and_detect"
             parts["update"] = Rendering(update, loop, pointer, staged, suffix="first")

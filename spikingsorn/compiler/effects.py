@@ -27,6 +27,12 @@ _WRITTEN_ROLES = {
 }
 
 
+def names(*trees: ast.expr | None) -> set[str]:
+    """Return the variables and functions that some expressions name."""
+    nodes = (node for tree in trees if tree for node in ast.walk(tree))
+    return {node.id for node in nodes if isinstance(node, ast.Name)}
+
+
 class Effects:
     """The effects of one block's statements.
 
@@ -36,17 +42,13 @@ class Effects:
 
     def __init__(self, block: Block) -> None:
         self.statements, self.accesses = block.statements, block.accesses
-        self.trees = [
-            ast.parse(statement.expression, mode="eval").body for statement in self.statements
-        ]
-        names = {
-            node.id for tree in self.trees for node in ast.walk(tree) if isinstance(node, ast.Name)
-        }
-        self.read = self._arrays(names | {access.guard for access in self.accesses.values()})
+        self.trees = [ast.parse(each.expression, mode="eval").body for each in self.statements]
+        guards = {access.guard for access in self.accesses.values()}
+        self.read = self._arrays(names(*self.trees) | guards)
         self.written = self._arrays(statement.name for statement in self.statements)
 
     def writes_only_through(self, *indices: str) -> bool:
-        """Whether every array that is written uses one of these indices and is never reached by another."""
+        """Whether each array that is written uses one of these indices, and no other."""
         return all(
             self.accesses[name].index in indices and other.index == self.accesses[name].index
             for name in self.written
@@ -67,23 +69,21 @@ class Effects:
         """Whether the statements give a variable a new value before they look at its old one."""
         for statement, tree in zip(self.statements, self.trees, strict=True):
             guard = self.accesses[statement.name].guard if statement.name in self.accesses else ""
-            if guard == name or any(
-                isinstance(node, ast.Name) and node.id == name for node in ast.walk(tree)
-            ):
+            if guard == name or name in names(tree):
                 return False
             if statement.name == name:
                 return statement.operator == "=" and not guard
         return False
 
     def read_once(self) -> set[str]:
-        """Return the names of single numbers that are read, and perhaps written, before the loop."""
+        """Return the single numbers that are read, and perhaps written, before the loop."""
         each_time = {statement.name for statement in self.statements if not statement.scalar}
         return {
             name for name, access in self.accesses.items() if access.index == SCALAR
         } - each_time
 
     def switches(self) -> list[str]:
-        """Return the network-wide variables, any of which makes the statements idle by being zero."""
+        """Return the network-wide variables whose zero makes the statements idle."""
         return [name for name in self.unchanged(SCALAR) if self.idle([name])]
 
     def guard(self) -> str | None:
@@ -121,8 +121,8 @@ class Effects:
             if defines and not statement.scalar and self.idle([statement.name], k + 1):
                 yield statement
 
-    def _arrays(self, names: Iterable[str]) -> set[str]:
-        return {name for name in names if name in self.accesses and self.accesses[name].array}
+    def _arrays(self, candidates: Iterable[str]) -> set[str]:
+        return {name for name in candidates if name in self.accesses and self.accesses[name].array}
 
 
 class Used(NamedTuple):
@@ -157,39 +157,37 @@ def arrays_used(program: Program) -> Used:
 def _is_same(node: ast.expr, name: str, zeros: set[str]) -> bool:
     """Whether an expression is sure to be the variable `name`, given variables that are zero."""
     match node:
-        case ast.Call(func=ast.Name(id="choose"), args=[condition, first, second]):
-            return _is_same(second, name, zeros) and (
-                _is_zero(condition, zeros) or _is_same(first, name, zeros)
-            )
+        case ast.Call(ast.Name("choose"), [condition, first, second]):
+            first_is_harmless = _is_zero(condition, zeros) or _is_same(first, name, zeros)
+            return first_is_harmless and _is_same(second, name, zeros)
     return isinstance(node, ast.Name) and node.id == name
 
 
 def _is_zero(node: ast.expr, zeros: set[str]) -> bool:
     """Whether an expression is sure to be zero, or false, given variables that are."""
+
+    def zero(part: ast.expr) -> bool:
+        return _is_zero(part, zeros)
+
     match node:
-        case ast.Name(id=name):
+        case ast.Name(name):
             return name in zeros
-        case ast.Constant(value=value):
+        case ast.Constant(value):
             return not value
-        case (
-            ast.UnaryOp(op=ast.USub() | ast.UAdd(), operand=inner)
-            | ast.BinOp(op=ast.Div(), left=inner)
-        ):
-            return _is_zero(inner, zeros)
-        case ast.BinOp(op=ast.Mult(), left=left, right=right):
-            return _is_zero(left, zeros) or _is_zero(right, zeros)
-        case ast.BinOp(op=ast.Add() | ast.Sub(), left=left, right=right):
-            return _is_zero(left, zeros) and _is_zero(right, zeros)
-        case ast.Compare(ops=[ast.NotEq() | ast.Gt() | ast.Lt()], left=left, comparators=[right]):
-            return _is_zero(left, zeros) and _is_zero(right, zeros)
-        case ast.BoolOp(op=operator, values=values):
-            return (any if isinstance(operator, ast.And) else all)(
-                _is_zero(value, zeros) for value in values
-            )
-        case ast.Call(func=ast.Name(id="choose"), args=[condition, first, second]):
-            return _is_zero(second, zeros) and (
-                _is_zero(condition, zeros) or _is_zero(first, zeros)
-            )
-        case ast.Call(func=ast.Name(id=name), args=[*_, last]) if name in _ZERO_AT_ZERO:
-            return _is_zero(last, zeros)
+        case ast.UnaryOp(ast.USub() | ast.UAdd(), inner) | ast.BinOp(inner, ast.Div()):
+            return zero(inner)
+        case ast.BinOp(left, ast.Mult(), right):
+            return zero(left) or zero(right)
+        case ast.BinOp(left, ast.Add() | ast.Sub(), right):
+            return zero(left) and zero(right)
+        case ast.Compare(left, [ast.NotEq() | ast.Gt() | ast.Lt()], [right]):
+            return zero(left) and zero(right)
+        case ast.BoolOp(ast.And(), values):
+            return any(map(zero, values))
+        case ast.BoolOp(ast.Or(), values):
+            return all(map(zero, values))
+        case ast.Call(ast.Name("choose"), [condition, first, second]):
+            return zero(second) and (zero(condition) or zero(first))
+        case ast.Call(ast.Name(name), [*_, last]) if name in _ZERO_AT_ZERO:
+            return zero(last)
     return False

@@ -7,6 +7,7 @@ import ast
 import math
 from dataclasses import dataclass
 
+from spikingsorn.compiler.effects import names
 from spikingsorn.compiler.pointers import Pointers
 from spikingsorn.compiler.program import OWN, POST, PRE, Block
 from spikingsorn.compiler.staging import Staged, stream_of
@@ -150,10 +151,10 @@ def recurs(argument: ast.expr, block: Block, once: set[str]) -> bool:
 
     That is whole steps, so the same values come again.
     """
-    names = {node.id for node in ast.walk(argument) if isinstance(node, ast.Name)}
-    fixed = {*once, *block.constants, *filter(block.is_scalar_temporary, names)}
+    used = names(argument)
+    fixed = {*once, *block.constants, *filter(block.is_scalar_temporary, used)}
     in_pathway = block.kind == "pathway" and "exp" not in block.functions
-    return in_pathway and "t" in names and len(names - fixed) == 1
+    return in_pathway and "t" in used and len(used - fixed) == 1
 
 
 def local(name: str) -> str:

@@ -1,8 +1,8 @@
-"""The functions that the compiler adds to Brian2's, in NumPy. templates/sorn/functions.h has them in C++.
+"""The functions that the compiler adds to Brian2's, in NumPy. sorn/functions.h has them in C++.
 
-The random ones are counter-based: pure functions of the seed, the place in the code, the step and the unit. So noise
-survives a resume and does not depend on the backend or on threads. Both forms do the same arithmetic, operation for
-operation.
+The random ones are counter-based: pure functions of the seed, the place in the code, the step and
+the unit. So noise survives a resume and does not depend on the backend or on threads. Both forms do
+the same arithmetic, operation for operation.
 """
 
 from typing import Any
@@ -15,13 +15,14 @@ f32 = np.float32
 
 
 def choose(condition: ArrayLike, first: ArrayLike, second: ArrayLike) -> Any:
-    """Return `first` where the condition is not zero and `second` elsewhere, even if the other is undefined."""
+    """Return `first` where the condition is not zero, else `second`. The other may be undefined."""
     return np.where(np.asarray(condition) != 0, first, second)
 
 
 def not_finite(value: ArrayLike) -> NDArray[np.float64]:
     """Return a value that is infinite or not a number as it is, and any other as 0."""
-    return np.where(np.isfinite(value), 0.0, value)
+    numbers = np.asarray(value)
+    return np.where(np.isfinite(numbers), 0.0, numbers)
 
 
 def noise_stream(key: ArrayLike, site: ArrayLike, step: ArrayLike) -> NDArray[np.int64]:
@@ -42,7 +43,7 @@ def keyed_rand(stream: ArrayLike, i: ArrayLike, j: ArrayLike) -> NDArray[np.floa
 
 
 def keyed_randn(stream: ArrayLike, i: ArrayLike, j: ArrayLike) -> NDArray[np.float64]:
-    """Return a standard normal number by Box and Muller's method, with series in place of `log` and `sin`."""
+    """Return a standard normal number by Box and Muller, with series for `log` and `sin`."""
     bits = _bits(stream, i, j)
     u = np.asarray(((bits >> 1).astype(np.int32).astype(f32) + f32(0.5)) * f32(2.0**-31))
     exponent = (u.view(np.int32) - 0x3F3504F3) >> 23
@@ -58,17 +59,19 @@ def keyed_randn(stream: ArrayLike, i: ArrayLike, j: ArrayLike) -> NDArray[np.flo
 def keyed_poisson(
     stream: ArrayLike, i: ArrayLike, j: ArrayLike, mean: ArrayLike
 ) -> NDArray[np.float64]:
-    """Return a Poisson count by inversion or, above a mean of 500, from the normal approximation."""
+    """Return a Poisson count by inversion or, for large means, from the normal approximation."""
     u, means = np.broadcast_arrays(keyed_rand(stream, i, j), mean)
     small = np.where(means > _LARGE_MEAN, 0, means)
     counts, term = np.zeros(u.shape), np.exp(-small)
     below = term
     while (more := u > below).any():
         counts = counts + more
-        term = np.where(more, term * small / np.maximum(counts, 1), 0)
+        following = term * small / np.maximum(counts, 1)
+        term = np.where(more, following, 0)
         below = below + term
     if (means > _LARGE_MEAN).any():
-        normal = np.floor(means + np.sqrt(means.clip(0)) * keyed_randn(stream, i, j) + 0.5)
+        deviation = np.sqrt(means.clip(0))
+        normal = np.floor(means + deviation * keyed_randn(stream, i, j) + 0.5)
         return np.where(means > _LARGE_MEAN, normal, counts)
     return counts
 
@@ -82,13 +85,10 @@ def _mix(bits: Any) -> Any:
 
 def _bits(stream: ArrayLike, i: ArrayLike, j: ArrayLike) -> Any:
     wide = np.asarray(stream).astype(np.uint64)
+    low, high = wide.astype(np.uint32), (wide >> 32).astype(np.uint32)
+    source, target = np.asarray(i).astype(np.uint32), np.asarray(j).astype(np.uint32)
     with np.errstate(over="ignore"):
-        first = _mix(np.asarray(i).astype(np.uint32) + wide.astype(np.uint32))
-        return _mix(
-            first
-            + (wide >> 32).astype(np.uint32)
-            + np.asarray(j).astype(np.uint32) * np.uint32(0x9E3779B9)
-        )
+        return _mix(_mix(source + low) + high + target * np.uint32(0x9E3779B9))
 
 
 def _series(x: Any, *coefficients: float) -> Any:

@@ -43,7 +43,8 @@ class Connection:
         mortal: Each stored pair has a flag `alive`.
         table: All pairs are stored, in order.
         grows: Synapses are born, and only the living are stored, in rows with spare places.
-        dense: The wiring is fixed, but so crowded that a vector loop over a table's rows beats picking synapses out.
+        dense: The wiring is fixed, but so crowded that a vector loop over a table's rows beats
+            picking synapses out.
         scaled: A weight is stored as `raw`, to be divided by its target's `<projection>_scale`.
     """
 
@@ -106,5 +107,5 @@ class Layout:
 
 
 def switch(rule: str) -> str:
-    """Return the name of the network-wide variable that is 1 while a rule runs and 0 while it is frozen."""
+    """Return the name of the variable that is 1 while a rule runs and 0 while it is frozen."""
     return f"{rule}_is_on"

@@ -1,13 +1,13 @@
-"""A program: blocks of statements on named arrays, as Brian2 has parsed, checked, integrated and ordered them.
+"""A program: blocks of statements on named arrays, as Brian2 has checked and ordered them.
 
-It is plain data. A model and a Brian2 script both end in this form, and both backends start from it.
+It is plain data. A model and a Brian2 script both end in this form, and both backends start there.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
-# The indices that a loop supplies. Any other index is the name of an array that the block reads first.
+# The indices that a loop supplies. Any other is the name of an array that the block reads first.
 SCALAR, OWN, PRE, POST = "0", "_idx", "_presynaptic_idx", "_postsynaptic_idx"
 
 Kind = Literal[
@@ -29,7 +29,7 @@ Kind = Literal[
 
 @dataclass(frozen=True)
 class Array:
-    """A flat array. One with a `scratch` length belongs to the library, and is no part of the state."""
+    """A flat array. One with a `scratch` length belongs to the library, and not to the state."""
 
     dtype: str
     scalar: bool = False
@@ -39,7 +39,7 @@ class Array:
 
 @dataclass(frozen=True)
 class Access:
-    """What a name in a block's statements stands for: `array[index]`, or without an array the index itself.
+    """What a name in a block stands for: `array[index]`, or without an array the index itself.
 
     It is written only where the name `guard` is true, as a refractory neuron's potential is not.
     """
@@ -51,7 +51,10 @@ class Access:
 
 @dataclass(frozen=True)
 class Statement:
-    """`name operator expression`. The operator ":=" defines a temporary. Scalar statements run once, and first."""
+    """`name operator expression`.
+
+    The operator ":=" defines a temporary. Scalar statements run once, and first.
+    """
 
     name: str
     operator: str
@@ -62,10 +65,11 @@ class Statement:
 
 @dataclass(frozen=True)
 class Synapses:
-    """A set of synapses between `sources` and `targets` units. `pre`, `post` and `alive` name its arrays.
+    """Synapses between `sources` and `targets` units. `pre`, `post` and `alive` name their arrays.
 
     Attributes:
-        columns: If it grows and only its living synapses are stored, all its arrays, beginning with those three.
+        columns: If they grow and only the living are stored, all their arrays, beginning with
+            those three.
     """
 
     sources: int
@@ -80,7 +84,10 @@ class Synapses:
 
 @dataclass(frozen=True)
 class Clock:
-    """The names of a clock's three arrays. In an `ss.Network` it ticks once in `ratio` steps of the first clock."""
+    """The names of a clock's three arrays.
+
+    In an `ss.Network` it ticks once in `ratio` steps of the first clock.
+    """
 
     step: str
     t: str
@@ -149,7 +156,7 @@ class Block:
 
 @dataclass
 class Program:
-    """The blocks of a step in their order, and those of other `phases`, such as the setting of initial values.
+    """The blocks of a step in their order, and those of other `phases`, such as the setup.
 
     Attributes:
         stimuli: The arrays that a run's input goes to.

@@ -38,6 +38,7 @@ KINDS: dict[str, Kind] = {
     "statemonitor": "record_states",
     "ratemonitor": "record_rate",
 }
+_ENDS = {"_synaptic_pre": PRE, "_synaptic_post": POST}
 
 
 @dataclass(eq=False)
@@ -69,7 +70,7 @@ class Captured:
 
 @contextmanager
 def capturing() -> Iterator[None]:
-    """Have the active runtime device capture the code objects of a run, rather than generate their code."""
+    """Have the active runtime device capture a run's code objects, and not generate their code."""
     device = b2.get_device()
     generate = device.code_object
 
@@ -86,15 +87,13 @@ def capturing() -> Iterator[None]:
 
 
 def whole_groups(synapses: Any) -> list[Any]:
-    """Return the groups that synapses join. Those of a subgroup hold the places of their units in the whole group."""
-    return [
-        end.source if isinstance(end, b2.Subgroup) else end
-        for end in (synapses.source, synapses.target)
-    ]
+    """Return the groups that synapses join. Those of a subgroup count in the whole group."""
+    ends = synapses.source, synapses.target
+    return [end.source if isinstance(end, b2.Subgroup) else end for end in ends]
 
 
 def _cheapest_form(statement: Any) -> str:
-    """Return a statement's expression, or a choice among Brian2's forms of it for each value of its booleans.
+    """Return a statement's expression, or a choice among Brian2's forms of it by its booleans.
 
     Exact integration has `not_refractory` inside exponentials. In those forms they are constants.
     """
@@ -121,13 +120,14 @@ class Reader:
         self.names: dict[Any, str] = {}
 
     def name(self, variable: Any, name: str = "", scratch: bool = False) -> str:
-        """Return the name of a variable's array. The first call for a variable adds it to the program."""
+        """Return the name of a variable's array. The first call adds it to the program."""
         if variable not in self.names:
             self.names[variable] = name = name or self.new_name(variable)
-            dtype = np.dtype(variable.dtype).name
-            length = variable.size if scratch else 0
             self.program.arrays[name] = Array(
-                dtype, bool(variable.scalar), bool(variable.constant), length
+                np.dtype(variable.dtype).name,
+                scalar=bool(variable.scalar),
+                constant=bool(variable.constant),
+                scratch=variable.size if scratch else 0,
             )
         return self.names[variable]
 
@@ -137,14 +137,10 @@ class Reader:
 
     def synapses(self, owner: Any, **storage: Any) -> str:
         """Add a `brian2.Synapses` to the program, and return its key."""
-        ends = whole_groups(owner)
-        pre, post = (
-            self.name(owner.variables[name]) for name in ("_synaptic_pre", "_synaptic_post")
-        )
+        sources, targets = (max(1, len(group)) for group in whole_groups(owner))
+        pre, post = (self.name(owner.variables[name]) for name in _ENDS)
         key = pre.rpartition(".")[0]
-        self.program.synapses.setdefault(
-            key, Synapses(max(1, len(ends[0])), max(1, len(ends[1])), pre, post, **storage)
-        )
+        self.program.synapses.setdefault(key, Synapses(sources, targets, pre, post, **storage))
         return key
 
     def synapses_of(self, code: Captured) -> str:
@@ -156,10 +152,8 @@ class Reader:
         keywords, owner = code.template_kwds or {}, code.owner
         block = Block(name, KINDS[code.template_name])
         if isinstance(owner, b2.Synapses):
-            block.kind, block.owner = (
-                "sweep" if block.kind == "units" else block.kind,
-                self.synapses_of(code),
-            )
+            block.kind = "sweep" if block.kind == "units" else block.kind
+            block.owner = self.synapses_of(code)
         elif block.kind == "units":
             block.size = len(owner)
         self.read_statements(block, code)
@@ -167,24 +161,19 @@ class Reader:
         if events := keywords.get("eventspace_variable"):
             self.read_events(block, events)
         if keywords.get("_uses_refractory"):
-            block.arrays |= {
-                role: self.name(code.variables[role])
-                for role in ("not_refractory", "lastspike", "t")
-            }
+            for role in ("not_refractory", "lastspike", "t"):
+                block.arrays[role] = self.name(code.variables[role])
         if (pathway := keywords.get("pathway")) is not None:
             self.read_events(block, pathway.source.variables[pathway.eventspace_name])
             block.outgoing = pathway.prepost == "pre"
         if block.kind == "summed":
             total = block.arrays["total"] = self.name(keywords["_target_var"])
             to_sources = keywords["_index_var"] is owner.variables["_synaptic_pre"]
-            block.numbers = {
-                "start": keywords["_target_start"],
-                "count": len(owner.source if to_sources else owner.target),
-            }
+            units = owner.source if to_sources else owner.target
+            block.numbers = {"start": keywords["_target_start"], "count": len(units)}
             block.accesses["_total"] = Access(total, PRE if to_sources else POST)
-            block.statements.append(
-                Statement("_total", "+=", "_synaptic_var", self.program.arrays[total].dtype)
-            )
+            dtype = self.program.arrays[total].dtype
+            block.statements.append(Statement("_total", "+=", "_synaptic_var", dtype))
         return block
 
     def read_events(self, block: Block, events: Any) -> None:
@@ -192,24 +181,17 @@ class Reader:
         block.arrays["events"], block.size = self.name(events), events.size - 1
 
     def read_statements(self, block: Block, code: Captured) -> None:
-        """Give a block its statements as Brian2 simplifies them, and say what each name in them stands for."""
-        dtype = b2.prefs.core.default_float_dtype
+        """Give a block its statements as Brian2 simplifies them, and the meaning of their names."""
+        real = b2.prefs.core.default_float_dtype
         scalar, vector = make_statements(
-            code.abstract_code[None], code.variables, dtype, optimise=True, blockname=None
+            code.abstract_code[None], code.variables, real, optimise=True, blockname=None
         )
-        for statement in (*scalar, *vector):
-            stored = isinstance(code.variables.get(statement.var), ArrayVariable)
-            known = stored or any(statement.var == earlier.name for earlier in block.statements)
-            operator, expression = statement.op if known else ":=", _cheapest_form(statement)
-            block.statements.append(
-                Statement(
-                    statement.var,
-                    operator,
-                    expression,
-                    np.dtype(statement.dtype).name,
-                    bool(statement.scalar),
-                )
-            )
+        for given in (*scalar, *vector):
+            stored = isinstance(code.variables.get(given.var), ArrayVariable)
+            known = stored or any(given.var == earlier.name for earlier in block.statements)
+            operator, dtype = given.op if known else ":=", np.dtype(given.dtype).name
+            made = Statement(given.var, operator, _cheapest_form(given), dtype, bool(given.scalar))
+            block.statements.append(made)
         self.adapt(block, code)
         for statement in block.statements:
             for name in sorted(get_identifiers(statement.expression)):
@@ -217,7 +199,7 @@ class Reader:
             self._resolve(block, code, statement.name, written=True)
 
     def adapt(self, block: Block, code: Captured) -> None:
-        """Change a block's statements before their names are looked up. A model's need no change."""
+        """Change a block's statements before their names are looked up. A model's need nothing."""
 
     def _resolve(self, block: Block, code: Captured, name: str, written: bool = False) -> None:
         variable = code.variables.get(name)
@@ -236,22 +218,18 @@ class Reader:
         if guard is not None and guard.name not in code.override_conditional_write:
             self._resolve(block, code, guard.name)
             block.accesses[name] = Access(self.name(variable), index, guard.name)
-        elif (
-            block.on_synapses and index == OWN and variable is code.owner.variables["_synaptic_pre"]
-        ):
-            block.accesses[name] = Access("", PRE)
-        elif (
-            block.on_synapses
-            and index == OWN
-            and variable is code.owner.variables["_synaptic_post"]
-        ):
-            block.accesses[name] = Access("", POST)
-        elif (
-            variable.name == "i"
-            and variable.constant
-            and variable.read_only
-            and not isinstance(variable, DynamicArrayVariable)
-        ):
-            block.accesses[name] = Access("", index)
+        elif loop_index := _as_loop_index(variable, index, block, code.owner):
+            block.accesses[name] = Access("", loop_index)
         else:
             block.accesses.setdefault(name, Access(self.name(variable), index))
+
+
+def _as_loop_index(variable: Any, index: str, block: Block, owner: Any) -> str | None:
+    """Return the index that a variable equals, if it only numbers units."""
+    if block.on_synapses and index == OWN:
+        for name, end in _ENDS.items():
+            if variable is owner.variables[name]:
+                return end
+    fixed = variable.constant and variable.read_only
+    counts_units = variable.name == "i" and not isinstance(variable, DynamicArrayVariable)
+    return index if fixed and counts_units else None

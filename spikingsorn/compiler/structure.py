@@ -20,7 +20,7 @@ class Link(Declaration, frozen=True):
     Attributes:
         unit: That of `total`, or "" where an expression gives the weights and nothing scales them.
         delays: Whether all synapses have one delay, or each its own.
-        crowded: Most of a row's pairs, but not all, have a synapse.
+        crowded: A large share of the pairs have a synapse, but not all.
     """
 
     declared: Projection
@@ -30,7 +30,10 @@ class Link(Declaration, frozen=True):
 
 
 class Structure(Declaration, frozen=True):
-    """Populations, projections and rules, with the unit of each parameter ("" if it is no number) and signal."""
+    """Populations, projections and rules, with the unit of each parameter and signal.
+
+    The unit of a parameter that is no number is "".
+    """
 
     populations: dict[str, Population]
     links: dict[str, Link]
@@ -96,6 +99,6 @@ def _rule(rule: Rule, dt: float) -> Rule:
 
 def _unit(model: Model, name: str) -> str:
     declared, value = model.declared[name], model.parameters[name]
-    # A family's optional parameters choose the wiring; giving one a value must not make a new structure.
+    # A family's optional parameters choose the wiring, so their values make no new structure.
     optional_wiring = declared.default is None and name in model.area_parameters
     return "" if declared.choices or value is None or optional_wiring else quantity(value).unit

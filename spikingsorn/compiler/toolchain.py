@@ -13,7 +13,8 @@ from spikingsorn import cache as build_cache
 from spikingsorn.errors import InputError, SimulationError
 
 TEMPLATES = Path(__file__).with_name("templates")
-# No fast maths and no fused multiply-add, which would change bits. The other two only let loops vectorise.
+# No fast maths and no fused multiply-add, which would change bits. The last two flags only let
+# loops vectorise.
 FLAGS = ("-std=c++17", "-O3", "-ffp-contract=off", "-fno-trapping-math", "-fno-math-errno")
 NATIVE = (
     "-mcpu=native" if platform.machine() in ("arm64", "aarch64", "ppc64le") else "-march=native"
@@ -22,7 +23,7 @@ _PROBE = "#include <optional>\n#include <thread>\nstd::optional<std::thread> pro
 
 
 def find_compiler() -> list[str] | None:
-    """Return the command of the C++ compiler: that in CXX, or else the first of g++, clang++ and c++."""
+    """Return the C++ compiler's command: that in CXX, or the first of g++, clang++ and c++."""
     named = os.environ.get("CXX", "").strip()
     if not named:
         found = next(filter(None, map(shutil.which, ("g++", "clang++", "c++"))), None)
@@ -33,7 +34,8 @@ def find_compiler() -> list[str] | None:
         raise InputError(f"CXX={named} is not a command: {error}") from None
     if not (found := shutil.which(words[0])):
         raise InputError(
-            f"CXX names {words[0]}, which was not found. Correct or unset it, or use the numpy backend"
+            f"CXX names {words[0]}, which was not found. "
+            "Correct or unset it, or use the numpy backend"
         )
     # The compiler runs in another folder, where a relative path would mean something else.
     rest = [
@@ -44,7 +46,7 @@ def find_compiler() -> list[str] | None:
 
 
 def compile_library(source: str, compiler: list[str]) -> Path:
-    """Return the path of the compiled library. Only the first call for a source calls the compiler."""
+    """Return the path of the compiled library. Only the first call for a source compiles it."""
     programs, options = _split(compiler)
     # Options in CXX come last, so that they can override ours.
     command = [*programs, *FLAGS, NATIVE, "-shared", "-fPIC", "-pthread", *options]
@@ -59,8 +61,9 @@ def compile_library(source: str, compiler: list[str]) -> Path:
         kept = build_cache.cache_folder() / f"failed-{key}.cpp"
         kept.write_text(source, encoding="utf-8")
         raise SimulationError(
-            f"the C++ that spikingsorn generated for this model did not compile, although {name} works. Unless memory "
-            f"or disk space ran out, this is a bug in spikingsorn: please report it with {kept}. "
+            f"the C++ that spikingsorn generated for this model did not compile, although {name} "
+            "works. Unless memory or disk space ran out, this is a bug in spikingsorn: "
+            f"please report it with {kept}. "
             f"The numpy backend runs the model meanwhile.\n{complaint}"
         )
 
@@ -72,7 +75,7 @@ def compile_library(source: str, compiler: list[str]) -> Path:
 
 
 def _split(compiler: list[str]) -> tuple[list[str], list[str]]:
-    """Part a command such as `nice -n 5 ccache g++ -g` before the options that are meant for the compiler itself."""
+    """Part a command such as `nice -n 5 ccache g++ -g` before the compiler's own options."""
     is_option = [word.startswith("-") for word in compiler]
     last_program = max(
         (k for k, word in enumerate(compiler) if not is_option[k] and shutil.which(word)), default=0
@@ -105,7 +108,7 @@ def _headers() -> str:
 
 @cache
 def _processor() -> str:
-    """Describe the CPU, since a cluster's nodes may share one cache but not their instruction sets."""
+    """Describe the CPU, since a cluster's nodes may share a cache but not an instruction set."""
     info = Path("/proc/cpuinfo")
     if not info.exists():
         return f"{platform.machine()} {platform.node()}"

@@ -1,4 +1,4 @@
-"""Our models against the same models written directly for Brian2, which shares none of our lowering."""
+"""Our models against the same written directly for Brian2, which shares none of our lowering."""
 
 import brian2 as b2
 import numpy as np
@@ -32,7 +32,7 @@ def assert_same_spikes(recording, monitors, dt):
         np.testing.assert_array_equal(np.round(times / dt), np.round(monitor.t_[:] / dt))
 
 
-# Each kind of neuron has the variable that spikes change, with the size of one, and the methods that suit it.
+# Each kind of neuron has the variable that spikes change, their size, and the methods that suit it.
 NEURONS = [
     (
         "dv/dt = (push - v + current) / tau : volt (unless refractory)",
@@ -41,21 +41,23 @@ NEURONS = [
         ["euler", "exact", "rk4"],
     ),
     (
-        "dv/dt = (push - v + (2 * current + g * (70*mV - v)) / (10*nS)) / tau : volt\ndg/dt = -g / (4*ms) : siemens",
+        "dv/dt = (push - v + (2 * current + g * (70*mV - v)) / (10*nS)) / tau : volt\n"
+        "dg/dt = -g / (4*ms) : siemens",
         "g",
         "0.8 * nS",
         ["euler", "rk2", "exponential_euler"],
     ),
     (
         # The upswing is capped, because a refractory neuron can stay above its threshold.
-        "dv/dt = (push - v + 2*mV * exp(clip(v / (2*mV) - 9, -99, 3))) / tau + (current - w) / capacity : volt\n"
+        "dv/dt = (push - v + 2*mV * exp(clip(v / (2*mV) - 9, -99, 3))) / tau"
+        " + (current - w) / capacity : volt\n"
         "dw/dt = (2*nS * v - w) / (50*ms) + 0 * push * nS / ms : amp",
         "v",
         "1 * mV",
         ["euler", "rk2"],
     ),
 ]
-# Our statements, and the same for Brian2, whose weights need another name beside an adaptive neuron's.
+# Our statements, and the same for Brian2, whose weights need a name that no neuron has.
 RULES = [
     {"on_pre": ("dw = -0.02 * w * z_post", "s = clip(s - 0.02 * s * z_post, low, high)")},
     {
@@ -84,7 +86,7 @@ RULES = [
 
 
 def generated(seed):
-    """Return one of our models, and a function that writes it for Brian2 from the network's first state."""
+    """Return a model, and a function that writes it for Brian2 from a network's first state."""
     rng = np.random.default_rng(seed)
     constants = {"tau": rng.integers(8, 20) * ms, "capacity": 0.2 * nF}
     neurons, populations = {}, []
@@ -127,10 +129,8 @@ def generated(seed):
         source, target = map(str, rng.choice(["A", "B"], 2))
         into, size = neurons[target][3:]
         delay = [0, "0.7 ms", "(0.2 + 3 * rand()) * ms", "abs(i - j) * 0.1 * ms"][rng.integers(4)]
-        sign, rule = (
-            int(rng.choice([1, -1])) if into == "v" else 1,
-            RULES[(3 * seed + k) % len(RULES)],
-        )
+        sign = int(rng.choice([1, -1])) if into == "v" else 1
+        rule = RULES[(3 * seed + k) % len(RULES)]
         low, high = f"{rng.choice([0, -0.5]) if into == 'v' else 0} * {size}", f"1.2 * {size}"
         projections.append(
             ss.Projection(
@@ -151,35 +151,30 @@ def generated(seed):
             for key, text in rule.items()
         }
         rules.append(ss.Rule(name=f"r{k}", on=f"p{k}", **ours))
-        described.append(
-            (
-                source,
-                target,
-                f"{into}_post += {sign} * s",
-                rule,
-                eval(low, vars(b2)),
-                eval(high, vars(b2)),
-            )
-        )
+        bounds = [eval(bound, vars(b2)) for bound in (low, high)]
+        described.append((source, target, f"{into}_post += {sign} * s", rule, *bounds))
 
     def directly(net):
         groups = {}
         for name, (count, equations, options, _, _) in neurons.items():
             groups[name] = b2.NeuronGroup(count, equations, namespace=constants, order=1, **options)
-            groups[name].v_, groups[name].push_ = (
-                np.array(net[f"{name}.v"]),
-                np.array(net[f"{name}.push"]),
-            )
+            groups[name].v_ = np.array(net[f"{name}.v"])
+            groups[name].push_ = np.array(net[f"{name}.push"])
         links = []
         for k, (source, target, delivery, rule, low, high) in enumerate(described):
             unit = b2.get_unit(high.dim)
-            on_pre = {"delivery": delivery} | (
-                {"learning": rule["on_pre"][1]} if "on_pre" in rule else {}
-            )
+            theirs = {key: rule[key][1] for key in ("on_pre", "on_post") if key in rule}
+            on_pre = {"delivery": delivery}
+            on_pre |= {"learning": theirs["on_pre"]} if "on_pre" in theirs else {}
             synapses = b2.Synapses(
-                groups[source], groups[target], f"s : {unit!r}\n{rule.get('equations', '')}", on_pre=on_pre,
-                on_post=rule.get("on_post", (None, None))[1], namespace={"low": low, "high": high}, method="euler",
-            )  # fmt: skip
+                groups[source],
+                groups[target],
+                f"s : {unit!r}\n{rule.get('equations', '')}",
+                on_pre=on_pre,
+                on_post=theirs.get("on_post"),
+                namespace={"low": low, "high": high},
+                method="euler",
+            )
             synapses.connect(i=np.array(net[f"p{k}.i"]), j=np.array(net[f"p{k}.j"]))
             synapses.s_ = np.array(net[f"p{k}.w"])
             for name in on_pre:
@@ -188,9 +183,8 @@ def generated(seed):
             links.append(synapses)
         return groups, links
 
-    return ss.Model(
-        values={"dt": 0.1 * ms}, populations=populations, projections=projections, rules=rules
-    ), directly
+    parts = {"populations": populations, "projections": projections, "rules": rules}
+    return ss.Model(values={"dt": 0.1 * ms}, **parts), directly
 
 
 @pytest.mark.parametrize(
@@ -273,10 +267,8 @@ def test_vogels2011_gives_the_spikes_of_a_brian2_script():
         connected(net, name, b2.Synapses(pre, post, "w : 1", on_pre=code))
         for name, (pre, post, code) in fixed.items()
     ]
-    on_pre, on_post = (
-        "g_i += w; w = clip(w + 0.01 * (z_post - 0.12), 0, 120)",
-        "w = clip(w + 0.01 * z_pre, 0, 120)",
-    )
+    on_pre = "g_i += w; w = clip(w + 0.01 * (z_post - 0.12), 0, 120)"
+    on_post = "w = clip(w + 0.01 * z_pre, 0, 120)"
     plastic = connected(net, "I_to_E", b2.Synapses(i, e, "w : 1", on_pre=on_pre, on_post=on_post))
     monitors = {"E": b2.SpikeMonitor(e), "I": b2.SpikeMonitor(i)}
     b2.Network(e, i, plastic, *links, *monitors.values()).run(200 * ms, namespace={})
@@ -332,10 +324,8 @@ def test_izhikevich2006_gives_the_spikes_of_a_brian2_script():
     network = b2.Network(*groups.values(), inhibition, *plastic.values(), *monitors.values())
     network.run(1 * second, namespace={})
     for synapses in plastic.values():
-        synapses.w, synapses.sd = (
-            np.clip(synapses.w[:] + 0.01 + synapses.sd[:], 0, 10),
-            0.9 * synapses.sd[:],
-        )
+        synapses.w = np.clip(synapses.w[:] + 0.01 + synapses.sd[:], 0, 10)
+        synapses.sd = 0.9 * synapses.sd[:]
     network.run(0.2 * second, namespace={})
 
     assert_same_spikes(recording, monitors, net.dt)

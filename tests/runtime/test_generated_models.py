@@ -1,4 +1,4 @@
-"""Seeded random models, on the compiled loops and on the NumPy backend, which takes none of their short cuts."""
+"""Random models, on the compiled loops and on the NumPy backend, which has no short cuts."""
 
 import numpy as np
 import pytest
@@ -71,21 +71,18 @@ def binary_model(rng, kinds):
         for k, kind in enumerate(kinds)
     ]
     optional = [ss.rules.noise(), ss.rules.inhibitory_stdp()]
-    optional += [ss.rules.pruning(every=int(rng.choice([1, 9]))), ss.rules.growth()] * (
-        "degrees" not in kinds
-    )
-    return model.with_rules(
-        *rules, *(rule for rule in optional if rng.random() < 0.4), before="scaling"
-    )
+    mortality = [ss.rules.pruning(every=int(rng.choice([1, 9]))), ss.rules.growth()]
+    optional += [] if "degrees" in kinds else mortality
+    rules += [rule for rule in optional if rng.random() < 0.4]
+    return model.with_rules(*rules, before="scaling")
 
 
 def spiking_model(rng):
     delays = {f"delay_{key}": f"{rng.integers(0, 9) / 10} ms" for key in ("ee", "ei", "ie", "ii")}
     fractions = {f"fraction_{key}": rng.choice([0.1, 0.6, 1]) for key in ("ee", "ei", "ie")}
     # Strong drive and weak inhibition, so that there are spikes to compare within a short run.
-    name, bias, inhibition = [("miner2016", "20 mV", "3 mV"), ("klos2018", "60 mV", 0.2)][
-        rng.integers(2)
-    ]
+    variants = [("miner2016", "20 mV", "3 mV"), ("klos2018", "60 mV", 0.2)]
+    name, bias, inhibition = variants[rng.integers(2)]
     refractory = rng.choice(["0 ms", "2 ms"])
     model = ss.load_model(
         name,
@@ -98,20 +95,16 @@ def spiking_model(rng):
     model = model.with_parameters(total_ie=inhibition).with_rules(ss.rules.poisson_input())
     if rng.random() < 0.5:
         return model.without_rules("growth", "pruning").with_rules(ss.rules.adaptation())
-    return model.with_rules(ss.rules.periodic_growth(every=50), ss.rules.pruning()).with_parameters(
-        growth_count=9
-    )
+    model = model.with_rules(ss.rules.periodic_growth(every=50), ss.rules.pruning())
+    return model.with_parameters(growth_count=9)
 
 
 def generated(seed):
     rng = np.random.default_rng(seed)
-    kinds = list(RULES)
-    model = (
-        spiking_model(rng)
-        if seed % 4 == 3
-        else binary_model(rng, [kinds[(3 * seed + k) % len(kinds)] for k in range(4)])
-    )
-    return model, rng
+    if seed % 4 == 3:
+        return spiking_model(rng), rng
+    kinds = [list(RULES)[(3 * seed + k) % len(RULES)] for k in range(4)]
+    return binary_model(rng, kinds), rng
 
 
 @pytest.mark.parametrize(
@@ -138,20 +131,12 @@ def test_the_tuned_device_agrees_with_the_reference(seed):
 
 @pytest.mark.slow
 def test_the_generated_models_take_every_path():
-    paths = {
-        path for seed in range(16) for path in cpp.paths(build(generated(seed)[0]).program).values()
-    }
+    programs = [build(model).program for model, _ in map(generated, range(16))]
+    paths = {path for program in programs for path in cpp.paths(program).values()}
     of_units = {"vector units", "gated units", "branch-free threshold", "plain"}
-    of_synapses = {
-        "rows",
-        "exact sum",
-        "sweep",
-        "vector sweep",
-        "gated sweep",
-        "vacancies",
-        "near vacancies",
-    }
-    assert paths == of_units | of_synapses
+    of_rows = {"rows", "rows in lanes", "exact sum", "vacancies", "near vacancies"}
+    of_sweeps = {"sweep", "vector sweep", "gated sweep", "gated sweep in lanes"}
+    assert paths == of_units | of_rows | of_sweeps
 
 
 def test_stdp_is_event_driven_without_being_told():

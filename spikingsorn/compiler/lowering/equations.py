@@ -56,12 +56,17 @@ class Equation:
         return self.parsed.type == DIFFERENTIAL_EQUATION
 
     @property
+    def integrated(self) -> bool:
+        """Whether it is a differential equation that advances at every step."""
+        return self.differential and "event-driven" not in self.flags
+
+    @property
     def stored(self) -> bool:
         """Whether the variable has an array, as a subexpression has not."""
         return self.parsed.type != SUBEXPRESSION
 
     def for_brian2(self, name: str, value: Tree | None) -> Any:
-        """Return Brian2's object for this equation, under some name and with some right-hand side."""
+        """Return Brian2's object for this equation, with another name and right-hand side."""
         parsed = self.parsed
         code = None if value is None else b2.equations.codestrings.Expression(ast.unparse(value))
         return SingleEquation(parsed.type, name, parsed.dim, parsed.var_type, code, parsed.flags)
@@ -87,9 +92,8 @@ class Equations(dict[str, Equation]):
         for equation in equations:
             first = self.setdefault(equation.name, equation)
             if str(first.parsed) != str(equation.parsed):
-                raise InputError(
-                    f"{equation.author} defines {equation.name!r}, as {first.author} does; rename it"
-                )
+                clash = f"{equation.author} defines {equation.name!r}, as {first.author} does"
+                raise InputError(f"{clash}; rename it")
 
     def declare(self, text: str, author: str, hidden: bool = False, **trees: Tree | str) -> None:
         """Add equations that the compiler wrote."""
@@ -118,10 +122,8 @@ def unit_of(tree: Tree, dimensions: Mapping[str, Any], author: str) -> str:
     for name in sorted(names(tree) - dimensions.keys() - BRIAN2_NAMES):
         raise unknown("variable", name, dimensions, author)
     known: dict[str, Any] = DEFAULT_FUNCTIONS | DEFAULT_CONSTANTS
-    known |= {
-        name: Constant(name, float(DEFAULT_UNITS[name]), DEFAULT_UNITS[name].dim)
-        for name in names(tree) & DEFAULT_UNITS.keys()
-    }
+    for name in names(tree) & DEFAULT_UNITS.keys():
+        known[name] = Constant(name, float(DEFAULT_UNITS[name]), DEFAULT_UNITS[name].dim)
     known |= {name: Variable(name, dimension) for name, dimension in dimensions.items()}
     with blamed(author):
         return unit_name(parse_expression_dimensions(ast.unparse(tree), known))
@@ -140,6 +142,5 @@ def blamed(author: str) -> Iterator[None]:
         cause: BaseException = error
         while cause.__cause__:
             cause = cause.__cause__
-        raise InputError(
-            f"{author}: Brian2 rejects the equations: {' '.join(str(cause).split())}"
-        ) from None
+        reason = " ".join(str(cause).split())
+        raise InputError(f"{author}: Brian2 rejects the equations: {reason}") from None

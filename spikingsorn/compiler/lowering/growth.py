@@ -1,4 +1,4 @@
-"""Statements that visit vacant pairs: whether those pairs must be stored, and how far the statements reach."""
+"""Statements that visit vacant pairs: whether those must be stored, and how far they reach."""
 
 from dataclasses import replace
 
@@ -16,26 +16,24 @@ def visits_vacant_pairs(code: Code) -> bool:
     return "born" in syntax.assigned(code) or "vacant" in syntax.read(code)
 
 
+def looks_at_vacant_pairs(code: Code) -> bool:
+    """Whether a rule's statements visit the vacant pairs, or take a sum over them."""
+    return visits_vacant_pairs(code) or "sum_vacant" in syntax.read(code)
+
+
 def pairs_have_state(parts: list[ParsedPart], equations: Equations, growers: set[str]) -> bool:
-    """Whether a pair without a synapse holds a value of its own that can matter, so that all pairs must be stored."""
-    stored = {
-        name for name, each in equations.items() if each.stored and "shared" not in each.flags
-    }
-    of_growers = {
-        equation.name for part in parts if part.rule in growers for equation in part.equations
-    }
-    if any(
-        name in of_growers or {"constant", "constant over dt"} & set(equations[name].flags)
-        for name in stored
-    ):
+    """Whether a vacant pair holds a value that can matter, so that all pairs must be stored."""
+    stored = {e.name for e in equations.values() if e.stored and "shared" not in e.flags}
+    of_growers = {e.name for part in parts if part.rule in growers for e in part.equations}
+    constant = any({"constant", "constant over dt"} & {*equations[name].flags} for name in stored)
+    if constant or stored & of_growers:
         return True
 
     seen: set[str] = set()
     for part in parts:
         seen |= syntax.names(part.expressions.get("eligible"))
-        for code in part.blocks.values():
-            if visits_vacant_pairs(code) or "sum_vacant" in syntax.read(code):
-                seen |= syntax.read(code) | syntax.assigned(code)
+        for code in filter(looks_at_vacant_pairs, part.blocks.values()):
+            seen |= syntax.read(code) | syntax.assigned(code)
     while more := syntax.names(*(equations[name].value for name in seen & equations.keys())) - seen:
         seen |= more
     return bool(seen & stored)

@@ -1,7 +1,8 @@
-"""The pass that turns `rand()`, `randn()`, `poisson()` and white noise into counter-based functions.
+"""The pass that makes `rand()`, `randn()`, `poisson()` and white noise counter-based.
 
-Each call gets a site of its own. Sites are counted within one rule's code on one owner, so leaving a rule out does
-not change another's draws. Stored runs go on with the same noise, so the way of counting is part of the file format.
+Each call gets a site of its own. Sites are counted within one rule's code on one owner, so leaving
+a rule out does not change another's draws. Stored runs go on with the same noise, so the way of
+counting is part of the file format.
 """
 
 import ast
@@ -13,7 +14,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from spikingsorn.compiler.lowering import syntax
-from spikingsorn.compiler.lowering.syntax import Code, Tree, expression
+from spikingsorn.compiler.lowering.syntax import Assignment, Code, Tree, expression
+from spikingsorn.compiler.lowering.tasks import Task
 
 if TYPE_CHECKING:
     from spikingsorn.compiler.lowering.schedule import Schedule
@@ -36,12 +38,8 @@ class Sites:
         for functions in ({"rand", "randn"}, {"poisson"}):
 
             def key(node: Tree, functions: set[str] = functions) -> Tree:
-                if (
-                    isinstance(node, ast.Call)
-                    and isinstance(node.func, ast.Name)
-                    and node.func.id in functions
-                ):
-                    return keyed_call(node.func.id, self.next(place), who, node.args)
+                if isinstance(node, ast.Call) and (name := ast.unparse(node.func)) in functions:
+                    return keyed_call(name, self.next(place), who, node.args)
                 return node
 
             tree = syntax.rebuilt(tree, key)
@@ -61,61 +59,56 @@ def is_white_noise(name: str) -> bool:
 
 
 class Noise:
-    """Applies the pass to a schedule, and later to the code in which Brian2 integrates its white noise."""
+    """Applies the pass to a schedule, and later to the code that integrates its white noise."""
 
     def __init__(self, schedule: Schedule) -> None:
-        self._schedule = schedule
+        self._schedule, self._sites = schedule, Sites()
         self._white: dict[tuple[str, str], int] = {}
-        sites = Sites()
-        for name, owner in schedule.owners.items():
-            for equation in list(owner.equations.values()):
-                if equation.value is None:
-                    continue
-                place = f"{name} {equation.author}"
-                owner.equations.set_value(
-                    equation.name,
-                    sites.keyed(equation.value, place, self._who(name, equation.name)),
-                )
-                for noise in sorted(filter(is_white_noise, syntax.names(equation.value))):
-                    if (
-                        name,
-                        noise,
-                    ) not in self._white:  # equal names stand for the same noise, as in Brian2
-                        self._white[name, noise] = sites.next(place)
+        for name in schedule.owners:
+            self._key_equations(name)
         for name, units in schedule.units.items():
-            units.refractory = units.refractory and sites.keyed(
-                units.refractory, f"{name} refractory", "i, 0"
-            )
+            if units.refractory:
+                units.refractory = self._sites.keyed(units.refractory, f"{name} refractory", "i, 0")
         for tasks in schedule.phases.values():
-            for k, task in enumerate(tasks):
-                place = (
-                    f"{task.owner} event {task.event}"
-                    if task.kind == "detect"
-                    else f"{task.owner} {task.rule}"
-                )
-                code = [
-                    s._replace(value=sites.keyed(s.value, place, self._who(task.owner, s.name)))
-                    for s in task.code
-                ]
-                tasks[k] = replace(task, code=code)
+            tasks[:] = map(self._keyed_task, tasks)
 
     def integrated(self, owner: str, code: Code) -> Code:
         """Return Brian2's integration step with a keyed draw for each white noise."""
 
-        def keyed(noise: str, tree: Tree) -> Tree:
+        def keyed(statement: Assignment) -> Assignment:
+            noise = statement.name
             draw = keyed_call("randn", self._white[owner, noise], self._who(owner, noise), [])
-            return syntax.rebuilt(
-                tree, lambda node: draw if ast.unparse(node) == "randn()" else node
-            )
 
-        return [
-            s._replace(value=keyed(s.name, s.value)) if is_white_noise(s.name) else s for s in code
+            def drawn(node: Tree) -> Tree:
+                return draw if ast.unparse(node) == "randn()" else node
+
+            return statement._replace(value=syntax.rebuilt(statement.value, drawn))
+
+        return [keyed(each) if is_white_noise(each.name) else each for each in code]
+
+    def _key_equations(self, owner: str) -> None:
+        equations = self._schedule.owners[owner].equations
+        for name, equation in list(equations.items()):
+            if equation.value is None:
+                continue
+            place, who = f"{owner} {equation.author}", self._who(owner, name)
+            equations.set_value(name, self._sites.keyed(equation.value, place, who))
+            for noise in sorted(filter(is_white_noise, syntax.names(equation.value))):
+                if (owner, noise) not in self._white:  # one name is one noise, as in Brian2
+                    self._white[owner, noise] = self._sites.next(place)
+
+    def _keyed_task(self, task: Task) -> Task:
+        within = f"event {task.event}" if task.kind == "detect" else task.rule
+        place = f"{task.owner} {within}"
+        code = [
+            Assignment(name, operator, self._sites.keyed(value, place, self._who(task.owner, name)))
+            for name, operator, value in task.code
         ]
+        return replace(task, code=code)
 
     def _who(self, owner: str, variable: str) -> str:
         equation = self._schedule.owners[owner].equations.get(variable)
-        if variable in self._schedule.structure.parameters or (
-            equation and "shared" in equation.flags
-        ):
+        shared = equation and "shared" in equation.flags
+        if shared or variable in self._schedule.structure.parameters:
             return "0, 0"
         return "i, 0" if owner in self._schedule.units else "i, j"

@@ -19,9 +19,7 @@ from spikingsorn.compiler.lowering.syntax import Code, Tree, expression
 from spikingsorn.compiler.lowering.tasks import Task
 from spikingsorn.errors import InputError, unknown
 
-_HEADER = (Path(__file__).parents[1] / "templates" / "sorn" / "functions.h").read_text(
-    encoding="utf-8"
-)
+_HEADER = Path(__file__).parents[1] / "templates" / "sorn" / "functions.h"
 _SIGNATURES = {
     "noise_stream": "int64_t noise_stream(int64_t, int64_t, int64_t)",
     "keyed_rand": "double keyed_rand(int64_t, int, int)",
@@ -32,10 +30,12 @@ _SIGNATURES = {
 }
 _COUNTERS = ("noise_key", "first_step", "symbol")
 
+type Runner = tuple[Task, Any]
+
 
 def added_functions() -> dict[str, Any]:
     """Return our functions as Brian2's, for each of its targets."""
-    namespace = {}
+    namespace, header = {}, _HEADER.read_text(encoding="utf-8")
     for name, signature in _SIGNATURES.items():
         python, count = getattr(functions, name), signature.count(",") + 1
         any_unit = name in ("choose", "not_finite")
@@ -46,9 +46,9 @@ def added_functions() -> dict[str, Any]:
             arg_types=["any"] * count,
             return_type={"noise_stream": "integer", "choose": "highest"}.get(name, "float"),
         )
-        declaration = f'cdef extern from *:\n    """\n{_HEADER}\n    """\n    {signature}\n'
+        declaration = f'cdef extern from *:\n    """\n{header}\n    """\n    {signature}\n'
         cython = f"from libc.stdint cimport int64_t\n{declaration}"
-        for target, code in {"numpy": python, "cpp": _HEADER, "cython": cython}.items():
+        for target, code in {"numpy": python, "cpp": header, "cython": cython}.items():
             function.implementations.add_implementation(target, code)
     return namespace
 
@@ -57,9 +57,11 @@ class Assembly:
     """The Brian2 objects of a schedule.
 
     Attributes:
-        shared: A group of one unit that holds the network-wide variables, to which all other groups refer.
+        shared: A group of one unit that holds the network-wide variables, to which all other groups
+            refer.
         owners: The populations and projections, by name.
-        runners: For each phase, each task with its Brian2 object (none for "remember"), in running order.
+        runners: For each phase, each task with its Brian2 object (none for "remember"), in running
+            order.
     """
 
     def __init__(
@@ -71,7 +73,7 @@ class Assembly:
         namespace: dict[str, Any],
         first_step: int = 0,
     ) -> None:
-        """Build the objects. Brian2's clock starts at zero, so `first_step` is added to each reading of it."""
+        """Build the objects. Brian2's clock starts at zero, so its readings get `first_step`."""
         self.schedule, self._noise, self._first_step = schedule, noise, first_step
         self.namespace = namespace
         namespace.update(added_functions())
@@ -80,9 +82,8 @@ class Assembly:
 
         units = shared | dict.fromkeys(_COUNTERS, "integer")
         with blamed("the parameters and signals"):
-            equations = b2.Equations(
-                "\n".join(f"{name} : {unit} (shared)" for name, unit in units.items())
-            )
+            lines = [f"{name} : {unit} (shared)" for name, unit in units.items()]
+            equations = b2.Equations("\n".join(lines))
         dtypes = {"noise_key": np.int64, "first_step": np.int64}
         self.shared = b2.NeuronGroup(1, equations, dtype=dtypes, name="shared", **self._common)
         self._shared_names = sorted(units)
@@ -97,9 +98,8 @@ class Assembly:
             self.owners[name] = self._projection(name)
 
         self._detected: set[tuple[str, str]] = set()
-        self.runners = {
-            phase: list(self._runners(tasks)) for phase, tasks in schedule.phases.items()
-        }
+        phases = schedule.phases.items()
+        self.runners = {phase: list(self._runners(tasks)) for phase, tasks in phases}
         self.runners["step"][:0] = self._implicit()
         # Brian2 breaks ties by name, so every object gets its own place.
         for order, (_, runner) in enumerate(self.runners["step"]):
@@ -109,79 +109,66 @@ class Assembly:
     def variables(self) -> dict[str, Any]:
         """Return the Brian2 variable behind each name in a network's state."""
         found = {"step": self.clock.variables["timestep"], "dt": self.clock.variables["dt"]}
-        found |= {
-            name: self.shared.variables[name] for name in self._shared_names if name != "first_step"
-        }
+        found |= {name: self.shared.variables[name] for name in self._shared_names}
+        del found["first_step"]
         for name, owner in self.owners.items():
-            if name in self.schedule.links:
-                owner.connect(False)  # the synapses arrive at run time
             equations = self.schedule.owners[name].equations.values()
             own = [e.name for e in equations if e.stored or "constant over dt" in e.flags]
             if name in self.schedule.links:
+                owner.connect(False)  # the synapses arrive at run time
                 own = ["i", "j", *own, *(["lastupdate"] if owner.event_driven else [])]
             elif self.schedule.units[name].refractory:
                 own += ["lastspike", "not_refractory"]
-            found |= {
-                f"{name}.{each}": owner.variables[self._renamed[name].get(each, each)]
-                for each in own
-            }
+            for each in own:
+                found[f"{name}.{each}"] = owner.variables[self._in_brian2(name, each)]
         return found
 
     def prepare(self) -> None:
-        """Have Brian2 check all code, so that whatever it rejects is blamed on the rule that holds it."""
+        """Have Brian2 check all code, and blame whatever it rejects on the rule that holds it."""
         for name, owner in self.owners.items():
             if name in self.schedule.links:
                 owner.connect(False)  # the synapses arrive at run time
-            equations = self.schedule.owners[name].equations.values()
-            for equation in equations:
+            for equation in self.schedule.owners[name].equations.values():
                 if not equation.hidden or equation.name in owner.variables:
                     self._refuse_unknown(syntax.names(equation.value), name, equation.author)
-            with blamed(" or ".join(dict.fromkeys(equation.author for equation in equations))):
+            with blamed(self._authors(name)):
                 owner.before_run({})
         for task, runner in (pair for runners in self.runners.values() for pair in runners):
             if runner is not None:
-                self._refuse_unknown(
-                    syntax.read(task.code) - syntax.assigned(task.code), task.owner, task.author
-                )
+                given = syntax.read(task.code) - syntax.assigned(task.code)
+                self._refuse_unknown(given, task.owner, task.author)
                 with blamed(task.author):
                     runner.before_run({})
 
+    def _authors(self, owner: str) -> str:
+        equations = self.schedule.owners[owner].equations.values()
+        return " or ".join(dict.fromkeys(equation.author for equation in equations))
+
+    def _in_brian2(self, owner: str, variable: str) -> str:
+        return self._renamed[owner].get(variable, variable)
+
     def _refuse_unknown(self, names: set[str], owner: str, author: str) -> None:
         variables = self.owners[owner].variables
-        for name in sorted(
-            names
-            - variables.keys()
-            - self._renamed[owner].keys()
-            - self.namespace.keys()
-            - BRIAN2_NAMES
-        ):
-            if not is_white_noise(name):
-                known = [
-                    *self.schedule.owners[owner].equations,
-                    *self.schedule.structure.parameters,
-                    *variables,
-                ]
-                raise unknown(
-                    "variable",
-                    name,
-                    dict.fromkeys(n for n in known if not n.startswith("_")),
-                    author,
-                )
+        defined = {*variables, *self._renamed[owner], *self.namespace, *BRIAN2_NAMES}
+        if missing := [name for name in names - defined if not is_white_noise(name)]:
+            own = self.schedule.owners[owner].equations
+            known = dict.fromkeys([*own, *self.schedule.structure.parameters, *variables])
+            public = [name for name in known if not name.startswith("_")]
+            raise unknown("variable", min(missing), public, author)
 
-    def _clashes(self, owner: str) -> dict[str, Any]:
-        """Return other names for a synapse's variables that Brian2 reserves, or that one of its neurons has too."""
+    def _clashes(self, owner: str) -> dict[str, str]:
+        """Return other names for those of a synapse's variables that Brian2 or a neuron has too."""
         equations = self.schedule.owners[owner].equations
         for name in equations.keys() & {*self._shared_names, *self.schedule.structure.parameters}:
-            raise InputError(
-                f"{equations[name].author}: {name!r} is both a variable and a parameter"
-            )
+            author = equations[name].author
+            raise InputError(f"{author}: {name!r} is both a variable and a parameter")
         if not (links := self.schedule.links.get(owner)):
             return {}
         taken = {"delay", *links.source.equations, *links.target.equations}
         return {name: f"{name}_of_synapse" for name in equations if name in taken}
 
     def _replacements(self, owner: str) -> dict[str, Tree | str]:
-        replacements = dict(self._renamed[owner])
+        replacements: dict[str, Tree | str] = {**self._renamed[owner]}
         if self._first_step:
             replacements["t_in_timesteps"] = expression("t_in_timesteps + first_step")
             replacements["t"] = expression("(t_in_timesteps + first_step) * dt")
@@ -190,14 +177,13 @@ class Assembly:
     def _text(self, owner: str, code: Code) -> str:
         replacements = self._replacements(owner)
         if links := self.schedule.links.get(owner):
-            # In a pathway, Brian2 would not work a subexpression out again after its variables have changed.
+            # In a pathway, Brian2 would not update a subexpression after its variables changed.
             ours = [links.equations[name] for name in ("w", "w_total", "vacant")]
-            code = syntax.renamed(
-                code, {equation.name: equation.value for equation in ours if equation.value}
-            )
+            code = syntax.renamed(code, {each.name: each.value for each in ours if each.value})
         # `lastupdate` belongs to Brian2, and stays on its clock.
         return syntax.text_of(
-            s if s.name == "lastupdate" else syntax.renamed([s], replacements)[0] for s in code
+            old if old.name == "lastupdate" else new
+            for old, new in zip(code, syntax.renamed(code, replacements), strict=True)
         )
 
     def _equations(self, owner: str) -> Any:
@@ -209,7 +195,7 @@ class Assembly:
         for name, equation in self.schedule.owners[owner].equations.items():
             if equation.stored or not equation.hidden or name in used:
                 value = equation.value and syntax.substituted(equation.value, replacements)
-                converted.append(equation.for_brian2(self._renamed[owner].get(name, name), value))
+                converted.append(equation.for_brian2(self._in_brian2(owner, name), value))
         return b2.Equations(converted)
 
     def _method(self, owner: str, name: str) -> Callable[..., str]:
@@ -218,20 +204,15 @@ class Assembly:
         def method(equations: Any, variables: Any = None, method_options: Any = None) -> str:
             integrated = b2.StateUpdateMethod.apply_stateupdater(equations, variables, name)
             if not isinstance(integrated, str):
-                raise InputError(
-                    f"the method {name!r} needs the GSL library; choose another, such as 'rk4'"
-                )
+                remedy = "choose another, such as 'rk4'"
+                raise InputError(f"the method {name!r} needs the GSL library; {remedy}")
             code = self._noise.integrated(owner, syntax.statements(integrated))
             if self._first_step:
                 step = {"t_in_timesteps": expression("t_in_timesteps + first_step")}
                 code = [syntax.renamed([s], step)[0] if is_white_noise(s.name) else s for s in code]
-            held = {
-                self._renamed[owner].get(n, n): on
-                for n, on in self.schedule.held_while_frozen(owner).items()
-            }
-            code = [
-                syntax.guarded(s, ast.Name(held[s.name])) if s.name in held else s for s in code
-            ]
+            for variable, switch in self.schedule.held_while_frozen(owner).items():
+                held, is_on = self._in_brian2(owner, variable), ast.Name(switch)
+                code = [syntax.guarded(s, is_on) if s.name == held else s for s in code]
             links = self.schedule.links.get(owner)
             return syntax.text_of(links.only_living(code) if links else code)
 
@@ -268,43 +249,35 @@ class Assembly:
 
     def _projection(self, name: str) -> Any:
         links = self.schedule.links[name]
-        pathways = {
-            self._label(t): t
-            for t in self.schedule.tasks()
-            if t.owner == name and t.kind.startswith("on_")
-        }
-        code = {label: self._text(name, task.code) for label, task in pathways.items()}
-        with blamed(
-            " or ".join(dict.fromkeys(equation.author for equation in links.equations.values()))
-        ):
+        code: dict[str, dict[str, str]] = {"on_pre": {}, "on_post": {}}
+        events = {}
+        for task in self.schedule.tasks():
+            if task.owner == name and task.kind in code:
+                code[task.kind][self._label(task)] = self._text(name, task.code)
+                events[self._label(task)] = task.event
+        with blamed(self._authors(name)):
             return b2.Synapses(
                 self.owners[links.source.name],
                 self.owners[links.target.name],
                 self._equations(name),
-                on_pre={
-                    label: code[label] for label, task in pathways.items() if task.kind == "on_pre"
-                },
-                on_post={
-                    label: code[label] for label, task in pathways.items() if task.kind == "on_post"
-                },
-                on_event={label: task.event for label, task in pathways.items()},
+                on_pre=code["on_pre"],
+                on_post=code["on_post"],
+                on_event=events,
                 method=self._method(name, "euler"),
                 name=name,
                 **self._common,
             )
 
-    def _implicit(self) -> Iterator[tuple[Task, Any]]:
-        """Yield what Brian2 itself derives from equations' flags, in its order. It runs first in a step."""
+    def _implicit(self) -> Iterator[Runner]:
+        """Yield what Brian2 derives from equations' flags, in its order. This begins a step."""
         for name, owner in self.owners.items():
             if owner.subexpression_updater is not None:
                 yield Task(name, "integrate"), owner.subexpression_updater
         for name in self.schedule.links:
-            yield from (
-                (Task(name, "integrate"), each)
-                for each in self.owners[name].summed_updaters.values()
-            )
+            for updater in self.owners[name].summed_updaters.values():
+                yield Task(name, "integrate"), updater
 
-    def _runners(self, tasks: list[Task]) -> Iterator[tuple[Task, Any]]:
+    def _runners(self, tasks: list[Task]) -> Iterator[Runner]:
         for task in tasks:
             owner = self.owners[task.owner]
             if task.kind == "remember":
@@ -330,7 +303,7 @@ class Assembly:
     def _code_runner(self, task: Task, owner: Any) -> Any:
         options: dict[str, Any] = {"template": "stateupdate"}
         if task.kind == "on_event":
-            # Brian2's run_on_event allows one block per event; this is the object that it would make.
+            # Brian2's run_on_event allows one block per event. This is the object that it makes.
             events = f"_{task.event}space"
             options = {
                 "template": "reset",

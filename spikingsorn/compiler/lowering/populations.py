@@ -1,18 +1,33 @@
-"""A population with the parts of rules that act on it: its variables, its input, and when its units fire."""
+"""A population with the parts of rules that act on it: its variables, input and firing."""
 
 import ast
-from dataclasses import replace
+from typing import NamedTuple
 
 from spikingsorn.compiler.layout import switch
 from spikingsorn.compiler.lowering import syntax
 from spikingsorn.compiler.lowering.equations import Equations, blamed, parse
 from spikingsorn.compiler.lowering.syntax import Assignment, Code, Tree, expression, statements
-from spikingsorn.compiler.lowering.tasks import ParsedPart, Task, detection, initial_values
+from spikingsorn.compiler.lowering.tasks import (
+    ParsedPart,
+    Task,
+    detection,
+    expressions_of,
+    initial_values,
+)
 from spikingsorn.errors import InputError
 from spikingsorn.model import Population
 from spikingsorn.units import unit_name
 
+_PLACES = "X : metre (constant)\nY : metre (constant)\nborder : 1 (constant)"
 ACTIVE = "active"  # the event of binary units that were on when the step began
+
+
+class Input(NamedTuple):
+    """A variable that adds to a binary unit's `synaptic`, once it is divided by any `scale`."""
+
+    sign: int
+    name: str
+    scale: str
 
 
 class Units:
@@ -29,9 +44,7 @@ class Units:
         self.equations.add(parse(declared.equations, self.author, aliases))
         self._own = list(self.equations)
         if declared.sheet:
-            self.equations.declare(
-                "X : metre (constant)\nY : metre (constant)\nborder : 1 (constant)", self.author
-            )
+            self.equations.declare(_PLACES, self.author)
         for part in parts:
             self.equations.add(part.equations)
 
@@ -39,12 +52,12 @@ class Units:
             self.initial = initial_values(declared.initial, aliases)
             self.update = syntax.renamed(statements(declared.update), aliases)
             self.reset = syntax.renamed(statements(declared.reset), aliases)
-            self.refractory = (
-                expression(declared.refractory, **aliases) if declared.refractory else None
-            )
-            self._threshold = (
-                None if declared.binary else syntax.substituted(self._firing(), aliases)
-            )
+            self.refractory: Tree | None = None
+            self._threshold: Tree | None = None
+            if declared.refractory:
+                self.refractory = expression(declared.refractory, **aliases)
+            if not declared.binary:
+                self._threshold = syntax.substituted(self._firing(), aliases)
             self._insert_current(expression(declared.current, **aliases))
         if "rank" in syntax.read(self.initial):
             self.equations.declare("rank : 1 (constant)", self.author)
@@ -52,52 +65,41 @@ class Units:
     @property
     def transient(self) -> list[str]:
         """The variables that hold the population's own activity."""
-        changed = syntax.assigned([*self.update, *self.reset]) | (
-            {"x", "x_old"} if self.declared.binary else set()
-        )
+        changed = syntax.assigned([*self.update, *self.reset])
+        changed |= {"x", "x_old"} if self.declared.binary else set()
         return [name for name in self._own if self.equations[name].differential or name in changed]
 
     def firing(self) -> Task:
         """Return the task that finds the units which fire in this step."""
-        if self._threshold is None:
+        if (condition := self._threshold) is None:
             return detection(self.name, expression("x > 0"))
-        allowed = [ast.UnaryOp(ast.Not(), condition) for condition in self._silencers]
-        condition = (
-            ast.BoolOp(ast.And(), [self._threshold, *allowed]) if allowed else self._threshold
-        )
+        if allowed := [ast.UnaryOp(ast.Not(), silenced) for silenced in self._silencers]:
+            condition = ast.BoolOp(ast.And(), [condition, *allowed])
         return detection(self.name, condition, shown=ast.unparse(condition))
 
-    def new_state(self, inputs: list[tuple[int, str, str]]) -> Task:
-        """Return a binary population's update, given each input's sign and name, and what it is to be divided by."""
+    def new_state(self, inputs: list[Input]) -> Task:
+        """Return a binary population's update."""
         synaptic: Tree = ast.Constant(0)
         for place, (sign, name, _) in enumerate(inputs):
             form = ("-INPUT", "INPUT") if place == 0 else ("SUM - INPUT", "SUM + INPUT")
             synaptic = expression(form[sign > 0], SUM=synaptic, INPUT=name)
 
-        used = (
-            syntax.read(self.update)
-            | self.equations.read()
-            | {n for p in self.parts for n in syntax.read(p.code)}
-        )
+        of_rules = [statement for part in self.parts for statement in part.code]
+        used = syntax.read([*self.update, *of_rules]) | self.equations.read()
         for _, name, _ in inputs:
             if not {"synaptic", name} & used:
-                raise InputError(
-                    f"{self.author}: its `update` reads neither `synaptic` nor {name!r}"
-                )
+                fault = f"its `update` reads neither `synaptic` nor {name!r}"
+                raise InputError(f"{self.author}: {fault}")
 
-        update = (
-            self.update
-            if "synaptic" in self.equations
-            else syntax.renamed(self.update, {"synaptic": synaptic})
-        )
+        update = self.update
+        if "synaptic" not in self.equations:
+            update = syntax.renamed(update, {"synaptic": synaptic})
         update = [*statements("x_old = x"), *update, *self.silencing(syntax.assigned(update))]
-        true_inputs = [
-            Assignment(name, "/=", ast.Name(scale)) for _, name, scale in inputs if scale
-        ]
-        return Task(self.name, "statements", [*true_inputs, *update], shown=syntax.text_of(update))
+        divisions = [Assignment(name, "/=", ast.Name(scale)) for _, name, scale in inputs if scale]
+        return Task(self.name, "statements", [*divisions, *update], shown=syntax.text_of(update))
 
     def silencing(self, assigned: set[str]) -> Code:
-        """Return the statements that keep silenced binary units off, after others have set their state."""
+        """Return the statements that keep silenced binary units off, whatever set their state."""
         outputs = sorted({"x", "x_pseudo"} & assigned)
         return [
             Assignment(output, "*=", expression("1 - int(SILENCED)", SILENCED=condition))
@@ -107,9 +109,7 @@ class Units:
 
     @property
     def _silencers(self) -> list[Tree]:
-        return [
-            part.expressions["silenced"] for part in self.parts if "silenced" in part.expressions
-        ]
+        return [silenced for _, silenced in expressions_of(self.parts, "silenced")]
 
     def _firing(self) -> Tree:
         if self.declared.rate:
@@ -119,17 +119,13 @@ class Units:
     def _insert_current(self, own: Tree) -> None:
         """Put the sum of all currents wherever the population's own strings say `current`."""
         terms = [] if isinstance(own, ast.Constant) and own.value == 0 else [own]
-        terms += [
-            _switched(p.expressions["current"], p.rule)
-            for p in self.parts
-            if "current" in p.expressions
-        ]
+        currents = expressions_of(self.parts, "current")
+        terms += [_switched(current, part.rule) for part, current in currents]
         total = syntax.joined(ast.Add(), terms)
 
         equations = [self.equations[name] for name in self._own]
-        used = syntax.names(self._threshold, *(e.value for e in equations)) | syntax.read(
-            [*self.update, *self.reset]
-        )
+        used = syntax.names(self._threshold, *(equation.value for equation in equations))
+        used |= syntax.read([*self.update, *self.reset])
         if "current" not in used or "current" in self.equations:
             if total:
                 raise InputError(
@@ -146,9 +142,7 @@ class Units:
             if equation.value:
                 per_second = " / second" if equation.differential else ""
                 zero = f"0 * {unit_name(equation.parsed.dim)}{per_second}"
-                self.equations[equation.name] = replace(
-                    equation, value=inserted(equation.value, zero)
-                )
+                self.equations.set_value(equation.name, inserted(equation.value, zero))
         self._threshold = self._threshold and inserted(self._threshold)
         self.update, self.reset = (
             [statement._replace(value=inserted(statement.value)) for statement in code]
@@ -159,8 +153,9 @@ class Units:
 def _switched(term: Tree, rule: str) -> Tree:
     """Return a rule's current such that it is exactly zero while the rule is frozen.
 
-    The switch is a factor, so that Brian2 can still solve linear equations and tell noise apart. Zero times an
-    undefined value is undefined, so whatever could be undefined is taken for 1 meanwhile.
+    The switch is a factor, so that Brian2 can still solve linear equations and tell noise apart.
+    Zero times an undefined value is undefined, so whatever could be undefined is taken for 1
+    meanwhile.
     """
 
     def or_one(tree: Tree) -> Tree:

@@ -1,4 +1,4 @@
-"""A projection with the parts of rules that act on it: how it is stored, and how its weights and wiring change."""
+"""A projection with the parts of rules that act on it: its storage, weights and wiring."""
 
 import ast
 from collections.abc import Collection, Mapping
@@ -12,11 +12,13 @@ from spikingsorn.compiler.lowering.equations import Equations, blamed, dimension
 from spikingsorn.compiler.lowering.growth import pairs_have_state
 from spikingsorn.compiler.lowering.populations import Units
 from spikingsorn.compiler.lowering.syntax import Assignment, Code, Tree, expression, statements
-from spikingsorn.compiler.lowering.tasks import ParsedPart
+from spikingsorn.compiler.lowering.tasks import ParsedPart, expressions_of
 from spikingsorn.compiler.structure import Link
 from spikingsorn.errors import InputError
 
 _COUNTS = {"N", "N_incoming", "N_outgoing"}
+_RESERVED = {"delay", "alive", "raw", "vacant", "w_total"}
+_IN_ANY_UNIT = ("0", "0.0", "inf", "-inf")
 
 
 class Links:
@@ -45,18 +47,16 @@ class Links:
             declared = link.declared
             texts = {"weight": declared.weight, "w_min": declared.w_min, "w_max": declared.w_max}
             texts["delay"] = str(declared.delay) if link.delays == "each" else ""
-            self.given = {
-                key: expression(text, **declared.aliases) for key, text in texts.items() if text
-            }
+            aliases = declared.aliases
+            self.given = {key: expression(text, **aliases) for key, text in texts.items() if text}
         self.has_total = bool(link.unit)
         self.unit = link.unit or self.unit_of(self.given["weight"], self.author)
         self.shared = dict.fromkeys((f"{self.name}_w_total", f"{self.name}_w_max"), self.unit)
         self.zero = expression(f"0 * {self.unit}")
         self.low = self._bound("w_min", self.zero)
         self.high = self._bound("w_max", ast.Name(f"{self.name}_w_max"))
-        self.total = expression(
-            "TOTAL * border_post" if declared.border else "TOTAL", TOTAL=f"{self.name}_w_total"
-        )
+        total = "TOTAL * border_post" if declared.border else "TOTAL"
+        self.total = expression(total, TOTAL=f"{self.name}_w_total")
 
         self.growers = {part.rule for part in parts if "born" in syntax.assigned(part.code)}
         self.changers = [part.rule for part in parts if {"dw", "w"} & syntax.assigned(part.code)]
@@ -67,18 +67,19 @@ class Links:
 
     def unit_of(self, tree: Tree, author: str) -> str:
         """Return the SI unit of an expression in a synapse's statements."""
-        dimensions = dict.fromkeys(
-            ("i", "j", "N_pre", "N_post", "i_pre", "i_post", *_COUNTS), dimensions_of("1")
-        )
+        numbers = ("i", "j", "N_pre", "N_post", "i_pre", "i_post", *_COUNTS)
+        dimensions = dict.fromkeys(numbers, dimensions_of("1"))
         dimensions |= self._shared_dimensions
-        dimensions |= self.source.equations.dimensions("_pre") | self.target.equations.dimensions(
-            "_post"
-        )
-        dimensions |= self.target.equations.dimensions() | self.equations.dimensions()
-        return unit_of(tree, dimensions, author)
+        return unit_of(tree, dimensions | self.variables(), author)
+
+    def variables(self) -> dict[str, Any]:
+        """Return the dimensions of the variables that a synapse sees: its own and its units'."""
+        source, target = self.source.equations, self.target.equations
+        of_units = source.dimensions("_pre") | target.dimensions("_post") | target.dimensions()
+        return of_units | self.equations.dimensions()
 
     def normalises(self, part: ParsedPart) -> Tree | None:
-        """Return the total if all that a part does is `w *= total / sum_incoming(w)`, at every step."""
+        """Return the total if a part only does `w *= total / sum_incoming(w)`, at every step."""
         if part.every != 1 or list(part.blocks) != ["statements"] or len(part.code) != 1:
             return None
         match part.code[0]:
@@ -87,43 +88,36 @@ class Links:
         return None
 
     def delivery(self, into: str, sign: int) -> tuple[Code, str]:
-        """Return the statement by which a spike reaches the target's variable `into`, and how users know it."""
-        factors = [
-            part.expressions["efficacy"] for part in self.parts if "efficacy" in part.expressions
-        ]
-        amount = syntax.joined(ast.Mult(), [ast.Name("w"), *factors])
-        assert amount
-        shown = Assignment(f"{into}_post", "+=" if sign > 0 else "-=", amount)
-        code = [
-            shown._replace(
-                value=syntax.joined(ast.Mult(), [ast.Name(self.stored), *factors]) or amount
-            )
-        ]
+        """Return the statement by which a spike reaches the variable `into`, and its text."""
+        factors = [factor for _, factor in expressions_of(self.parts, "efficacy")]
+
+        def adding(weight: str) -> Assignment:
+            amount = syntax.joined(ast.Mult(), [ast.Name(weight), *factors])
+            assert amount
+            return Assignment(f"{into}_post", "+=" if sign > 0 else "-=", amount)
+
+        code = [adding(self.stored)]
         # The weight of a vacant pair is zero, but a factor may be undefined there.
-        return self.only_living(code) if factors else code, str(shown)
+        return self.only_living(code) if factors else code, str(adding("w"))
 
     def applied(self, code: Code, all_pairs: bool, prunes: bool = True) -> Code:
-        """Return a rule's statements with those that carry out what they ask for: `dw`, `born` and a new `w`."""
+        """Return a rule's statements, with those that carry out `dw`, `born` and a new `w`."""
         written = syntax.assigned(code)
         if "born" in written and "dw" not in written:
             raise InputError("state the weight of a new synapse as `dw = ...`")
         if next((operator for name, operator, _ in code if name == "dw"), "=") != "=":
-            raise InputError(
-                "state the change of a weight as `dw = ...`, not with an operator like +="
-            )
-        if (
-            reserved := written
-            & {"delay", "alive", "raw", "vacant", "w_total"} - self._declared_by_rules
-        ):
+            remedy = "state the change of a weight as `dw = ...`"
+            raise InputError(f"{remedy}, not with an operator like +=")
+        if reserved := written & (_RESERVED - self._declared_by_rules):
             raise InputError(f"{min(reserved)!r} cannot be assigned by a rule")
 
         result: Code = []
         changes: list[Tree] = []
         for place, statement in enumerate(code):
             if statement.name == "w":
-                weight_code, change = self._assignment(statement, f"w_step{place}")
+                weight_code = self._assignment(statement, f"w_step{place}")
                 result += self.only_living(weight_code) if all_pairs else weight_code
-                changes.append(change)
+                changes.append(ast.Name(f"w_step{place}"))
             else:
                 result.append(statement)
         if "born" in written:
@@ -135,14 +129,11 @@ class Links:
         return [*result, *self._pruning(changes)] if prunes else result
 
     def first_weights(self, weight: Tree) -> Code:
-        """Return the statements that set the weights, without bounds: one outside them is refused, not clipped."""
+        """Return the statements that set the weights. One out of bounds is refused, not clipped."""
         if not self.storage.scaled:
             return self.only_living([Assignment("w", "=", weight)])
-        code = statements(
-            "w_change = WEIGHT * SCALE - raw\nraw += w_change",
-            WEIGHT=weight,
-            SCALE=self._scale_post,
-        )
+        change = "w_change = WEIGHT * SCALE - raw\nraw += w_change"
+        code = statements(change, WEIGHT=weight, SCALE=self._scale_post)
         return self.only_living([*code, *self._tally("w_change")])
 
     def removal(self, condition: Tree) -> Code:
@@ -160,11 +151,11 @@ class Links:
         return [*code, *self._tally("-w_lost")]
 
     def only_living(self, code: Code) -> Code:
-        """Keep statements from acting at vacant pairs, which stock Brian2 and the rows of a dense table include."""
+        """Keep statements from acting at vacant pairs, which a table includes."""
         return self.only_if(ast.Name("alive"), code) if self.storage.mortal else code
 
     def only_if(self, condition: Tree, code: Code) -> Code:
-        """Return statements that change no variable of a synapse or a unit where `condition` is zero."""
+        """Return statements that change no stored variable where `condition` is zero."""
         return [syntax.guarded(s, condition) if self._is_stored(s.name) else s for s in code]
 
     def only_gives_birth(self, code: Code) -> bool:
@@ -174,25 +165,21 @@ class Links:
 
     def reach(self, part: ParsedPart) -> Tree | None:
         """Return the distance beyond which a part sees no vacant pairs, if it names one."""
-        reach = part.expressions.get("reach")
-        if reach and (
-            syntax.names(reach) - self._shared_dimensions.keys() - DEFAULT_UNITS.keys() - {"inf"}
-        ):
+        if not (reach := part.expressions.get("reach")):
+            return None
+        if syntax.names(reach) - {*self._shared_dimensions, *DEFAULT_UNITS, "inf"}:
             raise InputError("`reach` must be the same for all pairs, such as '6 * spread'")
-        if reach and self.unit_of(reach, part.author) != "metre":
+        if self.unit_of(reach, part.author) != "metre":
             raise InputError("`reach` must be a length, such as '1 mm'")
-        if reach and not (self.source.declared.sheet and self.target.declared.sheet):
-            raise InputError(
-                f"`reach` is a distance, so both populations of {self.name!r} need a `sheet`"
-            )
+        if not (self.source.declared.sheet and self.target.declared.sheet):
+            remedy = f"both populations of {self.name!r} need a `sheet`"
+            raise InputError(f"`reach` is a distance, so {remedy}")
         return reach
 
     @property
     def eligible(self) -> Tree | None:
         """The factor on whether a pair may get a synapse."""
-        factors = (
-            part.expressions["eligible"] for part in self.parts if "eligible" in part.expressions
-        )
+        factors = [factor for _, factor in expressions_of(self.parts, "eligible")]
         return syntax.joined(ast.Mult(), factors)
 
     @property
@@ -205,21 +192,15 @@ class Links:
 
     def _is_stored(self, name: str) -> bool:
         equation = self.equations.get(name) or self.target.equations.get(name)
-        return name.endswith(("_pre", "_post")) or (
-            equation is not None and "shared" not in equation.flags
-        )
+        declared = equation is not None and "shared" not in equation.flags
+        return declared or name.endswith(("_pre", "_post"))
 
     def _bound(self, key: str, default: Tree) -> Tree:
         if key not in self.given:
             return default
         bound = self.given[key]
         unit = self.unit_of(bound, self.author)
-        if unit == "1" and ast.unparse(bound) in (
-            "0",
-            "0.0",
-            "inf",
-            "-inf",
-        ):  # these are the same in any unit
+        if unit == "1" and ast.unparse(bound) in _IN_ANY_UNIT:
             return expression(f"BOUND * ({self.unit})", BOUND=bound)
         if unit != self.unit:
             raise InputError(
@@ -229,9 +210,7 @@ class Links:
 
     def _storage(self, link: Link) -> Connection:
         parts = self.parts
-        mortal = bool(self.growers) or any(
-            {"prune", "eligible"} & part.expressions.keys() for part in parts
-        )
+        mortal = bool(self.growers or self.eligible or expressions_of(parts, "prune"))
         used = self.equations.read() | syntax.names(*self.given.values())
         used |= {name for part in parts for name in syntax.read([*part.code, *part.initial])}
         used |= {name for part in parts for name in syntax.names(*part.expressions.values())}
@@ -248,16 +227,14 @@ class Links:
 
         totals = [total for part in parts if (total := self.normalises(part))]
         network_wide = {*self._shared_dimensions, "w_total"}
-        one_total = (
-            bool(totals) and not self.declared.border and syntax.names(*totals) <= network_wide
-        )
+        same_for_all = not self.declared.border and syntax.names(*totals) <= network_wide
+        one_total = bool(totals) and same_for_all
         # A running total cannot clip, and only a binary unit can divide its whole input at once.
         unbounded = not {"w_min", "w_max"} & self.given.keys()
         scaled = one_total and unbounded and self.target.declared.binary and self.unit == "1"
 
-        table = bool(self.growers) and (
-            link.delays == "each" or pairs_have_state(parts, self.equations, self.growers)
-        )
+        of_pairs = link.delays == "each" or pairs_have_state(parts, self.equations, self.growers)
+        table = bool(self.growers) and of_pairs
 
         return Connection(
             self.source.name,
@@ -277,9 +254,8 @@ class Links:
         if storage.scaled:
             declare("raw : 1", self.author, hidden=True)
             declare("w = raw / SCALE : 1", self.author, SCALE=self._scale_post)
-            self.target.equations.declare(
-                f"{self.running_total} : 1\n{self.scale} : 1", self.author, hidden=True
-            )
+            for name in (self.running_total, self.scale):
+                self.target.equations.declare(f"{name} : 1", self.author, hidden=True)
         else:
             declare(f"w : {self.unit} {'(constant)' if storage.fixed else ''}", self.author)
         declare(f"w_total = TOTAL : {self.unit}", self.author, hidden=True, TOTAL=self.total)
@@ -289,72 +265,57 @@ class Links:
         factors = [expression("1 - alive" if storage.mortal else "0")]
         factors += [expression("int(i != j)")] if self.source is self.target else []
         factors += [self.eligible] if self.eligible else []
-        declare(
-            "vacant = FREE : 1",
-            self.author,
-            hidden=True,
-            FREE=syntax.joined(ast.Mult(), factors) or self.zero,
-        )
+        free = syntax.joined(ast.Mult(), factors) or self.zero
+        declare("vacant = FREE : 1", self.author, hidden=True, FREE=free)
         if storage.mortal:
             declare("alive : integer", self.author, hidden=storage.dense)
             for name, equation in list(self.equations.items()):
                 if "summed" in equation.flags and equation.value:
-                    self.equations.set_value(
-                        name, expression("choose(alive, TERM, 0)", TERM=equation.value)
-                    )
+                    term = expression("choose(alive, TERM, 0)", TERM=equation.value)
+                    self.equations.set_value(name, term)
 
-    def _assignment(self, statement: Assignment, temporary: str) -> tuple[Code, Tree]:
-        """Return the statements for an assignment to `w`, and an expression that is zero if it changed nothing."""
-        if statement.operator in ("+=", "-="):
-            change = (
-                statement.value
-                if statement.operator == "+="
-                else ast.UnaryOp(ast.USub(), statement.value)
-            )
-            return [Assignment(temporary, "=", change), *self._change(temporary)], ast.Name(
-                temporary
-            )
+    def _assignment(self, statement: Assignment, temporary: str) -> Code:
+        """Return the statements that assign to `w`. `temporary` is zero if they change nothing."""
+        _, operator, value = statement
+        if operator in ("+=", "-="):
+            change = value if operator == "+=" else ast.UnaryOp(ast.USub(), value)
+            return [Assignment(temporary, "=", change), *self._change(temporary)]
 
         new = statement.result
-        if statement.operator in (
-            "*=",
-            "/=",
-        ):  # a weight of zero stays zero, even in a row whose sum is
+        if operator in ("*=", "/="):  # a weight of zero stays zero, even in a row whose sum is
             new = expression("choose(w, NEW, 0)", NEW=new)
         names: dict[str, Tree | str] = {"NEXT": f"{temporary}_next", "STEP": temporary}
         code = statements("NEXT = NEW\nSTEP = NEXT - w", NEW=new, **names)
         if self.storage.scaled:
-            return [*code, *self._change(temporary)], ast.Name(temporary)
+            return [*code, *self._change(temporary)]
         clipped = statements("w = clip(NEXT, LOW, HIGH)", LOW=self.low, HIGH=self.high, **names)
-        return [*code, *clipped], ast.Name(temporary)
+        return [*code, *clipped]
 
     def _change(self, change: str) -> Code:
         """Add a change to the weight, keeping that between its bounds."""
         trees: dict[str, Tree | str] = {"DW": change, "LOW": self.low, "HIGH": self.high}
         if not self.storage.scaled:
             return statements("w = choose(DW, clip(w + DW, LOW, HIGH), w)", **trees)
-        added = (
-            "w_change = choose(DW, clip(DW * SCALE, -raw, HIGH * SCALE - raw), 0)\nraw += w_change"
-        )
+        added = """
+            w_change = choose(DW, clip(DW * SCALE, -raw, HIGH * SCALE - raw), 0)
+            raw += w_change
+        """
         return [*statements(added, SCALE=self._scale_post, **trees), *self._tally("w_change")]
 
     def _pruning(self, changes: list[Tree]) -> Code:
         conditions = [
-            expression(
-                "ON > 0 and CONDITION", ON=switch(part.rule), CONDITION=part.expressions["prune"]
-            )
-            for part in self.parts
-            if "prune" in part.expressions and part.every == 1
+            expression("ON > 0 and CONDITION", ON=switch(part.rule), CONDITION=condition)
+            for part, condition in expressions_of(self.parts, "prune")
+            if part.every == 1
         ]
         if not (conditions and changes):
             return []
-        changed = [
-            expression("CHANGE != ZERO", CHANGE=change, ZERO=self.zero) for change in changes
-        ]
+        changed = [expression("CHANGE != ZERO", CHANGE=each, ZERO=self.zero) for each in changes]
         return self.removal(ast.BoolOp(ast.And(), [_any(changed), _any(conditions)]))
 
     def _birth(self) -> Code:
-        # A new synapse starts as the first ones did, but for its weight and for what the growth rule keeps per pair.
+        # A new synapse starts as the first ones did, but for its weight and for what the growth
+        # rule keeps per pair.
         fresh: dict[str, Tree] = {}
         for part in self.parts:
             for equation in part.equations:
@@ -385,7 +346,7 @@ class Links:
         return [*code, *self._tally("w_change"), *renewals]
 
     def renewed_at_birth(self, part: ParsedPart, flags: Collection[str]) -> bool:
-        """Whether a variable belongs to a synapse and starts anew with it, rather than belonging to the pair."""
+        """Whether a variable belongs to a synapse and starts anew with it, and not to the pair."""
         return part.rule not in self.growers and "shared" not in flags and "constant" not in flags
 
     def _tally(self, change: str) -> Code:

@@ -1,4 +1,4 @@
-"""Sums over synapses inside a statement, such as `sum_incoming(w)`, as passes that run before it."""
+"""Sums over synapses inside a statement, such as `sum_incoming(w)`, as passes before it."""
 
 import ast
 import itertools
@@ -17,7 +17,7 @@ RESUM_EVERY = 4096
 def with_sums(
     code: Code, owner: Units | Links, links: Links, author: str, whole_rows: bool = True
 ) -> tuple[list[Task], Code]:
-    """Return the tasks that take the sums over `links` which some statements ask for, and the statements after them.
+    """Return the tasks that take the sums which statements ask for, and the statements after them.
 
     `whole_rows` says that no reach will narrow down the vacant pairs.
     """
@@ -28,28 +28,21 @@ def with_sums(
 
     def accumulator(end: Units, unit: str) -> str:
         numbered = (f"{links.name}_sum{k}" for k in itertools.count())
-        name = next(
-            n
-            for n in numbered
-            if n not in links.source.equations and n not in links.target.equations
-        )
+        in_use = {*links.source.equations, *links.target.equations}
+        name = next(name for name in numbered if name not in in_use)
         end.equations.declare(f"{name} : {unit}", author, hidden=True)
         zeroing.setdefault(end.name, []).extend(statements(f"{name} = 0 * {unit}"))
         return name
 
     def taken(node: Tree) -> Tree:
-        if not (
-            isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id in SUMS
-        ):
+        if not (isinstance(node, ast.Call) and (function := ast.unparse(node.func)) in SUMS):
             return node
-        function = node.func.id
         if len(node.args) != 1 or syntax.names(*node.args) & temporaries:
             raise InputError(f"{function} takes one expression of variables and parameters")
         term = node.args[0]
         unit = links.unit_of(term, author)
-        end, suffix = (
-            (links.target, "_post") if function == "sum_incoming" else (links.source, "_pre")
-        )
+        incoming = function == "sum_incoming"
+        end, suffix = (links.target, "_post") if incoming else (links.source, "_pre")
         if owner is not links and owner is not end:
             raise InputError(
                 f"{function} over {links.name!r} is known to {end.name!r}, not to {owner.name!r}"
@@ -59,9 +52,8 @@ def with_sums(
         if function == "sum_vacant":  # over all pairs: first by target, then across the targets
             row = accumulator(links.target, unit)
             vacant.extend(_vacant_by_target(term, row, links, whole_rows))
-            vacant.append(
-                Task(links.name, "total", statements(f"{name}_pre += {row}_post"), all_pairs=True)
-            )
+            across = statements(f"{name}_pre += {row}_post")
+            vacant.append(Task(links.name, "total", across, all_pairs=True))
         else:
             living.append(Assignment(name + suffix, "+=", term))
         return ast.Name(name + suffix if owner is links else name)
@@ -76,12 +68,9 @@ def _vacant_by_target(term: Tree, row: str, links: Links, whole_rows: bool) -> l
     if whole_rows and links.storage.mortal and not links.eligible and ast.unparse(term) == "1":
         recurrent = links.source is links.target  # a count is the pairs less the living synapses
         less = statements(f"{row}_post -= {'int(i != j)' if recurrent else 1}")
+        pairs = statements(f"{row} = {links.source.declared.size - recurrent}")
         return [
-            Task(
-                links.target.name,
-                "statements",
-                statements(f"{row} = {links.source.declared.size - recurrent}"),
-            ),
+            Task(links.target.name, "statements", pairs),
             Task(links.name, "statements", links.only_living(less)),
         ]
     code = statements(f"w_term = choose(vacant, TERM, 0)\n{row}_post += w_term", TERM=term)
@@ -89,21 +78,17 @@ def _vacant_by_target(term: Tree, row: str, links: Links, whole_rows: bool) -> l
 
 
 def scaling_by_running_total(links: Links, total: Tree, event: str) -> list[Task]:
-    """Return the tasks for `w *= total / sum_incoming(w)` that visit no synapse in an ordinary step.
+    """Return tasks for `w *= total / sum_incoming(w)` that visit no synapse in an ordinary step.
 
-    The weights are stored as `raw / scale`, and each change of `raw` is added to its target's running total, so
-    setting one number scales a whole row. A running total gathers rounding error, so a row is summed afresh when
-    its total has changed eightfold, and at fixed steps.
+    The weights are stored as `raw / scale`, and each change of `raw` is added to its target's
+    running total, so setting one number scales a whole row. A running total gathers rounding error,
+    so a row is summed afresh when its total has changed eightfold, and at fixed steps.
     """
     target, total = links.target.name, syntax.substituted(total, {"w_total": links.total})
-    names = {
-        "SUM": links.running_total,
-        "SUM_post": f"{links.running_total}_post",
-        "SCALE": links.scale,
-    }
-    due = expression(
-        f"SUM < 0.125 or SUM > 8 or (t_in_timesteps + 1) % {RESUM_EVERY} == 0", **names
-    )
+    running = links.running_total
+    names = {"SUM": running, "SUM_post": f"{running}_post", "SCALE": links.scale}
+    drifted = f"SUM < 0.125 or SUM > 8 or (t_in_timesteps + 1) % {RESUM_EVERY} == 0"
+    due = expression(drifted, **names)
 
     def code(text: str) -> Code:
         return statements(text, TOTAL=total, **names)

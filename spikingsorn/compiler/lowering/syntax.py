@@ -1,10 +1,11 @@
-"""Statements and expressions as syntax trees. Brian2's language is a subset of Python's, and has the same trees."""
+"""Statements and expressions as syntax trees. Brian2's language is a subset of Python's."""
 
 import ast
 import copy
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
+from spikingsorn.compiler.effects import names as names
 from spikingsorn.errors import InputError
 from spikingsorn.units import is_quantity, quantity
 
@@ -44,7 +45,7 @@ Code = list[Assignment]
 
 
 def expression(text: str, /, **trees: Tree | str) -> Tree:
-    """Parse an expression, or a quantity such as "20 ms", and put `trees` in the place of their names."""
+    """Parse an expression or a quantity such as "20 ms", and put `trees` in place of names."""
     try:
         tree = ast.parse(f"({text}\n)", mode="eval").body
     except SyntaxError, ValueError:
@@ -70,9 +71,7 @@ def statements(text: str, /, **trees: Tree | str) -> Code:
         match node:
             case ast.Assign(targets=[ast.Name(id=name)], value=value):
                 code.append(Assignment(name, "=", value))
-            case ast.AugAssign(target=ast.Name(id=name), op=operator, value=value) if (
-                type(operator) in _OPERATORS
-            ):
+            case ast.AugAssign(ast.Name(name), operator, value) if type(operator) in _OPERATORS:
                 code.append(Assignment(name, f"{_OPERATORS[type(operator)]}=", value))
             case _:
                 raise InputError(f"{ast.unparse(node)!r} is not a statement such as 'v += w'")
@@ -82,13 +81,6 @@ def statements(text: str, /, **trees: Tree | str) -> Code:
 def text_of(code: Iterable[Assignment]) -> str:
     """Return statements as Brian2 takes them."""
     return "\n".join(map(str, code))
-
-
-def names(*trees: Tree | None) -> set[str]:
-    """Return the variables and functions that some expressions name."""
-    return {
-        node.id for tree in trees if tree for node in ast.walk(tree) if isinstance(node, ast.Name)
-    }
 
 
 def read(code: Iterable[Assignment]) -> set[str]:
@@ -108,16 +100,13 @@ def rebuilt(tree: Tree, change: Callable[[Tree], Tree]) -> Tree:
         if isinstance(child, ast.expr) and field != "func":
             setattr(node, field, rebuilt(child, change))
         elif isinstance(child, list):
-            setattr(
-                node,
-                field,
-                [rebuilt(item, change) if isinstance(item, ast.expr) else item for item in child],
-            )
+            items = [rebuilt(item, change) if isinstance(item, Tree) else item for item in child]
+            setattr(node, field, items)
     return change(node)
 
 
 def substituted(tree: Tree, replacements: Mapping[str, Tree | str]) -> Tree:
-    """Return an expression in which some variables are replaced by other names or by expressions."""
+    """Return an expression in which other names or expressions replace some variables."""
 
     def replace(node: Tree) -> Tree:
         new = replacements.get(node.id, node) if isinstance(node, ast.Name) else node
@@ -127,7 +116,7 @@ def substituted(tree: Tree, replacements: Mapping[str, Tree | str]) -> Tree:
 
 
 def renamed(code: Iterable[Assignment], replacements: Mapping[str, Tree | str]) -> Code:
-    """Return statements with the same replacements. Those that are names apply to what is assigned too."""
+    """Return statements with the same replacements. New names apply to what is assigned too."""
     targets = {old: new for old, new in replacements.items() if isinstance(new, str)}
     return [
         Assignment(targets.get(name, name), operator, substituted(value, replacements))
@@ -136,18 +125,17 @@ def renamed(code: Iterable[Assignment], replacements: Mapping[str, Tree | str]) 
 
 
 def guarded(statement: Assignment, condition: Tree) -> Assignment:
-    """Return a statement that does nothing where `condition` is zero, even if its value is undefined there."""
+    """Return a statement that does nothing where `condition` is zero, even if undefined there."""
     name, operator, value = statement
     neutral = {"+=": "0", "-=": "0", "*=": "1", "/=": "1"}.get(operator)
     if neutral is None:
         operator, value, neutral = "=", statement.result, name
-    return Assignment(
-        name, operator, expression(f"choose(IF, VALUE, {neutral})", IF=condition, VALUE=value)
-    )
+    chosen = expression(f"choose(IF, VALUE, {neutral})", IF=condition, VALUE=value)
+    return Assignment(name, operator, chosen)
 
 
 def joined(operator: ast.operator, trees: Iterable[Tree]) -> Tree | None:
-    """Return the sum or the product of some expressions, from left to right, or None if there are none."""
+    """Return the sum or product of some expressions, from the left, or None if there are none."""
     total = None
     for tree in trees:
         total = tree if total is None else ast.BinOp(total, operator, tree)
@@ -157,7 +145,8 @@ def joined(operator: ast.operator, trees: Iterable[Tree]) -> Tree | None:
 def without_term(tree: Tree, name: str) -> Tree | None:
     """Return an expression in which a variable is zero, or None if all of it is.
 
-    Writing 0 for the variable would not do: that number has no unit, and Brian2 would not add it to a voltage.
+    Writing 0 for the variable would not do: that number has no unit, and Brian2 would not add it
+    to a voltage.
     """
 
     def absent(node: Tree) -> bool:
@@ -173,9 +162,7 @@ def without_term(tree: Tree, name: str) -> Tree | None:
                 return ast.UnaryOp(ast.USub(), right)
             case ast.BinOp(op=ast.Mult(), left=left, right=right) if absent(left) or absent(right):
                 return ast.Name(name)
-            case (
-                ast.BinOp(op=ast.Div(), left=inner) | ast.UnaryOp(op=ast.USub(), operand=inner)
-            ) if absent(inner):
+            case ast.BinOp(inner, ast.Div()) | ast.UnaryOp(ast.USub(), inner) if absent(inner):
                 return inner
         return node
 

@@ -1,4 +1,4 @@
-"""What the lowering works on and what it makes: the parsed parts of rules, and the tasks of a step."""
+"""What the lowering takes and makes: the parsed parts of rules, and the tasks of a step."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -31,9 +31,10 @@ EXPRESSIONS = ("condition", "current", "silenced", "efficacy", "prune", "eligibl
 class Task:
     """One loop over the units or synapses of `owner`.
 
-    "detect" finds the units for which the value of its one statement holds, as `event`; the three "on_" kinds
-    answer that event; "remember" keeps a population's spikes for delays and for recording. "total" is the one statement
-    `a_pre += b_post` for all pairs, which our backends need not visit.
+    "detect" finds the units for which the value of its one statement holds, as `event`; the three
+    "on_" kinds answer that event; "remember" keeps a population's spikes for delays and for
+    recording. "total" is the one statement `a_pre += b_post` for all pairs, which our backends need
+    not visit.
 
     Attributes:
         delayed: It answers a spike when that arrives, after the projection's delay.
@@ -64,9 +65,8 @@ def detection(
     owner: str, condition: Tree, event: str = "spike", rule: str = "", shown: str | None = None
 ) -> Task:
     """Return the task that defines an event."""
-    return Task(
-        owner, "detect", [Assignment("_cond", "=", condition)], event, rule=rule, shown=shown
-    )
+    code = [Assignment("_cond", "=", condition)]
+    return Task(owner, "detect", code, event, rule=rule, shown=shown)
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,6 +125,11 @@ class ParsedPart:
     def code(self) -> Code:
         """All its statements."""
         return [statement for block in self.blocks.values() for statement in block]
+
+
+def expressions_of(parts: list[ParsedPart], key: str) -> list[tuple[ParsedPart, Tree]]:
+    """Return the parts that have an expression for a key, each with that expression."""
+    return [(part, part.expressions[key]) for part in parts if key in part.expressions]
 
 
 def initial_values(values: dict[str, str], aliases: dict[str, Tree | str]) -> Code:

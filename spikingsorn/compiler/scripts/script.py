@@ -13,9 +13,9 @@ from brian2.groups.group import CodeRunner
 from brian2.synapses.synapses import SynapticPathway
 from numpy.typing import NDArray
 
+from spikingsorn.compiler.pointers import C_TYPES
 from spikingsorn.compiler.program import SCALAR, Array, Block, Clock, Synapses
 from spikingsorn.compiler.reading import Captured, Reader
-from spikingsorn.compiler.pointers import C_TYPES
 from spikingsorn.compiler.scripts.calls import Calls, NoiseArrays, NotCompilableError
 from spikingsorn.compiler.scripts.queues import Queue, step_of
 

@@ -28,7 +28,8 @@ template <class T>
 void record_row(Tap& tap, void* const* arrays) {
     const T* values = static_cast<const T*>(arrays[tap.array]);
     if (tap.kind == Tap::bits)
-        return record_bits(tap, values, reinterpret_cast<uint8_t*>(tap.out) + tap.rows++ * ((tap.width + 7) / 8));
+        return record_bits(
+            tap, values, reinterpret_cast<uint8_t*>(tap.out) + tap.rows++ * ((tap.width + 7) / 8));
     T* out = reinterpret_cast<T*>(tap.out) + tap.rows++ * tap.width;
     for (int64_t c = 0; c < tap.width; c++) out[c] = values[tap.units ? tap.units[c] : c];
 }
@@ -37,13 +38,16 @@ void record_row(Tap& tap, void* const* arrays) {
 template <class T>
 void record_pairs(Tap& tap, void* const* arrays, int64_t places) {
     const auto integers = [=](int64_t slot) { return static_cast<const int32_t*>(arrays[slot]); };
-    const int32_t *sources = integers(tap.i), *targets = integers(tap.j), *alive = integers(tap.alive);
+    const int32_t *sources = integers(tap.i), *targets = integers(tap.j),
+                  *alive = integers(tap.alive);
     const T* values = static_cast<const T*>(arrays[tap.array]);
     const int64_t bytes = tap.kind == Tap::bits ? (tap.width + 7) / 8 : tap.width * sizeof(T);
     char* out = static_cast<char*>(std::memset(tap.out + tap.rows++ * bytes, 0, bytes));
     const auto put = [=](size_t column, int64_t s) {
         const T value =
-            tap.divisor < 0 ? values[s] : values[s] / static_cast<const double*>(arrays[tap.divisor])[targets[s]];
+            tap.divisor < 0
+                ? values[s]
+                : values[s] / static_cast<const double*>(arrays[tap.divisor])[targets[s]];
         if (tap.kind == Tap::bits)
             out[column / 8] |= (value != 0) << column % 8;
         else
@@ -53,12 +57,14 @@ void record_pairs(Tap& tap, void* const* arrays, int64_t places) {
         if (alive[s]) put(sources[s] * tap.targets + targets[s], s);
     for (int64_t c = 0; tap.units && c < tap.width; c++) {
         const int32_t source = tap.units[c] / tap.targets, target = tap.units[c] % tap.targets;
-        const int64_t s = std::partition_point(sources, sources + places,
-                                               [=](const int32_t& unit) {
-                                                   return unit < source || (unit == source && alive[&unit - sources] &&
-                                                                            targets[&unit - sources] < target);
-                                               }) -
-                          sources;
+        const int64_t s =
+            std::partition_point(sources, sources + places,
+                                 [=](const int32_t& unit) {
+                                     return unit < source ||
+                                            (unit == source && alive[&unit - sources] &&
+                                             targets[&unit - sources] < target);
+                                 }) -
+            sources;
         if (s < places && alive[s] && sources[s] == source && targets[s] == target) put(c, s);
     }
 }
@@ -71,7 +77,8 @@ inline void record(Tap& tap, void* const* arrays, const int64_t* lengths, int64_
         return take(tap, arrays, lengths[tap.array]);
     }
     if (tap.kind == Tap::spikes) {
-        const int32_t* spikes = History(static_cast<int32_t*>(arrays[tap.array]), lengths[tap.array], tap.size).at(now);
+        const int32_t* spikes =
+            History(static_cast<int32_t*>(arrays[tap.array]), lengths[tap.array], tap.size).at(now);
         for (int k = 0; k < spikes[tap.size]; k++) {
             int64_t* row = reinterpret_cast<int64_t*>(tap.out) + 2 * tap.rows;
             const int32_t column = tap.units ? tap.units[spikes[k]] : spikes[k];
@@ -93,7 +100,8 @@ inline void record(Tap& tap, void* const* arrays, const int64_t* lengths, int64_
     for (int64_t c = 0; c < tap.width; c++) row[c] /= divisor[index[tap.units ? tap.units[c] : c]];
 }
 
-// Sets a population's stimulus for step k of a job, given that it is still as step k - 1 left it, or zero at first.
+// Sets a population's stimulus for step k of a job, given that it is still as step k - 1 left it,
+// or zero at first.
 inline void present(const Input& input, int64_t k, double* stimulus, int64_t units) {
     if (input.symbols) {
         const int32_t before = k ? input.symbols[k - 1] : -1, now = input.symbols[k];
@@ -106,16 +114,20 @@ inline void present(const Input& input, int64_t k, double* stimulus, int64_t uni
         std::fill_n(stimulus, units, 0.0);
         for (int64_t pool = 0; pool < input.pool_count; pool++) {
             const double value = input.amplitude * input.channels[k * input.pool_count + pool];
-            for (int64_t u = 0; u < input.pool_size; u++) stimulus[input.pools[pool * input.pool_size + u]] += value;
+            for (int64_t u = 0; u < input.pool_size; u++)
+                stimulus[input.pools[pool * input.pool_size + u]] += value;
         }
     } else {
         struct Spike {
             int64_t step, unit;
         };
-        const Spike *first = reinterpret_cast<const Spike*>(input.spikes), *end = first + input.spike_count;
+        const Spike *first = reinterpret_cast<const Spike*>(input.spikes),
+                    *end = first + input.spike_count;
         const int64_t now = input.first + k;
-        first = std::partition_point(first, end, [=](const Spike& spike) { return spike.step < now - 1; });
-        for (; first != end && first->step <= now; first++) stimulus[first->unit] = first->step == now;
+        first = std::partition_point(first, end,
+                                     [=](const Spike& spike) { return spike.step < now - 1; });
+        for (; first != end && first->step <= now; first++)
+            stimulus[first->unit] = first->step == now;
     }
 }
 
@@ -127,10 +139,12 @@ int64_t advance(Model& model, const Job& job) {
     int32_t& symbol = *static_cast<int32_t*>(arrays[Model::kSymbol]);
     Tap *const taps = job.taps, *const end = taps + job.tap_count;
     const Input *const inputs = job.inputs, *const last = inputs + job.input_count;
-    const Input* const shown = std::find_if(inputs, last, [](const Input& input) { return input.symbols; });
+    const Input* const shown =
+        std::find_if(inputs, last, [](const Input& input) { return input.symbols; });
 
     Team team(job.steps > 1 ? job.threads : 1);
-    for (int slot : Model::kStimuli) std::fill_n(static_cast<double*>(arrays[slot]), lengths[slot], 0.0);
+    for (int slot : Model::kStimuli)
+        std::fill_n(static_cast<double*>(arrays[slot]), lengths[slot], 0.0);
     for (Tap* tap = taps; tap != end; tap++) tap->rows = 0;
     for (int64_t k = 0; k < job.steps; k++, now++) {
         for (Tap* tap = taps; tap != end; tap++)

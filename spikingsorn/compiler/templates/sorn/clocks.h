@@ -6,7 +6,8 @@
 
 namespace sorn {
 
-// A run returns one of these, or the place in the step whose object Python is to run, counted from 1.
+// A run returns one of these, or the place in the step whose object Python is to run, counted
+// from 1.
 constexpr int64_t kPaused = 0, kFinished = -2;
 
 struct Progress {
@@ -30,7 +31,8 @@ struct Clocks {
         if constexpr (Count > 1) {
             for (int k = 0; k < Count; k++) first = *clocks[k].t < *clocks[first].t ? k : first;
             for (int k = 0; k < Count; k++)
-                ticks[k] = *clocks[k].t - *clocks[first].t < 1e-4 * std::min(*clocks[k].dt, *clocks[first].dt);
+                ticks[k] = *clocks[k].t - *clocks[first].t <
+                           1e-4 * std::min(*clocks[k].dt, *clocks[first].dt);
         }
     }
     bool due(int k) const { return Count == 1 || ticks[k]; }

@@ -1,4 +1,5 @@
-// Spikes in flight. The state holds only lists of the units that fired; all else here can be made again from those.
+// Spikes in flight. The state holds only lists of the units that fired; all else here can be made
+// again from those.
 #pragma once
 #include <algorithm>
 #include <vector>
@@ -9,16 +10,20 @@ namespace sorn {
 
 inline int whole_steps(double delay, double dt) { return int(delay / dt + 0.5); }
 
-// The spikes of the last few steps. Each row lists units and ends with their count, like a Brian2 event space.
+// The spikes of the last few steps. Each row lists units and ends with their count, like a Brian2
+// event space.
 class History {
   public:
-    History(int32_t* rows, int64_t length, int size) : rows_(rows), size_(size), depth_(length / (size + 1)) {}
+    History(int32_t* rows, int64_t length, int size)
+        : rows_(rows), size_(size), depth_(length / (size + 1)) {}
 
     int size() const { return size_; }
     int depth() const { return depth_; }
     int32_t* at(int64_t step) const { return row(step % depth_); }
     // The row from some steps before the one that was remembered last.
-    const int32_t* ago(int steps) const { return row(latest_ - steps + (latest_ < steps ? depth_ : 0)); }
+    const int32_t* ago(int steps) const {
+        return row(latest_ - steps + (latest_ < steps ? depth_ : 0));
+    }
 
     void remember(int64_t now, const int32_t* events) {
         latest_ = now == now_ + 1 && latest_ + 1 < depth_ ? latest_ + 1 : now % depth_, now_ = now;
@@ -35,14 +40,16 @@ class History {
     int64_t now_ = -2;
 };
 
-// A delay for each synapse. Each row is sorted by delay, so that a spike queues a few runs of synapses, not each
-// one. They arrive in the order of Brian2's queue: older spikes first, then by unit, then by synapse.
+// A delay for each synapse. Each row is sorted by delay, so that a spike queues a few runs of
+// synapses, not each one. They arrive in the order of Brian2's queue: older spikes first, then by
+// unit, then by synapse.
 template <class Real>
 class Arrivals {
   public:
     Arrivals(const Real* delays, double dt) : delays_(delays), dt_(dt) {}
 
-    // Queues this step's spikes, once however many pathways ask, and returns whether anything arrives.
+    // Queues this step's spikes, once however many pathways ask, and returns whether anything
+    // arrives.
     template <class Wiring>
     bool advance(Wiring& wiring, Side side, const History& history, int64_t now) {
         if (now != now_) {
@@ -56,7 +63,8 @@ class Arrivals {
         return !due(0).empty();
     }
 
-    // Runs are short and come from memory, so they are laid end to end first, and what they need is fetched meanwhile.
+    // Runs are short and come from memory, so they are laid end to end first, and what they need is
+    // fetched meanwhile.
     template <Side side, bool Living, class Wiring, class Body, class Touch>
     SORN_INLINE void visit(Wiring& wiring, Body body, Touch touch) {
         const Entry* entries = entries_.data();
@@ -66,7 +74,8 @@ class Arrivals {
         const std::vector<Run>& runs = due(0);
         for (auto run = runs.begin(); run != runs.end();) {
             int filled = 0;
-            for (; run != runs.end() && filled < Rows::kBatch; filled += run->end - run->begin, run++) {
+            for (; run != runs.end() && filled < Rows::kBatch;
+                 filled += run->end - run->begin, run++) {
                 int laid = 0;
                 do {
                     for (int k = laid; k < laid + kRun; k++) {
@@ -79,7 +88,8 @@ class Arrivals {
             for (int k = 0; k < filled; k++) touch.synapse(synapses[k]);
             for (int k = 0; k < filled; k++)
                 if (!Living || wiring.alive(synapses[k]))
-                    body(synapses[k], side == outgoing ? units[k] : fars[k], side == outgoing ? fars[k] : units[k]);
+                    body(synapses[k], side == outgoing ? units[k] : fars[k],
+                         side == outgoing ? fars[k] : units[k]);
         }
     }
 
@@ -117,7 +127,8 @@ class Arrivals {
                 if (int32_t(runs_.size()) == firsts_.back() || runs_.back().lag != lag)
                     runs_.push_back({unit, place, place, lag});
                 runs_.back().end++;
-                entries_.push_back({synapse, side == outgoing ? wiring.target(synapse) : wiring.source(synapse)});
+                entries_.push_back(
+                    {synapse, side == outgoing ? wiring.target(synapse) : wiring.source(synapse)});
             }
         }
         firsts_.push_back(runs_.size());
@@ -136,7 +147,8 @@ class Arrivals {
     std::vector<std::vector<Run>> queue_;
 };
 
-// Of the spikes that Brian2's own queue held, those that are due now. The table has rows of (step, synapse), in order.
+// Of the spikes that Brian2's own queue held, those that are due now. The table has rows of (step,
+// synapse), in order.
 class Pending {
   public:
     Pending(const int64_t* table, int64_t length, int64_t now)

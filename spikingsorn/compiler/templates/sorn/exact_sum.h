@@ -1,8 +1,9 @@
 // Delivery of `total_post += w` for constant weights that are whole multiples of 2^-30.
 //
-// Such sums have no rounding error, so any order of adding gives the same bits. The weights can then be 32-bit
-// integers, threads can share the work, and each step need only add the sources that came on and subtract those
-// that went off. Where the conditions fail, deliver() says so, and the ordinary loop runs.
+// Such sums have no rounding error, so any order of adding gives the same bits. The weights can
+// then be 32-bit integers, threads can share the work, and each step need only add the sources that
+// came on and subtract those that went off. Where the conditions fail, deliver() says so, and the
+// ordinary loop runs.
 #pragma once
 #include <cmath>
 
@@ -16,10 +17,12 @@ template <int Sources, int Targets>
 class ExactSum {
   public:
     template <class Wiring>
-    bool deliver(Wiring& wiring, const double* weights, const int32_t* units, int count, double* __restrict total) {
+    bool deliver(Wiring& wiring, const double* weights, const int32_t* units, int count,
+                 double* __restrict total) {
         if (!inspected_) inspect(wiring, weights);
         if (!usable_ || !all_zero(total)) return false;
-        // Where most sources change at every step, looking for the changes is a waste; look only now and then.
+        // Where most sources change at every step, looking for the changes is a waste; look only
+        // now and then.
         const bool look = ++calls_ % 64 < 2 || !mostly_change_;
         const int off = look ? list_changes(units, count) : 0;
         const bool afresh = !look || looked_ != calls_ - 1 || changes_ >= count;
@@ -31,17 +34,18 @@ class ExactSum {
         if (threads > parts_) sums_.resize(size_t(parts_ = threads) * kStride);
 
         // What is added is whole rows of a table, or else the lines of the rows.
-        const int32_t* items = complete_ ? list : order_.data();
         const int negative = complete_ ? subtracted : lay_lines(list, subtracted, 0);
-        const int64_t size = complete_ ? length : lay_lines(list + subtracted, length - subtracted, negative);
+        const int added = length - subtracted;
+        const int64_t size = complete_ ? length : lay_lines(list + subtracted, added, negative);
 
-        // Each thread keeps running sums of its own; they may wrap around, but together they are right.
+        // Each thread keeps running sums of its own; they may wrap around, but together they are
+        // right.
         if (afresh) std::fill(sums_.begin(), sums_.end(), 0u);
         in_parallel<std::max(Sources, Targets)>([=](int part, int parts) {
             uint32_t* sums = sums_.data() + size_t(part) * kStride;
             const int first = size * part / parts, last = size * (part + 1) / parts;
             const int middle = std::clamp(negative, first, last);
-            if (complete_) return add_complete(items, first, middle, last, sums);
+            if (complete_) return add_complete(list, first, middle, last, sums);
             add_lines<true>(first, middle, sums);
             add_lines<false>(middle, last, sums);
         });
@@ -61,7 +65,8 @@ class ExactSum {
     static constexpr int kPiece = (Targets + kPieces * kWidth - 1) / (kPieces * kWidth) * kWidth,
                          kStride = kPieces * kPiece;
 
-    // Sparse rows are filled up to whole cache lines with weights of zero, so that no loop ends unpredictably.
+    // Sparse rows are filled up to whole cache lines with weights of zero, so that no loop ends
+    // unpredictably.
     static constexpr int kPerLine = 64 / (sizeof(uint32_t) + sizeof(Unit<Targets>));
     struct alignas(64) Line {
         uint32_t weights[kPerLine];
@@ -75,7 +80,9 @@ class ExactSum {
         std::vector<double> reach(Targets);
         for (int s = 0; s < wiring.size(); s++) {
             const double whole = weights[s] * kGrid;
-            if (whole != std::rint(whole) || (reach[wiring.target(s)] += std::abs(whole)) > INT32_MAX) return;
+            if (whole != std::rint(whole) ||
+                (reach[wiring.target(s)] += std::abs(whole)) > INT32_MAX)
+                return;
         }
         if (!(usable_ = wiring.sorted())) return;
         complete_ ? copy_table(wiring, weights) : copy_lines(wiring, weights);
@@ -86,7 +93,8 @@ class ExactSum {
     void copy_table(Wiring& wiring, const double* weights) {
         weights_.resize(size_t(Sources) * kStride);
         for (int s = 0; s < wiring.size(); s++)
-            weights_[size_t(wiring.source(s)) * kStride + wiring.target(s)] = int32_t(weights[s] * kGrid);
+            weights_[size_t(wiring.source(s)) * kStride + wiring.target(s)] =
+                int32_t(weights[s] * kGrid);
     }
 
     template <class Wiring>
@@ -115,36 +123,44 @@ class ExactSum {
         return bits == 0;
     }
 
-    // Lists the sources that went off, then those that came on, and returns the number of the first kind.
+    // Lists the sources that went off, then those that came on, and returns the number of the first
+    // kind.
     int list_changes(const int32_t* units, int count) {
         int64_t* last_on = last_on_.data();
         int32_t* changed = changed_.data();
         const int64_t now = calls_;
         // A source that is on now and was on before ends up with an odd mark.
-        for (int k = 0; k < count; k++) last_on[units[k]] = 2 * now + (last_on[units[k]] >> 1 == now - 1);
+        for (int k = 0; k < count; k++)
+            last_on[units[k]] = 2 * now + (last_on[units[k]] >> 1 == now - 1);
         int length = 0;
-        for (int k = 0; k < on_count_; k++) changed[length] = on_[k], length += last_on[on_[k]] < 2 * now;
+        for (int k = 0; k < on_count_; k++)
+            changed[length] = on_[k], length += last_on[on_[k]] < 2 * now;
         const int off = length;
-        for (int k = 0; k < count; k++) changed[length] = on_[k] = units[k], length += !(last_on[units[k]] & 1);
+        for (int k = 0; k < count; k++)
+            changed[length] = on_[k] = units[k], length += !(last_on[units[k]] & 1);
         on_count_ = count, changes_ = length;
         return off;
     }
 
-    void add_complete(const int32_t* list, int first, int middle, int last, uint32_t* __restrict sums) const {
+    void add_complete(const int32_t* list, int first, int middle, int last,
+                      uint32_t* __restrict sums) const {
         for (int block = 0; block < kStride && first < last; block += kPiece) {
             constexpr int kVectors = kPiece / kWidth;
             const uint32_t* weights = weights_.data() + block;
             Vector held[kVectors];
             for (int v = 0; v < kVectors; v++) held[v] = load(sums + block + v * kWidth);
             for (int k = first; k < middle; k++)
-                for (int v = 0; v < kVectors; v++) held[v] -= load(weights + size_t(list[k]) * kStride + v * kWidth);
+                for (int v = 0; v < kVectors; v++)
+                    held[v] -= load(weights + size_t(list[k]) * kStride + v * kWidth);
             for (int k = middle; k < last; k++)
-                for (int v = 0; v < kVectors; v++) held[v] += load(weights + size_t(list[k]) * kStride + v * kWidth);
+                for (int v = 0; v < kVectors; v++)
+                    held[v] += load(weights + size_t(list[k]) * kStride + v * kWidth);
             for (int v = 0; v < kVectors; v++) store(sums + block + v * kWidth, held[v]);
         }
     }
 
-    // Lists the lines of some sources' rows in `order_`, from the place `filled` on, and returns where they end.
+    // Lists the lines of some sources' rows in `order_`, from the place `filled` on, and returns
+    // where they end.
     int lay_lines(const int32_t* sources, int count, int filled) {
         const int32_t* firsts = first_lines_.data();
         int32_t* __restrict order = order_.data();

@@ -1,5 +1,6 @@
-// exp and its relatives without a branch or a table, so that loops over units vectorise. They are right to about one
-// unit in the last place (two for tanh and exprel), and give the same bits on every processor.
+// exp and its relatives without a branch or a table, so that loops over units vectorise. They are
+// right to about one unit in the last place (two for tanh and exprel), and give the same bits on
+// every processor.
 #pragma once
 #include <atomic>
 #include <cmath>
@@ -10,26 +11,31 @@
 
 namespace sorn {
 
-// exp(x) = first * second * (1 + rest). Two powers of two reach further than one, to overflow and to underflow.
+// exp(x) = first * second * (1 + rest). Two powers of two reach further than one, to overflow and
+// to underflow.
 struct Exponential {
     double first, second, rest;
 
     SORN_INLINE explicit Exponential(double x) {
         x = x < -746 ? -746 : x, x = x > 710 ? 710 : x;
-        const double k = (x * 1.4426950408889634 + kRounder) - kRounder, half = (0.5 * k + kRounder) - kRounder;
+        const double k = (x * 1.4426950408889634 + kRounder) - kRounder,
+                     half = (0.5 * k + kRounder) - kRounder;
         first = two_to(half), second = two_to(k - half);
 
-        // x = k ln 2 + r, with ln 2 in two parts, of which the first has an exact product with k. Then Taylor's series.
-        const double r = (x - k * 6.93147180369123816490e-01) - k * 1.90821492927058770002e-10, r2 = r * r,
-                     r4 = r2 * r2;
+        // x = k ln 2 + r, with ln 2 in two parts, of which the first has an exact product with k.
+        // Then Taylor's series.
+        const double r = (x - k * 6.93147180369123816490e-01) - k * 1.90821492927058770002e-10,
+                     r2 = r * r, r4 = r2 * r2;
         const double low = (1. / 2 + r * (1. / 6)) + r2 * (1. / 24 + r * (1. / 120));
         const double middle = (1. / 720 + r * (1. / 5040)) + r2 * (1. / 40320 + r * (1. / 362880));
-        const double high = (1. / 3628800 + r * (1. / 39916800)) + r2 * (1. / 479001600 + r * (1. / 6227020800));
+        const double high =
+            (1. / 3628800 + r * (1. / 39916800)) + r2 * (1. / 479001600 + r * (1. / 6227020800));
         rest = r + r2 * (low + r4 * (middle + r4 * high));
     }
 
   private:
-    static constexpr double kRounder = 0x1.8p52;  // adding it leaves a number's whole part in the low bits
+    static constexpr double kRounder =
+        0x1.8p52;  // adding it leaves a number's whole part in the low bits
 
     SORN_INLINE static double two_to(double k) {
         double power = k + (kRounder + 1023);
@@ -61,8 +67,9 @@ SORN_INLINE inline double vector_tanh(double x) {
     return std::copysign(below_one / (below_one + 2), x);
 }
 
-// std::exp for arguments that come again and again, as those of event-driven traces do. All threads share the table.
-// An entry holds the result, and the argument mixed with it, so that a half-written one matches nothing.
+// std::exp for arguments that come again and again, as those of event-driven traces do. All threads
+// share the table. An entry holds the result, and the argument mixed with it, so that a
+// half-written one matches nothing.
 SORN_INLINE inline double remembered_exp(double x) {
     constexpr int kBits = 13;
     constexpr uint64_t kUnused = 0x7FF5555555555555;  // no argument, since it is no number
@@ -71,7 +78,8 @@ SORN_INLINE inline double remembered_exp(double x) {
     std::memcpy(&argument, &x, sizeof x);
     auto& [check, value] = table[argument * 0x9E3779B97F4A7C15u >> (64 - kBits)];
     uint64_t result = value.load(std::memory_order_relaxed);
-    if (__builtin_expect((check.load(std::memory_order_relaxed) ^ result ^ kUnused) != argument, 0)) {
+    if (__builtin_expect((check.load(std::memory_order_relaxed) ^ result ^ kUnused) != argument,
+                         0)) {
         x = std::exp(x);
         std::memcpy(&result, &x, sizeof x);
         value.store(result, std::memory_order_relaxed),

@@ -1,6 +1,6 @@
-// The functions that the compiler adds to Brian2's, bit for bit those of functions.py. Plain C++11, because stock
-// Brian2 compiles this text too.
-// There is no table and no call to the maths library on the way to a Gaussian, so loops vectorise.
+// The functions that the compiler adds to Brian2's, bit for bit those of functions.py. Plain C++11,
+// because stock Brian2 compiles this text too. There is no table and no call to the maths library
+// on the way to a Gaussian, so loops vectorise.
 #ifndef SORN_FUNCTIONS_H
 #define SORN_FUNCTIONS_H
 
@@ -9,7 +9,9 @@ static inline auto choose(C condition, A first, B second) -> decltype(first + se
     return condition != 0 ? first : second;
 }
 
-static inline double not_finite(double value) { return __builtin_fabs(value) < __builtin_inf() ? 0 : value; }
+static inline double not_finite(double value) {
+    return __builtin_fabs(value) < __builtin_inf() ? 0 : value;
+}
 
 static inline uint32_t noise_mix(uint32_t bits) {
     bits = (bits ^ bits >> 16) * 0x7FEB352Du;
@@ -32,9 +34,13 @@ static inline uint32_t noise_bits(uint64_t stream, uint32_t i, uint32_t j) {
     return noise_mix(noise_mix(i + uint32_t(stream)) + uint32_t(stream >> 32) + j * 0x9E3779B9u);
 }
 
-static inline double noise_uniform(int32_t bits) { return (bits + 2147483648.5) * (1 / 4294967296.0); }
+static inline double noise_uniform(int32_t bits) {
+    return (bits + 2147483648.5) * (1 / 4294967296.0);
+}
 
-static inline double keyed_rand(int64_t stream, int i, int j) { return noise_uniform(noise_bits(stream, i, j)); }
+static inline double keyed_rand(int64_t stream, int i, int j) {
+    return noise_uniform(noise_bits(stream, i, j));
+}
 
 // Box and Muller: sqrt(-2 ln u) sin(angle), in single precision.
 static inline __attribute__((always_inline)) float noise_radius(uint32_t bits) {
@@ -52,7 +58,9 @@ static inline __attribute__((always_inline)) float noise_radius(uint32_t bits) {
 }
 
 static inline __attribute__((always_inline)) float noise_sine(uint32_t bits) {
-    const float a = float(int32_t(noise_mix(bits ^ 0x9E3779B9u))) * float(3.141592653589793 / 4294967296.0), a2 = a * a;
+    const float a = float(int32_t(noise_mix(bits ^ 0x9E3779B9u))) *
+                    float(3.141592653589793 / 4294967296.0),
+                a2 = a * a;
     const float high = (float(-1. / 39916800) * a2 + float(1. / 362880)) * a2 + float(-1. / 5040);
     return a * (((high * a2 + float(1. / 120)) * a2 + float(-1. / 6)) * a2 + 1);
 }
@@ -65,7 +73,8 @@ static inline __attribute__((always_inline)) double keyed_randn(int64_t stream, 
 static inline double keyed_poisson(int64_t stream, int i, int j, double mean) {
     const double u = keyed_rand(stream, i, j);
     if (u < 1 - mean) return 0;  // exp(-mean) is larger still
-    if (mean > 500) return __builtin_floor(mean + __builtin_sqrt(mean) * keyed_randn(stream, i, j) + 0.5);
+    if (mean > 500)
+        return __builtin_floor(mean + __builtin_sqrt(mean) * keyed_randn(stream, i, j) + 0.5);
     double count = 0, term = __builtin_exp(-mean);
     for (double below = term; u > below; below += term) term = term * mean / ++count;
     return count;

@@ -1,4 +1,5 @@
-// A sweep that skips the synapses at which the statements would do nothing, such as STDP between silent units.
+// A sweep that skips the synapses at which the statements would do nothing, such as STDP between
+// silent units.
 #pragma once
 #include <tuple>
 
@@ -24,7 +25,9 @@ class Patterns {
         uint8_t* bytes = bytes_.data();
         in_parallel<Units>([=](int part, int parts) SORN_INLINE {
             for_blocks<Units>(part, parts, [=](int first, auto count) SORN_INLINE {
-                const auto mark = [=](auto... values) SORN_INLINE { to_patterns<count()>(bytes + first, values + first...); };
+                const auto mark = [=](auto... values) SORN_INLINE {
+                    to_patterns<count()>(bytes + first, values + first...);
+                };
                 std::apply(mark, variables);
             });
         });
@@ -39,15 +42,15 @@ class Patterns {
     Array<uint8_t> bytes_ = Array<uint8_t>(32 * kWords);
 };
 
-// `near` and `far` are the gate's variables at the two ends of a synapse. Bit b of live[a] says whether the statements
-// may act where these have the patterns a and b; live[0] is 0.
+// `near` and `far` are the gate's variables at the two ends of a synapse. Bit b of live[a] says
+// whether the statements may act where these have the patterns a and b; live[0] is 0.
 template <int Near, int Far>
 class Gate {
   public:
-    template <Side side, bool Living, bool Independent, size_t Kinds, class Wiring, class... A, class... B, class Body,
-              class Touch>
-    SORN_INLINE void visit(Wiring& wiring, std::tuple<A*...> near, std::tuple<B*...> far, const uint8_t (&live)[Kinds],
-                           Body body, Touch touch) {
+    template <Side side, bool Living, bool Independent, size_t Kinds, class Wiring, class... A,
+              class... B, class Body, class Touch>
+    SORN_INLINE void visit(Wiring& wiring, std::tuple<A*...> near, std::tuple<B*...> far,
+                           const uint8_t (&live)[Kinds], Body body, Touch touch) {
         near_.read(near);
         const int count = list_near_units();
         if constexpr (sizeof...(B) == 0) {
@@ -60,9 +63,11 @@ class Gate {
 
             const Rows& rows = wiring.rows_with_far(side, Living);
 #ifdef __AVX2__
-            if constexpr (Far <= 1024) return sift_in_registers(wiring, rows, count, *patterns, live, body);
+            if constexpr (Far <= 1024)
+                return sift_in_registers(wiring, rows, count, *patterns, live, body);
 #endif
-            sift<side, Independent, Wiring>({rows, near_.data(), patterns->data(), live}, count, body, touch);
+            sift<side, Independent, Wiring>({rows, near_.data(), patterns->data(), live}, count,
+                                            body, touch);
         }
     }
 
@@ -70,56 +75,55 @@ class Gate {
     SORN_INLINE int list_near_units() {
         int32_t* __restrict units = units_.data();
         int count = 0;
-        for (int word = 0; word < near_.kWords; word++) count += compress_word(near_.among(0xFE, word), 32 * word, units + count);
+        for (int word = 0; word < near_.kWords; word++)
+            count += compress_word(near_.among(0xFE, word), 32 * word, units + count);
         return count;
     }
 
-    // Threads share the rows to find the synapses that may act, and then the targets to run the body on those.
+    // Threads share the rows to find the synapses that may act, and then the targets to run the
+    // body on those.
     template <Side side, bool Independent, class Wiring, class Body, class Touch>
     SORN_INLINE void sift(const Sieve::Test test, int count, Body body, Touch touch) {
-        constexpr int kUnits = std::max(Near, Far);
+        constexpr int kUnits = std::max(Near, Far), kTargets = Wiring::kTargets;
         const int lists = thread_count<kUnits>();
         if (int(sieves_.size()) < lists) sieves_.resize(lists);
         Sieve* sieves = sieves_.data();
         const int32_t* units = units_.data();
         in_parallel<kUnits>([=](int part, int parts) SORN_INLINE {
-            sieves[part].sift(test, units + count * int64_t(part) / parts, units + count * int64_t(part + 1) / parts);
+            const int first = count * int64_t(part) / parts,
+                      end = count * int64_t(part + 1) / parts;
+            sieves[part].sift(test, units + first, units + end);
         });
 
-        in_parallel<Independent ? Wiring::kTargets : 0>([=](int part, int parts) SORN_INLINE {
-            const auto source = [](const Pair& pair) { return side == outgoing ? pair.near : pair.far; };
-            const auto target = [](const Pair& pair) { return side == outgoing ? pair.far : pair.near; };
+        in_parallel<Independent ? kTargets : 0>([=](int part, int parts) SORN_INLINE {
             const auto run = [=](const Pair* pair, const Pair* end) SORN_INLINE {
                 for (; pair != end; pair++) {
-                    if (Wiring::kLarge) {
-                        const Pair& ahead = pair[Sieve::kAhead];
-                        touch.synapse(ahead.synapse), touch.target(target(ahead));
-                    }
-                    body(pair->synapse, source(*pair), target(*pair));
+                    const Pair& ahead = pair[Sieve::kAhead];
+                    if (Wiring::kLarge)
+                        touch.synapse(ahead.synapse), touch.target(ahead.target(side));
+                    body(pair->synapse, pair->source(side), pair->target(side));
                 }
             };
-            for (int list = 0; list < lists; list++) {
-                if (parts == 1) { run(sieves[list].begin(), sieves[list].end()); continue; }
-                const uint32_t low = share(Wiring::kTargets, part, parts), width = share(Wiring::kTargets, part + 1, parts) - low;
-                Pair own[Rows::kBatch + Sieve::kAhead] = {};
-                for (const Pair *pair = sieves[list].begin(), *end = sieves[list].end(); pair != end;) {
-                    int kept = 0;
-                    for (const Pair* stop = std::min(pair + Rows::kBatch, end); pair != stop; pair++)
-                        own[kept] = *pair, kept += target(*pair) - low < width;
-                    run(own, own + kept);
-                }
-            }
+            const int first = share(kTargets, part, parts), end = share(kTargets, part + 1, parts);
+            for (int list = 0; list < lists; list++)
+                if (parts == 1)
+                    run(sieves[list].begin(), sieves[list].end());
+                else
+                    sieves[list].for_targets<side>(first, end, run);
         });
     }
 
 #ifdef __AVX2__
-    // A set of up to 1,024 far units fits in a few registers, so that one look-up tests a vector of synapses.
+    // A set of up to 1,024 far units fits in a few registers, so that one look-up tests a vector of
+    // synapses.
     template <size_t Kinds, class Wiring, class Body>
-    SORN_INLINE void sift_in_registers(Wiring& wiring, const Rows& rows, int count, const Patterns<Far>& far,
-                                       const uint8_t (&live)[Kinds], Body body) {
+    SORN_INLINE void sift_in_registers(Wiring& wiring, const Rows& rows, int count,
+                                       const Patterns<Far>& far, const uint8_t (&live)[Kinds],
+                                       Body body) {
         alignas(64) uint32_t partners[Kinds][32];  // for each near pattern
         for (size_t a = 1; a < Kinds; a++)
-            for (int word = 0; word < far.kWords; word++) partners[a][word] = far.among(live[a], word);
+            for (int word = 0; word < far.kWords; word++)
+                partners[a][word] = far.among(live[a], word);
 
         const int32_t *ends = rows.far.data(), *units = units_.data();
         const uint8_t* patterns = near_.data();
@@ -133,7 +137,8 @@ class Gate {
                 do {
                     uint32_t acts = 0;
                     for (int part = 0; part < kLanes; part += kWidth) {
-                        const Vector unit = load(ends + place + part), word = look_up<(Far + 31) / 32>(set, unit >> 5);
+                        const Vector unit = load(ends + place + part),
+                                     word = look_up<(Far + 31) / 32>(set, unit >> 5);
                         acts |= top_bits(word << (~unit & 31)) << part;
                     }
                     const uint32_t in_row = (1 << std::min(end - place, kLanes)) - 1;
@@ -141,7 +146,8 @@ class Gate {
                 } while (__builtin_expect((place += kLanes) < end, 0));
             } while (++k < count && kept < Rows::kBatch);
             for (size_t n = 0; n < kept && !rows.ids.empty(); n++) batch[n] = rows.ids[batch[n]];
-            for (size_t n = 0; n < kept; n++) body(batch[n], wiring.source(batch[n]), wiring.target(batch[n]));
+            for (size_t n = 0; n < kept; n++)
+                body(batch[n], wiring.source(batch[n]), wiring.target(batch[n]));
         }
     }
 #endif

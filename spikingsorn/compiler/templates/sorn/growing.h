@@ -1,7 +1,8 @@
 // A projection that grows, stored as its living synapses alone.
 //
-// The arrays hold a row for each source: its synapses in order of target, then spare places, at which `alive` is 0.
-// Loops only note births and deaths. `settle` carries them out afterwards, and may ask the host for longer arrays.
+// The arrays hold a row for each source: its synapses in order of target, then spare places, at
+// which `alive` is 0. Loops only note births and deaths. `settle` carries them out afterwards, and
+// may ask the host for longer arrays.
 #pragma once
 #include <initializer_list>
 
@@ -30,8 +31,10 @@ class Growing {
     static constexpr bool kTable = false, kGrows = true, kLarge = Sources + Targets > 8192;
 
     // The first three columns are the source, the target and `alive`.
-    SORN_OUTLINE Growing(Store& store, std::initializer_list<Column> columns) : store_(store), columns_(columns) {
-        for (auto& batch : scratch_) batch.resize(std::max(Sources, Targets) + Rows::kBatch + Rows::kSlack);
+    SORN_OUTLINE Growing(Store& store, std::initializer_list<Column> columns)
+        : store_(store), columns_(columns) {
+        for (auto& batch : scratch_)
+            batch.resize(std::max(Sources, Targets) + Rows::kBatch + Rows::kSlack);
         index_outgoing();
     }
 
@@ -93,22 +96,27 @@ class Growing {
         else
             *entry(column, place) = value != 0;
     }
-    const int32_t* integers(int column) const { return reinterpret_cast<int32_t*>(entry(columns_[column], 0)); }
+    const int32_t* integers(int column) const {
+        return reinterpret_cast<int32_t*>(entry(columns_[column], 0));
+    }
     int places() const { return store_.lengths[columns_[kSource].slot]; }
 
     bool has_room(Side side, int unit) const {
         const Rows& rows = rows_[side];
         const bool last = size_t(unit) + 1 == rows.spans.size();
-        return rows.spans[unit].end < (last ? int(rows.far.size()) - Rows::kSlack : rows.spans[unit + 1].begin);
+        return rows.spans[unit].end <
+               (last ? int(rows.far.size()) - Rows::kSlack : rows.spans[unit + 1].begin);
     }
 
     // A few changes shift their rows. Many, or a row without room, have all rows laid out afresh.
     SORN_OUTLINE bool follow_changes() {
         if (births_.size() + deaths_.size() < Sources / 4 + 8) {
-            std::sort(deaths_.rbegin(), deaths_.rend());  // removing one then moves none of the others
+            std::sort(deaths_.rbegin(),
+                      deaths_.rend());  // removing one then moves none of the others
             for (int32_t synapse : deaths_) remove(synapse);
             deaths_.clear();
-            for (; !births_.empty() && has_room(outgoing, births_.back().source); births_.pop_back())
+            for (; !births_.empty() && has_room(outgoing, births_.back().source);
+                 births_.pop_back())
                 insert(births_.back());
         }
         const bool afresh = !(births_.empty() && deaths_.empty());
@@ -120,26 +128,31 @@ class Growing {
     void insert(const Birth& birth) {
         const int place = find(outgoing, birth.source, birth.target);
         shift(birth.source, place, +1);
-        for (size_t c = 0; c < columns_.size(); c++) put(columns_[c], place, newborn_[birth.values + c]);
+        for (size_t c = 0; c < columns_.size(); c++)
+            put(columns_[c], place, newborn_[birth.values + c]);
         rows_[outgoing].far[place] = birth.target;
 
         Rows& rows = rows_[incoming];
         if (rows.spans.empty()) return;
         if (!has_room(incoming, birth.target)) return rows.spans.clear();
-        const int at = find(incoming, birth.target, birth.source), end = rows.spans[birth.target].end++;
-        for (auto* list : {&rows.ids, &rows.far}) std::copy_backward(&(*list)[at], &(*list)[end], &(*list)[end + 1]);
+        const int at = find(incoming, birth.target, birth.source),
+                  end = rows.spans[birth.target].end++;
+        for (auto* list : {&rows.ids, &rows.far})
+            std::copy_backward(&(*list)[at], &(*list)[end], &(*list)[end + 1]);
         rows.ids[at] = place, rows.far[at] = birth.source;
     }
 
     void remove(int synapse) {
         const int source = sources_[synapse], target = targets_[synapse];
         shift(source, synapse + 1, -1);
-        for (size_t c = kTarget; c < columns_.size(); c++) put(columns_[c], rows_[outgoing].spans[source].end, 0);
+        for (size_t c = kTarget; c < columns_.size(); c++)
+            put(columns_[c], rows_[outgoing].spans[source].end, 0);
 
         Rows& rows = rows_[incoming];
         if (rows.spans.empty()) return;
         const int at = find(incoming, target, source), end = rows.spans[target].end--;
-        for (auto* list : {&rows.ids, &rows.far}) std::copy(&(*list)[at + 1], &(*list)[end], &(*list)[at]);
+        for (auto* list : {&rows.ids, &rows.far})
+            std::copy(&(*list)[at + 1], &(*list)[end], &(*list)[at]);
     }
 
     // The place in a unit's row at which the synapse with another unit is, or belongs.
@@ -168,20 +181,24 @@ class Growing {
             return std::tie(a.source, a.target) < std::tie(b.source, b.target);
         });
         constexpr int32_t kSpare = -1;
-        std::vector<int32_t> origins, birthplaces;  // each new place's old one; each birth's new place
+        std::vector<int32_t> origins,
+            birthplaces;  // each new place's old one; each birth's new place
         std::vector<int64_t> ends(Sources);
         const int32_t* alive = integers(kAlive);
         auto birth = births_.begin();
         for (int source = 0; source < Sources; source++) {
             const size_t begin = origins.size();
             const auto births_before = [&](int target) {
-                for (; birth != births_.end() && birth->source == source && birth->target < target; birth++)
+                for (; birth != births_.end() && birth->source == source && birth->target < target;
+                     birth++)
                     birthplaces.push_back(origins.size()), origins.push_back(kSpare);
             };
-            for (int s = rows_[outgoing].spans[source].begin; s < rows_[outgoing].spans[source].end; s++)
+            for (int s = rows_[outgoing].spans[source].begin; s < rows_[outgoing].spans[source].end;
+                 s++)
                 if (alive[s]) births_before(targets_[s]), origins.push_back(s);
             births_before(Targets);
-            origins.resize(ends[source] = begin + std::min<int64_t>(with_room(origins.size() - begin), Targets),
+            origins.resize(ends[source] = begin + std::min<int64_t>(
+                                                      with_room(origins.size() - begin), Targets),
                            kSpare);
         }
         if (origins.size() > INT32_MAX - Rows::kBatch) throw std::bad_alloc();
@@ -194,7 +211,8 @@ class Growing {
                 rearrange<int32_t>(column, origins);
             else
                 rearrange<uint8_t>(column, origins);
-            for (size_t k = 0; k < births_.size(); k++) put(column, birthplaces[k], newborn_[births_[k].values + c]);
+            for (size_t k = 0; k < births_.size(); k++)
+                put(column, birthplaces[k], newborn_[births_[k].values + c]);
         }
         int32_t* sources = reinterpret_cast<int32_t*>(entry(columns_[kSource], 0));
         for (int source = 0; source < Sources; source++)
@@ -242,7 +260,8 @@ class Growing {
         }
         if (size > INT32_MAX - Rows::kBatch) throw std::bad_alloc();
         rows.ids.resize(size + Rows::kSlack), rows.far.resize(size + Rows::kSlack);
-        for_synapses([&](int s, int32_t& end) { rows.ids[end] = s, rows.far[end++] = sources_[s]; });
+        for_synapses(
+            [&](int s, int32_t& end) { rows.ids[end] = s, rows.far[end++] = sources_[s]; });
         rows.spans = std::move(spans);
     }
 

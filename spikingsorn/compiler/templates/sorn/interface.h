@@ -12,8 +12,9 @@ struct Tap {
     int64_t width;                   // how many units are recorded
     int64_t size;                    // how many there are
     int64_t divisor, divisor_index;  // if not -1, value k is divided by divisor[divisor_index[k]]
-    int64_t targets, i, j, alive;    // if not 0 and -1, the units are the pairs of a growing projection
-    const int32_t* units;            // which units, or null for all; for spikes, each unit's column or -1
+    int64_t targets, i, j,
+        alive;             // if not 0 and -1, the units are the pairs of a growing projection
+    const int32_t* units;  // which units, or null for all; for spikes, each unit's column or -1
     char* out;
     int64_t capacity, rows;
 };
@@ -48,18 +49,20 @@ struct Job {
     int64_t tap_count;
 };
 
-// The caller's function that puts an array of some length, with any content, in the place of another; null if it
-// cannot.
+// The caller's function that puts an array of some length, with any content, in the place of
+// another; null if it cannot.
 using Resize = void* (*)(int64_t array, int64_t length);
 
 }  // namespace sorn
 
 extern "C" {
-// The caller owns the arrays. After changing wiring or weights, it must close the model and open it again.
+// The caller owns the arrays. After changing wiring or weights, it must close the model and open it
+// again.
 void* sorn_open(void* const* arrays, const int64_t* lengths, sorn::Resize resize);
 void sorn_close(void* model);
 // Runs one of the phases besides a step, such as the setting of initial values.
 int64_t sorn_perform(void* model, int64_t phase);
-// Returns the steps done, which are fewer than asked for if a tap filled up, or -1 if memory ran out.
+// Returns the steps done, which are fewer than asked for if a tap filled up, or -1 if memory ran
+// out.
 int64_t sorn_advance(void* model, const sorn::Job* job);
 }

@@ -1,5 +1,6 @@
-// A few neighbouring synapses of one row at once. Statements that are written for `Real<Index>` take one synapse if
-// its index is an integer, and several if it is `Neighbours`. Each lane gets the bits that it would get alone.
+// A few neighbouring synapses of one row at once. Statements that are written for `Real<Index>`
+// take one synapse if its index is an integer, and several if it is `Neighbours`. Each lane gets
+// the bits that it would get alone.
 #pragma once
 #include <utility>
 
@@ -25,7 +26,8 @@ struct Scattered {
 template <class Number>
 SORN_INLINE inline Scattered scattered(const Number* numbers) {
     Scattered result;
-    for_packed<kDoubles>(numbers, [&](int k, size_t place) SORN_INLINE { result.places[k] = place; });
+    for_packed<kDoubles>(numbers,
+                         [&](int k, size_t place) SORN_INLINE { result.places[k] = place; });
     return result;
 }
 

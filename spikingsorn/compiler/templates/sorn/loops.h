@@ -1,4 +1,5 @@
-// The loops that the blocks' templates call. They know nothing of any model: the statements come from Brian2.
+// The loops that the blocks' templates call. They know nothing of any model: the statements come
+// from Brian2.
 #pragma once
 #include "delays.h"
 #include "exact_sum.h"

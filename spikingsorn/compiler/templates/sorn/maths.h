@@ -1,5 +1,6 @@
-// Brian2's functions and operators, with the meaning that they have in NumPy. Unlike Brian2's own they vectorise,
-// integers keep 64 bits, and dividing one by zero gives 0, where it would otherwise stop the whole Python process.
+// Brian2's functions and operators, with the meaning that they have in NumPy. Unlike Brian2's own
+// they vectorise, integers keep 64 bits, and dividing one by zero gives 0, where it would otherwise
+// stop the whole Python process.
 #pragma once
 #include <cmath>
 #include <cstdint>
@@ -74,11 +75,15 @@ inline auto clip_of(V value, L low, H high) {
     return choose(raised > high, high, raised);
 }
 
-inline double exprel_of(double x) { return std::fabs(x) < 1e-16 ? 1.0 : x > 717 ? INFINITY : std::expm1(x) / x; }
+inline double exprel_of(double x) {
+    return std::fabs(x) < 1e-16 ? 1.0 : x > 717 ? INFINITY : std::expm1(x) / x;
+}
 
 inline int64_t timestep_of(double t, double dt) { return (t + 1e-3 * dt) / dt; }
 
 // timestep(t, dt) >= steps, as refractoriness asks at every step, without a division or a rounding.
-inline bool has_lasted(double t, double dt, double steps) { return t >= (steps > 0 ? steps - 1e-3 : steps - 1) * dt; }
+inline bool has_lasted(double t, double dt, double steps) {
+    return t >= (steps > 0 ? steps - 1e-3 : steps - 1) * dt;
+}
 
 }  // namespace sorn

@@ -13,16 +13,18 @@ inline T blank(const T*) {
     return 0;
 }
 
-// Every pair of the listed units, or of all if there is no list: living(synapse, source, target) or vacant(source,
-// target).
+// Every pair of the listed units, or of all if there is no list: living(synapse, source, target) or
+// vacant(source, target).
 template <Side side, class Wiring, class Living, class Vacant>
-SORN_INLINE inline void for_pairs(Wiring& wiring, const int32_t* units, int count, Living living, Vacant vacant) {
+SORN_INLINE inline void for_pairs(Wiring& wiring, const int32_t* units, int count, Living living,
+                                  Vacant vacant) {
     const Rows& rows = wiring.rows(side);
     for (int k = 0; k < count; k++) {
         const int unit = units ? units[k] : k, end = rows.spans[unit].end;
         for (int other = 0, place = rows.spans[unit].begin;
              other < (side == outgoing ? Wiring::kTargets : Wiring::kSources); other++) {
-            const int source = side == outgoing ? unit : other, target = side == outgoing ? other : unit;
+            const int source = side == outgoing ? unit : other,
+                      target = side == outgoing ? other : unit;
             if (place < end && rows.far[place] == other)
                 living(rows.id(place++), source, target);
             else
@@ -31,12 +33,15 @@ SORN_INLINE inline void for_pairs(Wiring& wiring, const int32_t* units, int coun
     }
 }
 
-// Statements that act only on the vacant pairs at which probe(source, target) is not zero. That is taken in vectors
-// for `count` other units of one unit's row, and then body(source, target, its value) runs where it must.
+// Statements that act only on the vacant pairs at which probe(source, target) is not zero. That is
+// taken in vectors for `count` other units of one unit's row, and then body(source, target, its
+// value) runs where it must.
 template <Side side, class Wiring, class Other, class Probe, class Body>
-SORN_INLINE inline void probe_row(Wiring& wiring, int unit, int count, Other other, Probe probe, Body body) {
+SORN_INLINE inline void probe_row(Wiring& wiring, int unit, int count, Other other, Probe probe,
+                                  Body body) {
     const Rows& rows = wiring.rows(side);
-    const int32_t *first = &rows.far[rows.spans[unit].begin], *last = &rows.far[rows.spans[unit].end];
+    const int32_t *first = &rows.far[rows.spans[unit].begin],
+                  *last = &rows.far[rows.spans[unit].end];
     int32_t* taken = wiring.marks();
     for (const int32_t* far = first; far != last; far++) taken[*far] = 1;
     for (int start = 0; start < count; start += Rows::kBatch) {
@@ -44,23 +49,27 @@ SORN_INLINE inline void probe_row(Wiring& wiring, int unit, int count, Other oth
         const int size = std::min(count - start, Rows::kBatch);
         SORN_INDEPENDENT
         for (int k = 0; k < size; k++)
-            values[k] = side == outgoing ? probe(unit, other(start + k)) : probe(other(start + k), unit);
+            values[k] =
+                side == outgoing ? probe(unit, other(start + k)) : probe(other(start + k), unit);
         std::fill_n(values + size, 8, 0.0);
         for (int eight = 0; eight < size; eight += 8)
             for (unsigned bits = non_zero_bits(values + eight); bits; bits &= bits - 1) {
                 const int k = eight + __builtin_ctz(bits), far = other(start + k);
-                if (!taken[far]) body(side == outgoing ? unit : far, side == outgoing ? far : unit, values[k]);
+                if (!taken[far])
+                    body(side == outgoing ? unit : far, side == outgoing ? far : unit, values[k]);
             }
     }
     for (const int32_t* far = first; far != last; far++) taken[*far] = 0;
 }
 
 template <Side side, class Wiring, class Probe, class Body>
-SORN_INLINE inline void for_vacancies(Wiring& wiring, const int32_t* units, int count, Probe probe, Body body) {
+SORN_INLINE inline void for_vacancies(Wiring& wiring, const int32_t* units, int count, Probe probe,
+                                      Body body) {
     constexpr int kOthers = side == outgoing ? Wiring::kTargets : Wiring::kSources;
     for (int k = 0; k < count; k++)
         probe_row<side>(
-            wiring, units ? units[k] : k, kOthers, [](int other) SORN_INLINE { return other; }, probe, body);
+            wiring, units ? units[k] : k, kOthers, [](int other) SORN_INLINE { return other; },
+            probe, body);
 }
 
 // Where units lie on their sheet.
@@ -93,8 +102,10 @@ class Cells {
     // Calls action(cell) for a cell and those that touch it.
     template <class Action>
     void around(int cell, Action action) const {
-        for (int y = std::max(cell / columns_ - 1, 0); y <= std::min(cell / columns_ + 1, rows_ - 1); y++)
-            for (int x = std::max(cell % columns_ - 1, 0); x <= std::min(cell % columns_ + 1, columns_ - 1); x++)
+        for (int y = std::max(cell / columns_ - 1, 0);
+             y <= std::min(cell / columns_ + 1, rows_ - 1); y++)
+            for (int x = std::max(cell % columns_ - 1, 0);
+                 x <= std::min(cell % columns_ + 1, columns_ - 1); x++)
                 action(y * columns_ + x);
     }
 
@@ -110,10 +121,11 @@ class Cells {
     int columns_, rows_;
 };
 
-// The same for all sources, where the probe is zero beyond a distance. Sources are taken cell by cell.
+// The same for all sources, where the probe is zero beyond a distance. Sources are taken cell by
+// cell.
 template <class Wiring, class Probe, class Body>
-SORN_INLINE inline void for_near_vacancies(Wiring& wiring, Places sources, Places targets, double reach, Probe probe,
-                                           Body body) {
+SORN_INLINE inline void for_near_vacancies(Wiring& wiring, Places sources, Places targets,
+                                           double reach, Probe probe, Body body) {
     reach = std::abs(reach) * (1 + 1e-9);  // the probe has the last word at the rim
     const Cells cells(targets, reach);
     const auto source_lists = cells.lists(sources), target_lists = cells.lists(targets);
@@ -125,18 +137,22 @@ SORN_INLINE inline void for_near_vacancies(Wiring& wiring, Places sources, Place
         candidates.clear(), x.clear(), y.clear();
         cells.around(cell, [&](int other) {
             for (int32_t unit : target_lists[other])
-                candidates.push_back(unit), x.push_back(targets.x[unit]), y.push_back(targets.y[unit]);
+                candidates.push_back(unit), x.push_back(targets.x[unit]),
+                    y.push_back(targets.y[unit]);
         });
         const int size = candidates.size();
         within.assign(size + kLanes, 0);
         for (int32_t source : source_lists[cell]) {
             const double x0 = sources.x[source], y0 = sources.y[source];
             for (int k = 0; k < size; k++)
-                within[k] = mask_of((x[k] - x0) * (x[k] - x0) + (y[k] - y0) * (y[k] - y0) <= reach * reach);
+                within[k] =
+                    mask_of((x[k] - x0) * (x[k] - x0) + (y[k] - y0) * (y[k] - y0) <= reach * reach);
             int count = 0;
-            for (int k = 0; k < size; k += kLanes) count += compress(bits_of(&within[k]), k, near + count);
+            for (int k = 0; k < size; k += kLanes)
+                count += compress(bits_of(&within[k]), k, near + count);
             for (int k = 0; k < count; k++) near[k] = candidates[near[k]];
-            probe_row<outgoing>(wiring, source, count, [=](int k) SORN_INLINE { return near[k]; }, probe, body);
+            probe_row<outgoing>(
+                wiring, source, count, [=](int k) SORN_INLINE { return near[k]; }, probe, body);
         }
     }
 }

@@ -1,4 +1,5 @@
-// Loops over synapses. All of them call body(synapse, source, target), in the order that Brian2's queue would.
+// Loops over synapses. All of them call body(synapse, source, target), in the order that Brian2's
+// queue would.
 #pragma once
 #include "lanes.h"
 #include "team.h"
@@ -7,7 +8,8 @@
 
 namespace sorn {
 
-// Functions that prefetch what a loop's body will use of a synapse, of its source and of its target.
+// Functions that prefetch what a loop's body will use of a synapse, of its source and of its
+// target.
 template <class Synapse, class Source, class Target>
 struct Touch {
     Synapse synapse;
@@ -17,13 +19,14 @@ struct Touch {
 template <class Synapse, class Source, class Target>
 Touch(Synapse, Source, Target) -> Touch<Synapse, Source, Target>;
 
-// Rows of a few synapses end unpredictably, and a loop over each would mispredict a branch every time. So rows are
-// first laid end to end, by lay(unit, place, position) for one vector of places, and flush(count) takes them
-// together. At least kLanes places of each row are laid; those past its end are junk that the next row overwrites.
-// If `ahead` is given, its entries at the places of coming rows are prefetched.
+// Rows of a few synapses end unpredictably, and a loop over each would mispredict a branch every
+// time. So rows are first laid end to end, by lay(unit, place, position) for one vector of places,
+// and flush(count) takes them together. At least kLanes places of each row are laid; those past its
+// end are junk that the next row overwrites. If `ahead` is given, its entries at the places of
+// coming rows are prefetched.
 template <class Lay, class Flush>
-SORN_INLINE inline void in_batches(const Rows& rows, const int32_t* units, int count, const int32_t* ahead, Lay lay,
-                                   Flush flush) {
+SORN_INLINE inline void in_batches(const Rows& rows, const int32_t* units, int count,
+                                   const int32_t* ahead, Lay lay, Flush flush) {
     const Rows::Span* spans = rows.spans.data();
     for (int k = 0; k < count;) {
         size_t filled = 0;
@@ -32,10 +35,12 @@ SORN_INLINE inline void in_batches(const Rows& rows, const int32_t* units, int c
                 const int32_t* row = ahead + spans[units[std::min(k + 24, count - 1)]].begin;
                 __builtin_prefetch(row), __builtin_prefetch(row + kLanes - 1);
             }
-            const size_t unit = units[k], begin = spans[unit].begin, length = spans[unit].end - begin;
+            const size_t unit = units[k], begin = spans[unit].begin,
+                         length = spans[unit].end - begin;
             size_t laid = 0;
             do {
-                for (int part = 0; part < kLanes; part += kWidth) lay(unit, begin + laid + part, filled + laid + part);
+                for (int part = 0; part < kLanes; part += kWidth)
+                    lay(unit, begin + laid + part, filled + laid + part);
             } while (__builtin_expect((laid += kLanes) < length, 0));
             filled += length;
         } while (++k < count && filled < Rows::kBatch);
@@ -47,7 +52,8 @@ SORN_INLINE inline Vector synapses_at(const int32_t* ids, size_t place) {
     return ids ? load(ids + place) : load(kCounting) + uint32_t(place);
 }
 
-// In an all-to-all projection a synapse's place gives its target, so the loop vectorises. Rows share one pass.
+// In an all-to-all projection a synapse's place gives its target, so the loop vectorises. Rows
+// share one pass.
 template <int Targets, class Body, class... Units>
 SORN_INLINE inline void across_targets(Body body, Units... units) {
     SORN_INDEPENDENT
@@ -56,7 +62,8 @@ SORN_INLINE inline void across_targets(Body body, Units... units) {
 
 template <int Targets, class Body>
 SORN_INLINE inline void for_complete_rows(const int32_t* units, int count, Body body) {
-    for (; count >= 4; units += 4, count -= 4) across_targets<Targets>(body, units[0], units[1], units[2], units[3]);
+    for (; count >= 4; units += 4, count -= 4)
+        across_targets<Targets>(body, units[0], units[1], units[2], units[3]);
     if (count >= 2) across_targets<Targets>(body, units[0], units[1]);
     if (count % 2) across_targets<Targets>(body, units[count - 1]);
 }
@@ -69,39 +76,50 @@ template <int Count, class Number, class Body>
 SORN_INLINE inline void along_row(int first, int source, const Number* targets, Body body) {
     if constexpr (kInLanes<Body>) {
 #pragma GCC unroll 4
-        for (int k = 0; k < Count; k += kDoubles) body(Neighbours{first + k}, source, scattered(targets + k));
+        for (int k = 0; k < Count; k += kDoubles)
+            body(Neighbours{first + k}, source, scattered(targets + k));
     } else {
-        for_packed<Count>(targets, [=](int k, int target) SORN_INLINE { body(first + k, source, target); });
+        for_packed<Count>(targets,
+                          [=](int k, int target) SORN_INLINE { body(first + k, source, target); });
     }
 }
 
-// Long rows are taken one by one. They come from memory, so what follows is fetched while they are worked on.
+// Long rows are taken one by one. They come from memory, so what follows is fetched while they are
+// worked on.
 template <Side side, bool Independent, class Wiring, class Body, class Touch>
-SORN_INLINE inline void for_long_rows(Wiring& wiring, const int32_t* units, int count, Body body, Touch touch) {
+SORN_INLINE inline void for_long_rows(Wiring& wiring, const int32_t* units, int count, Body body,
+                                      Touch touch) {
     const Rows& rows = wiring.rows(side, false);
     const Rows::Span* spans = rows.spans.data();
     const auto* ends = wiring.template far_ends<side>();
 
     if (const int32_t* ids = rows.ids.empty() ? nullptr : rows.ids.data()) {
-        // The synapses of different targets do not affect each other, so threads can share the targets.
+        // The synapses of different targets do not affect each other, so threads can share the
+        // targets.
         constexpr int kShared = side == incoming && Independent ? Wiring::kTargets : 0;
         return in_parallel<kShared>([=](int part, int parts) SORN_INLINE {
-            for (int k = count * int64_t(part) / parts; k < count * int64_t(part + 1) / parts; k++) {
+            for (int k = count * int64_t(part) / parts; k < count * int64_t(part + 1) / parts;
+                 k++) {
                 const int unit = units[k], begin = spans[unit].begin, end = spans[unit].end;
-                for (int place = begin; place < begin + Rows::kSlack; place++) touch.synapse(ids[place]);
+                for (int place = begin; place < begin + Rows::kSlack; place++)
+                    touch.synapse(ids[place]);
                 for (int place = begin; place < end; place++) {
                     touch.synapse(ids[place + Rows::kSlack]);
-                    body(ids[place], side == outgoing ? unit : ends[place], side == outgoing ? ends[place] : unit);
+                    body(ids[place], side == outgoing ? unit : ends[place],
+                         side == outgoing ? ends[place] : unit);
                 }
             }
         });
     }
 
-    // Each thread takes the targets whose units it also advances. A target's inputs then still come in their order.
+    // Each thread takes the targets whose units it also advances. A target's inputs then still come
+    // in their order.
     in_parallel<Independent ? Wiring::kTargets : 0>([=](int part, int parts) SORN_INLINE {
         const auto place_of = [=](const Rows::Span& row, int share_of) SORN_INLINE -> int {
             if (share_of == 0 || share_of == parts) return share_of ? row.end : row.begin;
-            return std::lower_bound(ends + row.begin, ends + row.end, share(Wiring::kTargets, share_of, parts)) - ends;
+            return std::lower_bound(ends + row.begin, ends + row.end,
+                                    share(Wiring::kTargets, share_of, parts)) -
+                   ends;
         };
         for (int k = 0; k < count; k++) {
             const int unit = units[k], end = place_of(spans[unit], part + 1);
@@ -117,12 +135,15 @@ SORN_INLINE inline void for_long_rows(Wiring& wiring, const int32_t* units, int 
     });
 }
 
-// The synapses of the listed units. If `Independent`, those of different targets do not affect each other.
+// The synapses of the listed units. If `Independent`, those of different targets do not affect each
+// other.
 template <Side side, bool Living, bool Independent, class Wiring, class Body, class Touch>
-SORN_INLINE inline void for_rows(Wiring& wiring, const int32_t* units, int count, Body body, Touch touch) {
+SORN_INLINE inline void for_rows(Wiring& wiring, const int32_t* units, int count, Body body,
+                                 Touch touch) {
     if constexpr (side == outgoing && Independent && !Living &&
                   int64_t(Wiring::kSources) * Wiring::kTargets < INT32_MAX)
-        if (Wiring::kTable || wiring.complete()) return for_complete_rows<Wiring::kTargets>(units, count, body);
+        if (Wiring::kTable || wiring.complete())
+            return for_complete_rows<Wiring::kTargets>(units, count, body);
     if constexpr (!Living || Wiring::kGrows)
         if (wiring.size() / (side == outgoing ? Wiring::kSources : Wiring::kTargets) > 2 * kLanes)
             return for_long_rows<side, Independent>(wiring, units, count, body, touch);
@@ -136,23 +157,26 @@ SORN_INLINE inline void for_rows(Wiring& wiring, const int32_t* units, int count
             touch.synapse(place), touch.synapse(last), wiring.touch(place), wiring.touch(last);
         }
     };
-    in_batches(rows, units, count, Wiring::kLarge ? ids : nullptr, lay, [&](size_t filled) SORN_INLINE {
+    in_batches(rows, units, count, Wiring::kLarge ? ids : nullptr, lay,
+               [&](size_t filled) SORN_INLINE {
 #pragma GCC unroll 2
-        for (size_t k = 0; k < filled; k++) body(batch[k], wiring.source(batch[k]), wiring.target(batch[k]));
-    });
+                   for (size_t k = 0; k < filled; k++)
+                       body(batch[k], wiring.source(batch[k]), wiring.target(batch[k]));
+               });
 }
 
 // What a sweep's statements write.
 enum Writes { kOwn, kToSources, kAny };
 
-// Every synapse. One that writes only its own variables is taken in vectors. Where the statements change a variable
-// of the source, a loop over each row keeps that in a register.
+// Every synapse. One that writes only its own variables is taken in vectors. Where the statements
+// change a variable of the source, a loop over each row keeps that in a register.
 template <bool Living, Writes writes, class Wiring, class Body>
 SORN_INLINE inline void for_all(Wiring& wiring, Body body) {
     if constexpr (Wiring::kGrows) {
         const Rows::Span* spans = wiring.rows(outgoing).spans.data();
         for (int unit = 0; unit < Wiring::kSources; unit++)
-            for (int s = spans[unit].begin, end = spans[unit].end; s < end; s++) body(s, unit, wiring.target(s));
+            for (int s = spans[unit].begin, end = spans[unit].end; s < end; s++)
+                body(s, unit, wiring.target(s));
     } else if constexpr (Living) {
         const Rows& rows = wiring.rows(outgoing, true);
         for (int unit = 0; unit < Wiring::kSources; unit++)
@@ -162,11 +186,12 @@ SORN_INLINE inline void for_all(Wiring& wiring, Body body) {
         for (int i = 0; i < Wiring::kSources; i++)
             for (int j = 0; j < Wiring::kTargets; j++) body(i * Wiring::kTargets + j, i, j);
     } else if constexpr (writes == kOwn) {
-        in_parallel<Wiring::kTargets>([=, size = wiring.size(), ends = wiring.ends()](int part, int parts) SORN_INLINE {
-            const int first = share(size, part, parts), end = share(size, part + 1, parts);
-            SORN_INDEPENDENT
-            for (int s = first; s < end; s++) body(s, ends.sources[s], ends.targets[s]);
-        });
+        in_parallel<Wiring::kTargets>(
+            [=, size = wiring.size(), ends = wiring.ends()](int part, int parts) SORN_INLINE {
+                const int first = share(size, part, parts), end = share(size, part + 1, parts);
+                SORN_INDEPENDENT
+                for (int s = first; s < end; s++) body(s, ends.sources[s], ends.targets[s]);
+            });
     } else if (writes == kToSources && wiring.sorted()) {
         const Rows::Span* spans = wiring.rows(outgoing, false).spans.data();
         const auto* targets = wiring.template far_ends<outgoing>();
@@ -178,7 +203,8 @@ SORN_INLINE inline void for_all(Wiring& wiring, Body body) {
             }
         }
     } else {
-        for (int s = 0, size = wiring.size(); s < size; s++) body(s, wiring.source(s), wiring.target(s));
+        for (int s = 0, size = wiring.size(); s < size; s++)
+            body(s, wiring.source(s), wiring.target(s));
     }
 }
 

@@ -9,6 +9,9 @@ namespace sorn {
 // A synapse, with the unit whose row it is in and the unit at its other end.
 struct Pair {
     int32_t synapse, near, far;
+
+    int32_t source(Side side) const { return side == outgoing ? near : far; }
+    int32_t target(Side side) const { return side == outgoing ? far : near; }
 };
 
 class alignas(64) Sieve {
@@ -24,8 +27,22 @@ class alignas(64) Sieve {
     const Pair* begin() const { return pairs_.data(); }
     const Pair* end() const { return pairs_.data() + size_; }
 
-    // Rows are cut into pieces of up to kLanes places, which are laid end to end and tested together. So no loop ends
-    // with a row, which would mispredict a branch.
+    // Calls run(begin, end) for batches of the pairs that passed and whose targets lie in a range.
+    template <Side side, class Run>
+    SORN_INLINE void for_targets(uint32_t first, uint32_t last, Run run) const {
+        Pair batch[Rows::kBatch + kAhead];
+        for (const Pair* pair = begin(); pair != end();) {
+            const Pair* stop = pair + std::min<ptrdiff_t>(end() - pair, Rows::kBatch);
+            int kept = 0;
+            for (; pair != stop; pair++)
+                batch[kept] = *pair, kept += pair->target(side) - first < last - first;
+            std::fill_n(batch + kept, kAhead, Pair{});
+            run(batch, batch + kept);
+        }
+    }
+
+    // Rows are cut into pieces of up to kLanes places, which are laid end to end and tested
+    // together. So no loop ends with a row, which would mispredict a branch.
     SORN_OUTLINE void sift(const Test& test, const int32_t* unit, const int32_t* last) {
         const int32_t* ends = test.rows.far.data();
         const Rows::Span* spans = test.rows.spans.data();
@@ -33,13 +50,14 @@ class alignas(64) Sieve {
         Batch batch;
         size_t pieces = 0, filled = 0;
         for (size_ = 0; unit != last; unit++) {
-            const int32_t* coming = ends + spans[*std::min(unit + 16, last - 1)].begin;
+            const int32_t* coming = ends + spans[last - unit > 16 ? unit[16] : *unit].begin;
             __builtin_prefetch(coming), __builtin_prefetch(coming + kLanes - 1);
             const int32_t row = *unit;
             const uint8_t set = live[near[row]];
             auto [place, end] = spans[row];
             do {
-                for (int part = 0; part < kLanes; part += kWidth) store(batch.fars + filled + part, load(ends + place + part));
+                for (int part = 0; part < kLanes; part += kWidth)
+                    store(batch.fars + filled + part, load(ends + place + part));
                 std::memset(batch.sets + filled, set, kLanes);
                 std::memset(batch.piece_of + filled, pieces, kLanes);
                 batch.pieces[pieces] = {row, int32_t(place - filled)};
@@ -71,7 +89,8 @@ class alignas(64) Sieve {
         for (int k = 0; k < filled; k++) patterns[k] = far[batch.fars[k]];
         std::memset(patterns + filled, 0, 32), std::memset(batch.sets + filled, 0, 32);
         int count = 0;
-        for (int k = 0; k < filled; k += 32) count += compress_word(members(batch.sets + k, patterns + k), k, passed + count);
+        for (int k = 0; k < filled; k += 32)
+            count += compress_word(members(batch.sets + k, patterns + k), k, passed + count);
 
         if (pairs_.size() < size_ + count + kAhead) pairs_.resize(2 * (size_ + count + kAhead));
         Pair* pairs = pairs_.data() + size_;
@@ -79,7 +98,8 @@ class alignas(64) Sieve {
             const auto [unit, offset] = batch.pieces[batch.piece_of[passed[n]]];
             pairs[n] = {passed[n] + offset, unit, batch.fars[passed[n]]};
         }
-        for (int n = 0; n < count && !test.rows.ids.empty(); n++) pairs[n].synapse = test.rows.ids[pairs[n].synapse];
+        for (int n = 0; n < count && !test.rows.ids.empty(); n++)
+            pairs[n].synapse = test.rows.ids[pairs[n].synapse];
         size_ += count;
     }
 

@@ -23,7 +23,8 @@
 
 namespace sorn {
 
-// The loops work in blocks of this many 32-bit entries: one cache line, and a whole number of vectors.
+// The loops work in blocks of this many 32-bit entries: one cache line, and a whole number of
+// vectors.
 constexpr int kLanes = 16;
 
 #if defined(__AVX512F__)
@@ -42,10 +43,11 @@ SORN_INLINE inline Vector load(const void* from) {
     return vector;
 }
 SORN_INLINE inline void store(void* to, Vector vector) { std::memcpy(to, &vector, sizeof vector); }
-alignas(64) constexpr int32_t kCounting[kLanes] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+alignas(64) constexpr int32_t kCounting[kLanes] = {0, 1, 2,  3,  4,  5,  6,  7,
+                                                   8, 9, 10, 11, 12, 13, 14, 15};
 
-// Calls each(k, numbers[k]) for k < Count. Loops that add at scattered places are bound by their loads, so the numbers
-// are read a word at a time.
+// Calls each(k, numbers[k]) for k < Count. Loops that add at scattered places are bound by their
+// loads, so the numbers are read a word at a time.
 template <int Count, class Number, class Each>
 SORN_INLINE inline void for_packed(const Number* numbers, Each each) {
     static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__);
@@ -62,7 +64,8 @@ SORN_INLINE inline void for_packed(const Number* numbers, Each each) {
     }
 }
 
-// A std::vector that starts on a cache line, so that no vector load straddles two, and on huge pages if large.
+// A std::vector that starts on a cache line, so that no vector load straddles two, and on huge
+// pages if large.
 template <class T>
 struct LineAllocator {
     using value_type = T;
@@ -97,7 +100,8 @@ constexpr struct SetBits {
     }
 } kSetBits;
 
-// A truth value as wide as a double, with all bits set or none. It is what a comparison of vectors gives anyway.
+// A truth value as wide as a double, with all bits set or none. It is what a comparison of vectors
+// gives anyway.
 using Mask = int64_t;
 SORN_INLINE inline Mask mask_of(bool value) { return -Mask(value); }
 
@@ -129,20 +133,24 @@ SORN_INLINE inline unsigned top_bits(Vector lanes) {
 template <int Words>
 SORN_INLINE inline Vector look_up(const uint32_t* words, Vector index) {
 #ifdef __AVX512F__
-    return Vector(_mm512_permutex2var_epi32(__m512i(load(words)), __m512i(index), __m512i(load(words + 16))));
+    return Vector(
+        _mm512_permutex2var_epi32(__m512i(load(words)), __m512i(index), __m512i(load(words + 16))));
 #else
     if constexpr (Words <= 8) {
         return Vector(_mm256_permutevar8x32_epi32(__m256i(load(words)), __m256i(index)));
     } else {
         constexpr int kHalf = Words <= 16 ? 8 : 16;
-        const Vector low = look_up<kHalf>(words, index), high = look_up<Words - kHalf>(words + kHalf, index);
-        return Vector(_mm256_blendv_ps(__m256(low), __m256(high), __m256(index << (kHalf == 8 ? 28 : 27))));
+        const Vector low = look_up<kHalf>(words, index),
+                     high = look_up<Words - kHalf>(words + kHalf, index);
+        return Vector(
+            _mm256_blendv_ps(__m256(low), __m256(high), __m256(index << (kHalf == 8 ? 28 : 27))));
     }
 #endif
 }
 #endif
 
-// Writes first + k to `out` for each k < kLanes whose bit is set, and returns how many. It may write kLanes entries.
+// Writes first + k to `out` for each k < kLanes whose bit is set, and returns how many. It may
+// write kLanes entries.
 inline int compress(unsigned bits, int first, int32_t* out) {
     int count = 0;
 #if defined(__AVX512F__)
@@ -182,7 +190,8 @@ inline uint8_t non_zero_bits(const double* values) {
 #elif defined(__AVX2__)
 inline uint8_t non_zero_bits(const double* values) {
     const auto four = [](const double* first) {
-        return _mm256_movemask_pd(_mm256_cmp_pd(_mm256_loadu_pd(first), _mm256_setzero_pd(), _CMP_NEQ_UQ));
+        return _mm256_movemask_pd(
+            _mm256_cmp_pd(_mm256_loadu_pd(first), _mm256_setzero_pd(), _CMP_NEQ_UQ));
     };
     return four(values) | four(values + 4) << 4;
 }
@@ -193,7 +202,8 @@ inline uint8_t non_zero_bits(const double* values) {
 template <class Four>
 SORN_INLINE inline Vector narrowed(Four four) {
     const auto sixteen = [=](int n) {
-        return _mm256_packs_epi16(_mm256_packs_epi16(four(n), four(n + 1)), _mm256_packs_epi16(four(n + 2), four(n + 3)));
+        return _mm256_packs_epi16(_mm256_packs_epi16(four(n), four(n + 1)),
+                                  _mm256_packs_epi16(four(n + 2), four(n + 3)));
     };
     return Vector(_mm256_packs_epi16(sixteen(0), sixteen(4)));
 }
@@ -211,7 +221,8 @@ inline void to_booleans(const Mask* masks, bool* out) {
     int k = 0;
 #if defined(__AVX2__) && !defined(__AVX512F__)
     for (; k + 32 <= Count; k += 32)
-        store(out + k, in_order(narrowed([=](int n) { return __m256i(load(masks + k + 4 * n)); })) & 0x01010101);
+        store(out + k, in_order(narrowed([=](int n) { return __m256i(load(masks + k + 4 * n)); })) &
+                           0x01010101);
 #endif
     for (; k < Count; k++) out[k] = masks[k] & 1;
 }
@@ -227,7 +238,8 @@ SORN_INLINE inline void to_patterns(uint8_t* __restrict out, const T*... arrays)
             uint32_t bit = 0x01010101;
             for (const double* values : {arrays...}) {
                 const auto four = [=](int n) {
-                    return __m256i(_mm256_cmp_pd(_mm256_loadu_pd(values + k + 4 * n), _mm256_setzero_pd(), _CMP_NEQ_UQ));
+                    return __m256i(_mm256_cmp_pd(_mm256_loadu_pd(values + k + 4 * n),
+                                                 _mm256_setzero_pd(), _CMP_NEQ_UQ));
                 };
                 bytes |= narrowed(four) & bit, bit <<= 1;
             }
@@ -243,7 +255,8 @@ SORN_INLINE inline void to_patterns(uint8_t* __restrict out, const T*... arrays)
     }
 }
 
-// Bit k of the result is bit numbers[k] of sets[k], for k < 32. `sets` may also be one byte for all.
+// Bit k of the result is bit numbers[k] of sets[k], for k < 32. `sets` may also be one byte for
+// all.
 template <class Sets>
 SORN_INLINE inline uint32_t members(Sets sets, const uint8_t* numbers) {
 #ifdef __AVX2__
@@ -253,7 +266,8 @@ SORN_INLINE inline uint32_t members(Sets sets, const uint8_t* numbers) {
         else
             return _mm256_set1_epi8(given);
     };
-    const __m256i bits = _mm256_shuffle_epi8(_mm256_set1_epi64x(0x8040201008040201), bytes(numbers));
+    const __m256i bits =
+        _mm256_shuffle_epi8(_mm256_set1_epi64x(0x8040201008040201), bytes(numbers));
     return _mm256_movemask_epi8(_mm256_cmpeq_epi8(bits & bytes(sets), bits));
 #else
     uint32_t found = 0;

@@ -1,4 +1,5 @@
-// Threads that live for one call of the library. None outlives it, so a process can fork safely between calls.
+// Threads that live for one call of the library. None outlives it, so a process can fork safely
+// between calls.
 #pragma once
 #include <atomic>
 #include <chrono>
@@ -31,8 +32,9 @@ class Team {
 
     static int size() { return current && current->together_ ? current->helpers_.size() + 1 : 1; }
 
-    // Call before each step. One of a few microseconds is slower on several threads, which must meet in it. The results
-    // are the same, so stretches of steps are timed and the faster way is taken. The other gets a trial now and then.
+    // Call before each step. One of a few microseconds is slower on several threads, which must
+    // meet in it. The results are the same, so stretches of steps are timed and the faster way is
+    // taken. The other gets a trial now and then.
     void pace() {
         if (helpers_.empty() || ++steps_ % 4) return;
         const auto now = std::chrono::steady_clock::now();
@@ -40,7 +42,8 @@ class Team {
         const double taken = std::chrono::duration<double>(now - began_).count() / steps_;
         double& known = seconds_[together_];
         known = known == 0 ? taken : std::min(taken, 1.05 * known);  // one interruption says little
-        together_ = (seconds_[true] <= seconds_[false]) != (++stretches_ == 3 || stretches_ % 40 == 0);
+        together_ =
+            (seconds_[true] <= seconds_[false]) != (++stretches_ == 3 || stretches_ % 40 == 0);
         began_ = now, steps_ = 0;
     }
 
@@ -64,7 +67,8 @@ class Team {
         work(part, parts);
     }
 
-    // A step is too short to sleep through, but a thread that waits long must let others have the core.
+    // A step is too short to sleep through, but a thread that waits long must let others have the
+    // core.
     template <class Condition>
     static void wait(Condition done) {
         for (int spins = 0; !done(); spins++)

@@ -10,13 +10,16 @@
 
 namespace sorn {
 
-// Units are taken a block at a time, so that what is kept for a block stays in the first-level cache.
+// Units are taken a block at a time, so that what is kept for a block stays in the first-level
+// cache.
 constexpr int kBlock = 512;
 
 // Where part `part` of `parts` begins, at a whole number of blocks.
 inline int share(int size, int part, int parts) {
     return part == parts ? size
-                         : std::min<int>((int64_t(size) * part / parts + kBlock / 2) / kBlock, size / kBlock) * kBlock;
+                         : std::min<int>((int64_t(size) * part / parts + kBlock / 2) / kBlock,
+                                         size / kBlock) *
+                               kBlock;
 }
 
 // An array of booleans that a loop uses, such as `not_refractory`.
@@ -31,9 +34,10 @@ struct Stream {
     bool normal;
 };
 
-// What a loop's body would be slow to get for itself, and is given a block at a time. Bytes among doubles make vector
-// code clumsy, so it sees boolean array n as `flags[n * kBlock]`. The long chain of steps to a random number would
-// stall it, so the 32 bits of that of stream n are ready at `draws[n * kBlock]`.
+// What a loop's body would be slow to get for itself, and is given a block at a time. Bytes among
+// doubles make vector code clumsy, so it sees boolean array n as `flags[n * kBlock]`. The long
+// chain of steps to a random number would stall it, so the 32 bits of that of stream n are ready at
+// `draws[n * kBlock]`.
 template <size_t Arrays, size_t Streams>
 struct Staged {
     std::array<Flags, Arrays> arrays;
@@ -67,13 +71,15 @@ SORN_INLINE inline void over_block(int first, const Staged<Arrays, Streams>& sta
     alignas(64) int32_t draws[Streams * kBlock + 1];
     for (size_t n = 0; n < Arrays; n++) {
         const uint8_t* bytes = reinterpret_cast<uint8_t*>(staged.arrays[n].array) + first;
-        for (int k = 0; staged.arrays[n].read && k < Count; k++) flags[n * kBlock + k] = -Mask(bytes[k]);
+        for (int k = 0; staged.arrays[n].read && k < Count; k++)
+            flags[n * kBlock + k] = -Mask(bytes[k]);
     }
     for (size_t n = 0; n < Streams; n++) draw<Count>(staged.streams[n], first, draws + n * kBlock);
     SORN_INDEPENDENT
     for (int k = 0; k < Count; k++) body(first + k, flags + k, draws + k);
     for (size_t n = 0; n < Arrays; n++)
-        if (staged.arrays[n].written) to_booleans<Count>(flags + n * kBlock, staged.arrays[n].array + first);
+        if (staged.arrays[n].written)
+            to_booleans<Count>(flags + n * kBlock, staged.arrays[n].array + first);
 }
 
 // Calls each(first, count) for the blocks of one part. The count is a constant.
@@ -90,8 +96,9 @@ SORN_INLINE inline void for_blocks(int part, int parts, Each each) {
 template <int Size, class Staged, class Body>
 SORN_INLINE inline void for_units(const Staged& staged, Body body) {
     in_parallel<Size>([=](int part, int parts) SORN_INLINE {
-        for_blocks<Size>(part, parts,
-                         [=](int first, auto count) SORN_INLINE { over_block<count()>(first, staged, body); });
+        for_blocks<Size>(part, parts, [=](int first, auto count) SORN_INLINE {
+            over_block<count()>(first, staged, body);
+        });
     });
 }
 
@@ -107,7 +114,8 @@ SORN_INLINE inline void for_non_zero(const T* values, Body body) {
     for (int first = 0; first < Size; first += 8) {
         unsigned bits = 0;
         if (first + 8 <= Size) bits = non_zero_bits(values + first);
-        for (int k = 0; first + 8 > Size && k < Size % 8; k++) bits |= unsigned(values[first + k] != 0) << k;
+        for (int k = 0; first + 8 > Size && k < Size % 8; k++)
+            bits |= unsigned(values[first + k] != 0) << k;
         for (; bits; bits &= bits - 1) body(first + __builtin_ctz(bits));
     }
 }
@@ -126,13 +134,16 @@ SORN_INLINE inline int collect_block(int first, int32_t* out, const Staged& stag
             for (unsigned bits = bits_of(passed + k); bits; bits &= bits - 1)
                 out[count++] = first + k + __builtin_ctz(bits);
     } else {
-        for (int k = 0; k < kWhole; k += kLanes) count += compress(bits_of(passed + k), first + k, out + count);
+        for (int k = 0; k < kWhole; k += kLanes)
+            count += compress(bits_of(passed + k), first + k, out + count);
     }
-    for (int k = kWhole; k < Count && count < total; k++) out[count] = first + k, count -= passed[k];
+    for (int k = kWhole; k < Count && count < total; k++)
+        out[count] = first + k, count -= passed[k];
     return count;
 }
 
-// Lists in `out`, which holds Size entries, the units that pass test(unit, flags, draws), and returns how many.
+// Lists in `out`, which holds Size entries, the units that pass test(unit, flags, draws), and
+// returns how many.
 template <int Size, class Staged, class Test>
 SORN_INLINE inline int collect(int32_t* out, const Staged& staged, Test test) {
     int counts[kMostThreads], *const found = counts;

@@ -14,7 +14,8 @@ enum Side { outgoing, incoming };
 template <int Units>
 using Unit = std::conditional_t<(Units <= 65536), uint16_t, int32_t>;
 
-// For each unit, a span of places. A place is a synapse's number or, if there are `ids`, an entry in them.
+// For each unit, a span of places. A place is a synapse's number or, if there are `ids`, an entry
+// in them.
 struct Rows {
     static constexpr int kBatch = 1024;        // about how many synapses a loop takes at once
     static constexpr int kSlack = 2 * kLanes;  // how far it may read past a row's end
@@ -35,12 +36,15 @@ class Wiring {
   public:
     static constexpr int kSources = Sources, kTargets = Targets;
     static constexpr bool kTable = Table, kGrows = false;
-    static constexpr bool kLarge = Sources + Targets > 8192;  // past the caches, so that loops should prefetch
+    static constexpr bool kLarge =
+        Sources + Targets > 8192;  // past the caches, so that loops should prefetch
 
-    SORN_OUTLINE Wiring(const int32_t* sources, const int32_t* targets, int64_t size, const int32_t* alive)
+    SORN_OUTLINE Wiring(const int32_t* sources, const int32_t* targets, int64_t size,
+                        const int32_t* alive)
         : sources_(sources), targets_(targets), alive_(alive), size_(size) {
         for (int s = 1; s < size; s++)
-            sorted_ &= (sources[s - 1] < sources[s]) | ((sources[s - 1] == sources[s]) & (targets[s - 1] < targets[s]));
+            sorted_ &= (sources[s - 1] < sources[s]) |
+                       ((sources[s - 1] == sources[s]) & (targets[s - 1] < targets[s]));
         complete_ = sorted_ && size == int64_t(Sources) * Targets;
     }
 
@@ -124,7 +128,8 @@ class Wiring {
         const Rows& indexed = rows(side, living);
         Array<int32_t> far(size_t(size_) + Rows::kSlack);
         for (const auto& span : indexed.spans)
-            for (int place = span.begin; place < span.end; place++) far[place] = far_end(side, indexed.id(place));
+            for (int place = span.begin; place < span.end; place++)
+                far[place] = far_end(side, indexed.id(place));
         rows_[side][living].far = std::move(far);
         // This copy then equals the targets; reading only one of the two keeps it in the cache.
         if (indexed.ids.empty()) targets_ = indexed.far.data();
@@ -146,7 +151,8 @@ class Wiring {
             for (size_t k = 0; k < changed_.size() && !rows.spans.empty(); k++) {
                 const int32_t s = changed_[k];
                 Rows::Span& span = rows.spans[side == outgoing ? source(s) : target(s)];
-                const int place = std::lower_bound(&rows.ids[span.begin], &rows.ids[span.end], s) - rows.ids.data();
+                const int place = std::lower_bound(&rows.ids[span.begin], &rows.ids[span.end], s) -
+                                  rows.ids.data();
                 const bool listed = place < span.end && rows.ids[place] == s;
                 if (listed == (alive_[s] != 0)) continue;
                 const auto shift = [&](int32_t* list, int32_t entry) {

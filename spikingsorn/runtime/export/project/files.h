@@ -1,4 +1,5 @@
-// Files whose every operation is checked, and the archives of named arrays that storage/journal.py also writes.
+// Files whose every operation is checked, and the archives of named arrays that storage/journal.py
+// also writes.
 #pragma once
 #include <fcntl.h>
 #include <unistd.h>
@@ -13,7 +14,9 @@
 
 using Path = std::filesystem::path;
 
-inline bool unsupported(int error) { return error == ENOSYS || error == ENOTSUP || error == EOPNOTSUPP; }
+inline bool unsupported(int error) {
+    return error == ENOSYS || error == ENOTSUP || error == EOPNOTSUPP;
+}
 
 class File {
   public:
@@ -29,7 +32,8 @@ class File {
 
     void sync() const {
 #ifdef F_FULLFSYNC
-        // On macOS, fsync leaves the data in the drive's cache. Network volumes there know only fsync.
+        // On macOS, fsync leaves the data in the drive's cache. Network volumes there know only
+        // fsync.
         if (fcntl(descriptor_, F_FULLFSYNC) == 0) return;
 #endif
         // Many network file systems offer nothing to wait for on a folder.
@@ -38,19 +42,24 @@ class File {
 
     void read(void* data, int64_t bytes, int64_t offset) const {
         for (int64_t done = 0, count; done < bytes; done += count) {
-            count = pread(descriptor_, static_cast<char*>(data) + done, bytes - done, offset + done);
+            count =
+                pread(descriptor_, static_cast<char*>(data) + done, bytes - done, offset + done);
             check(count >= 0, "read");
             if (count == 0) throw std::runtime_error(path_.string() + " is cut short");
         }
     }
     void write(const void* data, int64_t bytes) const {
         for (int64_t done = 0, count; done < bytes; done += count)
-            check((count = ::write(descriptor_, static_cast<const char*>(data) + done, bytes - done)) >= 0, "write");
+            check((count = ::write(descriptor_, static_cast<const char*>(data) + done,
+                                   bytes - done)) >= 0,
+                  "write");
     }
 
   private:
     void check(bool succeeded, const std::string& action) const {
-        if (!succeeded) throw std::runtime_error("cannot " + action + " " + path_.string() + ": " + strerror(errno));
+        if (!succeeded)
+            throw std::runtime_error("cannot " + action + " " + path_.string() + ": " +
+                                     strerror(errno));
     }
     Path path_;
     int descriptor_;
@@ -75,14 +84,18 @@ struct Archive {
     explicit Archive(const Path& path) {
         const File file(path, O_RDONLY);
         int64_t offset = 0, head[2];
-        const auto next = [&](void* data, int64_t bytes) { file.read(data, bytes, offset), offset += bytes; };
+        const auto next = [&](void* data, int64_t bytes) {
+            file.read(data, bytes, offset), offset += bytes;
+        };
         next(head, sizeof head);
-        if (std::memcmp(head, kMagic, 8) != 0) throw std::runtime_error(path.string() + " is of another format");
+        if (std::memcmp(head, kMagic, 8) != 0)
+            throw std::runtime_error(path.string() + " is of another format");
         for (int64_t count = head[1]; count > 0; count--) {
             next(head, sizeof head);
             if (uint64_t(head[0]) > 4096 || uint64_t(head[1]) > uint64_t(file.size()))
                 throw std::runtime_error(path.string() + " is damaged");
-            Entry& entry = entries.emplace_back(Entry{std::string(head[0], ' '), std::vector<char>(head[1])});
+            Entry& entry =
+                entries.emplace_back(Entry{std::string(head[0], ' '), std::vector<char>(head[1])});
             next(entry.name.data(), head[0]);
             next(entry.bytes.data(), head[1]);
         }

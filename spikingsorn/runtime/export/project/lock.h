@@ -1,5 +1,6 @@
-// One writer at a time, by the rules of spikingsorn/locks.py. Where flock is missing, the holder names itself in a
-// file and keeps touching it. That claim ends with the process if it is on this machine, else when it has gone quiet.
+// One writer at a time, by the rules of spikingsorn/locks.py. Where flock is missing, the holder
+// names itself in a file and keeps touching it. That claim ends with the process if it is on this
+// machine, else when it has gone quiet.
 #pragma once
 #include <signal.h>
 #include <sys/file.h>
@@ -24,8 +25,9 @@ class Lock {
         const Path claim = folder / "lock.owner";
         if (abandoned(claim)) unlink(claim.c_str());
         if (std::filesystem::exists(claim))
-            throw std::runtime_error(busy + ". If it has ended, wait " + std::to_string(kQuietSeconds) +
-                                     " s or remove " + claim.string());
+            throw std::runtime_error(busy + ". If it has ended, wait " +
+                                     std::to_string(kQuietSeconds) + " s or remove " +
+                                     claim.string());
         const std::string owner = host() + " " + std::to_string(getpid()) + "\n";
         File(claim, O_WRONLY | O_CREAT | O_EXCL).write(owner.data(), owner.size());
         claim_ = claim;
@@ -53,7 +55,8 @@ class Lock {
         std::ifstream file(claim.string());
         std::string machine;
         pid_t process = 0;
-        if (file >> machine >> process && machine == host()) return kill(process, 0) != 0 && errno == ESRCH;
+        if (file >> machine >> process && machine == host())
+            return kill(process, 0) != 0 && errno == ESRCH;
         return std::time(nullptr) - status.st_mtime > kQuietSeconds;
     }
 

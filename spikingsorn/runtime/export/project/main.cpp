@@ -1,5 +1,6 @@
 // Runs the exported model to its end, or on from its last checkpoint. See README.md.
-// It follows the rules of spikingsorn/runtime/loop.py; tests/storage/test_contract.py holds both to them.
+// It follows the rules of spikingsorn/runtime/loop.py; tests/storage/test_contract.py holds both to
+// them.
 #include <chrono>
 #include <cmath>
 #include <csignal>
@@ -15,7 +16,10 @@ namespace {
 constexpr double kChunkSeconds = 0.25;
 volatile std::sig_atomic_t caught = 0;
 
-double seconds() { return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count(); }
+double seconds() {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch())
+        .count();
+}
 
 struct Options {
     double checkpoint_every = 20, threads = 0;
@@ -29,7 +33,8 @@ struct Options {
             char* rest = nullptr;
             if (option && k + 1 < count) *option = std::strtod(words[k + 1], &rest);
             if (!rest || *rest || !(*option >= 0 && threads <= 1024))
-                throw std::runtime_error("usage: ./sorn [--checkpoint-every SECONDS] [--threads N]");
+                throw std::runtime_error(
+                    "usage: ./sorn [--checkpoint-every SECONDS] [--threads N]");
         }
     }
 };
@@ -38,11 +43,13 @@ struct Options {
 std::string fault(Archive& state, const Plan& plan) {
     for (int64_t slot : plan.checked) {
         Archive::Entry& entry = state.entries.at(slot);
-        const double *first = entry.as<double>(), *last = first + entry.bytes.size() / sizeof(double);
+        const double *first = entry.as<double>(),
+                     *last = first + entry.bytes.size() / sizeof(double);
         if (!std::all_of(first, last, [](double value) { return std::isfinite(value); }))
             return entry.name + " is not finite";
         const bool binary = std::count(plan.binary.begin(), plan.binary.end(), slot);
-        if (binary && !std::all_of(first, last, [](double value) { return value == 0 || value == 1; }))
+        if (binary &&
+            !std::all_of(first, last, [](double value) { return value == 0 || value == 1; }))
             return entry.name + " is neither 0 nor 1";
     }
     return "";
@@ -51,7 +58,8 @@ std::string fault(Archive& state, const Plan& plan) {
 // The arrays that steps write, as they were before the latest chunk.
 class Snapshot {
   public:
-    Snapshot(Archive& state, const std::vector<int64_t>& slots) : state_(state), slots_(slots), kept_(slots.size()) {}
+    Snapshot(Archive& state, const std::vector<int64_t>& slots)
+        : state_(state), slots_(slots), kept_(slots.size()) {}
 
     void take() {
         for (size_t k = 0; k < slots_.size(); k++) kept_[k] = state_.entries.at(slots_[k]).bytes;
@@ -67,8 +75,9 @@ class Snapshot {
 };
 
 void show_progress(int64_t done, int64_t steps, double pace) {
-    std::fprintf(stderr, "%5.1f%%  %lld of %lld steps, %.0f s left  %s", 100.0 * done / steps, (long long)done,
-                 (long long)steps, (steps - done) / pace, isatty(2) && done < steps ? "\r" : "\n");
+    std::fprintf(stderr, "%5.1f%%  %lld of %lld steps, %.0f s left  %s", 100.0 * done / steps,
+                 (long long)done, (long long)steps, (steps - done) / pace,
+                 isatty(2) && done < steps ? "\r" : "\n");
 }
 
 int run(const Path& home, const Options& options) {
@@ -83,26 +92,31 @@ int run(const Path& home, const Options& options) {
         arrays.push_back(bytes.data()), lengths.push_back(bytes.size() / plan.item_sizes[slot]);
     }
     const sorn::Resize resize = [](int64_t slot, int64_t length) -> void* {
-        return (state.entries[slot].bytes = std::vector<char>(length * plan.item_sizes[slot])).data();
+        return (state.entries[slot].bytes = std::vector<char>(length * plan.item_sizes[slot]))
+            .data();
     };
-    const std::unique_ptr<void, void (*)(void*)> model(sorn_open(arrays.data(), lengths.data(), resize), sorn_close);
+    const std::unique_ptr<void, void (*)(void*)> model(
+        sorn_open(arrays.data(), lengths.data(), resize), sorn_close);
     if (!model) throw std::bad_alloc();
 
-    const int64_t first_step = state["@run"].list<int64_t>().at(1), steps = state["@run"].list<int64_t>().at(2);
+    const int64_t first_step = state["@run"].list<int64_t>().at(1),
+                  steps = state["@run"].list<int64_t>().at(2);
     const int64_t* now = state["step"].as<int64_t>();
     Snapshot before(state, plan.written);
     double saved = seconds(), shown = 0;
     for (int64_t chunk = 1, done; (done = *now - first_step) < steps && !caught;) {
         before.take();
         const double began = seconds();
-        const int64_t taken = sorn_advance(model.get(), plan.job(done, std::min(chunk, steps - done)));
+        const int64_t taken =
+            sorn_advance(model.get(), plan.job(done, std::min(chunk, steps - done)));
         const double pace = taken / (seconds() - began + 1e-9);
-        if (const std::string problem = taken < 0 ? "memory ran out" : fault(state, plan); !problem.empty()) {
+        if (const std::string problem = taken < 0 ? "memory ran out" : fault(state, plan);
+            !problem.empty()) {
             const std::string reached = std::to_string(*now);
             before.restore();
             journal.commit(state);
-            throw std::runtime_error(problem + " after step " + reached + ". The run is saved at step " +
-                                     std::to_string(*now));
+            throw std::runtime_error(problem + " after step " + reached +
+                                     ". The run is saved at step " + std::to_string(*now));
         }
         chunk = std::clamp<int64_t>(pace * kChunkSeconds, 1, plan.largest_job);
         journal.append(plan.taps);
@@ -111,20 +125,24 @@ int run(const Path& home, const Options& options) {
             show_progress(done + taken, steps, pace), shown = seconds();
     }
     journal.commit(state);
-    if (*now - first_step == steps) return std::printf("complete: %lld steps\n", (long long)steps), 0;
-    std::fprintf(stderr, "\nsorn: stopped and saved after %lld of %lld steps. Start it again to continue.\n",
-                 (long long)(*now - first_step), (long long)steps);
+    if (*now - first_step == steps)
+        return std::printf("complete: %lld steps\n", (long long)steps), 0;
+    std::fprintf(
+        stderr, "\nsorn: stopped and saved after %lld of %lld steps. Start it again to continue.\n",
+        (long long)(*now - first_step), (long long)steps);
     return 128 + caught;
 }
 
 }  // namespace
 
 int main(int count, char** words) try {
-    for (int number : {SIGINT, SIGTERM}) std::signal(number, [](int received) { caught = received; });
+    for (int number : {SIGINT, SIGTERM})
+        std::signal(number, [](int received) { caught = received; });
     std::signal(SIGXFSZ, SIG_IGN);  // so that a write past a size limit fails with a message
     const Path beside = Path(words[0]).parent_path();
     // A batch system may run a copy of the program from elsewhere.
-    return run(!beside.empty() && std::filesystem::exists(beside / "data") ? beside : ".", Options(count, words));
+    return run(!beside.empty() && std::filesystem::exists(beside / "data") ? beside : ".",
+               Options(count, words));
 } catch (const std::exception& error) {
     std::fprintf(stderr, "sorn: error: %s\n", error.what());
     return 1;

@@ -12,7 +12,8 @@ class Feed {
   public:
     Feed(const Path& path, int64_t row_bytes, int64_t period)
         : file_(path, O_RDONLY), row_(row_bytes), period_(period) {
-        if (file_.size() != row_bytes * period) throw std::runtime_error(path.string() + " has the wrong size");
+        if (file_.size() != row_bytes * period)
+            throw std::runtime_error(path.string() + " has the wrong size");
     }
 
     template <class T>
@@ -41,29 +42,34 @@ class Feed {
 class Plan {
   public:
     std::vector<int64_t> item_sizes, row_bytes;
-    std::vector<int64_t> growing;                   // slots whose arrays change their length
-    std::vector<int64_t> written, checked, binary;  // slots that steps write; that must be finite; that must be 0 or 1
+    std::vector<int64_t> growing;  // slots whose arrays change their length
+    std::vector<int64_t> written, checked,
+        binary;  // slots that steps write; that must be finite; that must be 0 or 1
     std::vector<sorn::Tap> taps;
     int64_t threads, largest_job;
 
     explicit Plan(const Path& data) : archive_(data / "plan.bin") {
         const auto settings = archive_["settings"].list<int64_t>();
         threads = settings.at(0), largest_job = settings.at(1);
-        item_sizes = archive_["item sizes"].list<int64_t>(), growing = archive_["growing"].list<int64_t>();
+        item_sizes = archive_["item sizes"].list<int64_t>(),
+        growing = archive_["growing"].list<int64_t>();
         checked = archive_["checked"].list<int64_t>();
         written = archive_["written"].list<int64_t>(), binary = archive_["binary"].list<int64_t>();
         for (int64_t k = 0; k < settings.at(2); k++) add_input(data, std::to_string(k));
         for (int64_t k = 0; k < settings.at(3); k++) {
             const auto numbers = archive_["signal " + std::to_string(k)].list<int64_t>();
-            signal_feeds_.emplace_back(data / ("signal-" + std::to_string(k) + ".bin"), 8, numbers.at(1));
+            signal_feeds_.emplace_back(data / ("signal-" + std::to_string(k) + ".bin"), 8,
+                                       numbers.at(1));
             signals_.push_back({numbers.at(0), nullptr});
         }
         for (int64_t k = 0; k < settings.at(4); k++)
-            add_tap(archive_["tap " + std::to_string(k)].list<int64_t>(), archive_["units " + std::to_string(k)]);
+            add_tap(archive_["tap " + std::to_string(k)].list<int64_t>(),
+                    archive_["units " + std::to_string(k)]);
     }
 
     const sorn::Job* job(int64_t first, int64_t steps) {
-        for (size_t k = 0; k < signals_.size(); k++) signals_[k].values = signal_feeds_[k].rows<double>(first, steps);
+        for (size_t k = 0; k < signals_.size(); k++)
+            signals_[k].values = signal_feeds_[k].rows<double>(first, steps);
         for (size_t k = 0; k < inputs_.size(); k++) {
             sorn::Input& input = inputs_[k];
             input.first = first;
@@ -88,9 +94,11 @@ class Plan {
         const auto numbers = archive_["input " + k].list<int64_t>();
         const Kind kind = kinds_.emplace_back(Kind(numbers.at(1)));
         const Path rows = data / ("input-" + k + ".bin");
-        input_feeds_.push_back(kind == spikes ? nullptr : std::make_unique<Feed>(rows, numbers.at(3), numbers.at(2)));
+        input_feeds_.push_back(
+            kind == spikes ? nullptr : std::make_unique<Feed>(rows, numbers.at(3), numbers.at(2)));
         sorn::Input& input = inputs_.emplace_back();
-        input.array = numbers.at(0), input.amplitude = archive_["amplitude " + k].list<double>().at(0);
+        input.array = numbers.at(0),
+        input.amplitude = archive_["amplitude " + k].list<double>().at(0);
         input.pools = archive_["pools " + k].as<int32_t>(), input.pool_count = numbers.at(4),
         input.pool_size = numbers.at(5);
         input.spikes = archive_["spikes " + k].as<int64_t>(),
@@ -99,12 +107,13 @@ class Plan {
 
     void add_tap(const std::vector<int64_t>& n, Archive::Entry& units) {
         const auto kind = sorn::Tap::Kind(n.at(0));
-        const int64_t capacity = kind == sorn::Tap::spikes ? (1 << 18) + n.at(4) : largest_job / n.at(3) + 1;
+        const int64_t capacity =
+            kind == sorn::Tap::spikes ? (1 << 18) + n.at(4) : largest_job / n.at(3) + 1;
         row_bytes.push_back(n.at(12));
         char* out = buffers_.emplace_back(capacity * n[12]).data();
         const int32_t* chosen = units.bytes.empty() ? nullptr : units.as<int32_t>();
-        taps.push_back(
-            {kind, n[1], n[2], n[3], n[4], n[5], n[6], n[7], n[8], n[9], n[10], n[11], chosen, out, capacity, 0});
+        taps.push_back({kind, n[1], n[2], n[3], n[4], n[5], n[6], n[7], n[8], n[9], n[10], n[11],
+                        chosen, out, capacity, 0});
     }
 
     Archive archive_;

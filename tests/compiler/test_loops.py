@@ -1,0 +1,89 @@
+"""The loops that only large networks or long rows take, against the literal equations."""
+
+import brian2 as b2
+import numpy as np
+import pytest
+from brian2 import ms
+
+import spikingsorn as ss
+from spikingsorn.compiler import cpp
+from spikingsorn.compiler.build import build
+
+# Each is valid both as a rule's statement and in NumPy.
+GATED = {
+    "both ways": "0.01 * (x_post * x_old_pre - x_old_post * x_pre)",
+    "by target": "0.01 * x_post * (x_old_pre - 0.3 * x_pre)",
+    "source only": "0.01 * x_pre * (x_old_post - 0.2 * x_post) * (1 + x_old_pre) / (2 - x_post)",
+}
+
+
+def paths(net):
+    return set(cpp.paths(build(net.model).program).values())
+
+
+@pytest.mark.parametrize(
+    ("change", "size", "in_degree", "threads"),
+    [
+        ("both ways", 1100, 18, 1),
+        pytest.param("by target", 1057, 3, 1, marks=pytest.mark.slow),
+        pytest.param("source only", 300, 45, 1, marks=pytest.mark.slow),
+        pytest.param("both ways", 4200, 40, 3, marks=pytest.mark.slow),
+        pytest.param("by target", 4200, 7, 2, marks=pytest.mark.slow),
+    ],
+)
+def test_a_gated_rule_changes_the_weights_as_written(change, size, in_degree, threads):
+    model = ss.load_model("lazar2009", size=size, in_degree=in_degree, ei_in_degree=25)
+    rule = ss.Rule(name="stdp", on="E_to_E", each_step=f"dw = {GATED[change]}")
+    net = ss.Network(model.with_rules(rule).without_rules("scaling"), seed=1, threads=threads)
+    i, j, w = (np.array(net[f"E_to_E.{name}"]) for name in "ijw")
+    inhibition, excitation = net.weights("I_to_E"), net.weights("E_to_I")
+    first = w.copy()
+
+    stimulus = ss.stimuli.random_symbols("abcdef", 60, seed=2)
+    run = net.run(stimulus, record=["E.x", "I.x", "E.I_to_E_input", "I.E_to_I_input"])
+    x, y = (np.asarray(run[f"{name}.x"], float) for name in "EI")
+    for old, new in zip([np.zeros(size), *x[:-1]], x, strict=True):
+        states = {"x_pre": new[i], "x_post": new[j], "x_old_pre": old[i], "x_old_post": old[j]}
+        w = np.clip(w + eval(GATED[change], states), 0, 1)
+
+    assert np.count_nonzero(w != first) > 100
+    np.testing.assert_allclose(net["E_to_E.w"], w, rtol=1e-12, atol=1e-15)
+    np.testing.assert_array_equal(run["I.E_to_I_input"], x @ excitation.T)
+    np.testing.assert_array_equal(run["E.I_to_E_input"][1:], y[:-1] @ inhibition.T)
+
+
+def test_statements_in_lanes_give_brian2s_values():
+    b2.prefs.codegen.target = "numpy"
+    b2.seed(1)
+    cells = b2.NeuronGroup(
+        90,
+        "dv/dt = (push - v) / (10*ms) : 1 (unless refractory)\npush : 1\nload : 1",
+        threshold="v > 1",
+        reset="v = 0",
+        refractory=3 * ms,
+        method="euler",
+        name="cells",
+    )
+    cells.v, cells.push = "rand()", "1.1 + rand()"
+    on_pre = """
+        gain = int(w < 0.01) + 0.5 * push_pre / push_post
+        v_post += gain * w
+        load_post = 0.9 * load_post + tag
+        tag += 1
+        w = clip(w + 1e-3 * (tag - 1.5 - v_post), 0, 0.02)
+    """
+    equations = "w : 1\ndtag/dt = -tag / (20*ms) : 1 (event-driven)"
+    links = b2.Synapses(cells, cells, equations, on_pre=on_pre, name="links")
+    links.connect(p="i / 89")  # rows of every length
+    links.w = "0.02 * rand()"
+    network = b2.Network(cells, links)
+
+    net = ss.Network.from_brian2(network, seed=1)
+    net.run(steps=600, record=[])
+    network.run(60 * ms, namespace={})
+
+    assert "rows in lanes" in paths(net)
+    for owner, name in ((cells, "v"), (cells, "load"), (links, "w"), (links, "tag")):
+        theirs = getattr(owner, name)[:]
+        assert np.ptp(theirs) > 0.01
+        np.testing.assert_allclose(net[f"{owner.name}.{name}"], theirs, rtol=1e-9, atol=1e-15)
