@@ -1,5 +1,7 @@
 """The `Network`: one model with its wiring and state, and everything that can be done with it."""
 
+from __future__ import annotations  # for `inspect.signature`, as some types are not imported
+
 import copy
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -234,7 +236,7 @@ class Network:
         self._edited()
 
     def reset(self, keep: Names = ()) -> None:
-        """Put the activity back as it was when the network was built, and leave what has been learnt.
+        """Put the activity back as it was when the network was built, and leave what was learnt.
 
         Activity is what a population's own equations, `update` and `reset` change, refractoriness,
         the spikes in flight, and what rules declare `transient`, such as traces and adaptation.
@@ -245,10 +247,11 @@ class Network:
         self._edited()
 
     def lesion(self, name: str, units: Any = None) -> None:
-        """Cut a projection, or remove some `units` of a population (all by default) with their synapses.
+        """Cut a projection, or remove some `units` of a population (all by default).
 
-        Removed units keep their numbers and never fire again, and nothing grows back. The first
-        lesion of a population adds a rule to the model, which is then compiled once more.
+        Removed units lose their synapses, keep their numbers and never fire again, and nothing
+        grows back. The first lesion of a population adds a rule to the model, which is then
+        compiled once more.
         """
         self._refuse_while_live()
         self._simulator = lesioned(self._simulator, name, units)

@@ -1,5 +1,7 @@
 """Words whose first letter is a mixture of several cues."""
 
+from __future__ import annotations  # for `inspect.signature`, as some types are not imported
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
@@ -11,10 +13,10 @@ from numpy.typing import ArrayLike
 
 from spikingsorn.errors import InputError, require_memory, unknown, whole_number
 from spikingsorn.stimuli.builders import as_symbols, drive
+from spikingsorn.stimuli.stimulus import Stimulus
 
 if TYPE_CHECKING:
     from spikingsorn.runtime.network import Network
-    from spikingsorn.stimuli.stimulus import Stimulus
 
 
 @dataclass(frozen=True)

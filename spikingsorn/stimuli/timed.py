@@ -1,5 +1,7 @@
 """Stimuli whose lengths are times. They take their steps from the network that runs them."""
 
+from __future__ import annotations  # for `inspect.signature`, as some types are not imported
+
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any

@@ -1,5 +1,7 @@
 """What a run recorded."""
 
+from __future__ import annotations  # for `inspect.signature`, as some types are not imported
+
 import bisect
 import copy
 from collections.abc import Iterator, Mapping
@@ -16,7 +18,7 @@ from spikingsorn.display import as_html
 from spikingsorn.errors import InputError, unknown
 from spikingsorn.storage.lazy import LazyArray
 from spikingsorn.storage.plan import RunPlan
-from spikingsorn.storage.state import living, read_variable, recorded_matrix, weight_matrix
+from spikingsorn.storage.state import is_alive, read_variable, recorded_matrix, weight_matrix
 from spikingsorn.storage.tap import Tap
 
 if TYPE_CHECKING:
@@ -168,7 +170,8 @@ class Recording:
         """Return the unit, or synapse, of each column of a variable."""
         tap = self._tap(name)
         if tap.of_living:
-            return (np.cumsum(living(self._state, name), dtype=np.int32) - 1)[tap.units]
+            ranks = np.cumsum(is_alive(self._state, tap.owner), dtype=np.int32) - 1
+            return ranks[tap.units]
         return np.arange(tap.size, dtype=np.int32) if tap.units is None else tap.units.copy()
 
     def si_unit(self, name: str) -> str:

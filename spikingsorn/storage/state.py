@@ -27,6 +27,11 @@ def stored_values(state: Mapping[str, Any], name: str) -> NDArray[Any]:
     return raw / np.asarray(state[scale])[targets]
 
 
+def is_alive(state: Mapping[str, Any], projection: str) -> NDArray[np.bool_]:
+    """Return whether each stored pair is a synapse, for a projection that flags them."""
+    return np.asarray(state[f"{projection}.alive"]) != 0
+
+
 def living(state: Mapping[str, Any], name: str) -> NDArray[np.bool_] | slice:
     """Return the index that picks those of a variable's stored values whose synapses exist."""
     alive = state.get(f"{name.rpartition('.')[0]}.alive")
