@@ -139,9 +139,9 @@ def is_stored(source: str) -> bool:
 
 def network_and_run(args: argparse.Namespace, backend: str) -> tuple[Network, dict[str, Any]]:
     """Return the network that the options describe, and the arguments of its `run` or `export`."""
-    from spikingsorn.runtime.inputs import Input, default_stimulus
+    from spikingsorn.runtime.inputs import InputFiles, default_stimulus
 
-    given = Input((args.input,) if args.input else (), **reading(args))
+    given = InputFiles((args.input,) if args.input else (), **reading(args))
     stimulus = given.read()
     for source in filter(None, (args.input, Path(args.model))):
         if source.exists() and args.out.exists() and source.samefile(args.out):

@@ -27,7 +27,7 @@ def default_stimulus(model: Model, steps: int | None = None) -> Stimulus:
 
 
 @dataclass(frozen=True)
-class Input:
+class InputFiles:
     """Some files, to be shown one after the other, and how to read them.
 
     Attributes:

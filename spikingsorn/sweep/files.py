@@ -9,7 +9,7 @@ from typing import Any
 import spikingsorn as ss
 from spikingsorn.errors import InputError, unknown
 from spikingsorn.model.files import read_toml, shipped_models
-from spikingsorn.runtime.inputs import Input
+from spikingsorn.runtime.inputs import InputFiles
 from spikingsorn.sweep.grid import check_parameters, check_seeds
 from spikingsorn.sweep.targets import ExperimentTarget, FunctionTarget, as_target
 
@@ -66,7 +66,7 @@ def read_sweep(
     overrides = {name: value for name, value in options.items() if value is not None}
     reading = {name: table[name] for name in _READING if name in table} | overrides
     with key("input"):
-        shown = Input(tuple(inputs), **reading)
+        shown = InputFiles(tuple(inputs), **reading)
 
     [kind] = table.keys() & set(_TARGETS)
     source: Any = str(table[kind])

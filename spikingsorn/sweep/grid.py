@@ -18,8 +18,8 @@ from spikingsorn import plots
 from spikingsorn.csv_text import write_csv
 from spikingsorn.errors import InputError
 from spikingsorn.parallel import as_finished
-from spikingsorn.runtime.inputs import Input
-from spikingsorn.sweep.store import Record, Store, opened
+from spikingsorn.runtime.inputs import InputFiles
+from spikingsorn.sweep.store import Measurement, Store, opened
 from spikingsorn.sweep.targets import Target, as_target
 
 MAX_POINTS = 100_000
@@ -79,7 +79,8 @@ def run_sweep(
             "resume goes on from the points in `out`, so it needs `out` and excludes force"
         )
     inputs = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
-    measure = as_target(target, Input(tuple(map(Path, inputs)), encoding, symbols, direct, hold))
+    files = InputFiles(tuple(map(Path, inputs)), encoding, symbols, direct, hold)
+    measure = as_target(target, files)
     axes, constants = check_parameters(measure, grid or {}, fixed or {})
     for name in sorted(set(getattr(measure, "required", ())) - {*axes, *constants}):
         raise InputError(f"the function needs a value for {name!r}: put it in the grid, or set it")
@@ -92,21 +93,23 @@ def run_sweep(
 
     how = {"workers": workers, "scheduler": scheduler, "progress": progress, "label": "sweep"}
     with ExitStack() as stack:
-        store, records = None, {}
+        store, measurements = None, {}
         if out is not None:
             store = stack.enter_context(opened(Path(out) / "points", measure, constants, resume))
         if store and not force:
-            records = {k: found for k, point in enumerate(points) if (found := store.load(point))}
+            stored = enumerate(map(store.load, points))
+            measurements = {k: found for k, found in stored if found}
         # Seed by seed, so that a sweep that stops early covers the grid, and workers compile
         # different structures.
         order = sorted(range(size), key=lambda k: k % len(axes["seed"]))
-        missing = {k: points[k] for k in order if k not in records}
-        records |= _compute(partial(_measure_point, measure, constants), missing, store, how)
+        missing = {k: points[k] for k in order if k not in measurements}
+        measurements |= _compute(partial(_measure_point, measure, constants), missing, store, how)
 
-    rows = [point | row for k, point in enumerate(points) for row in records[k].rows]
-    failures = [records[k].failure for k in range(size) for _ in records[k].rows]
+    results = [(point, measurements[k]) for k, point in enumerate(points)]
+    rows = [point | row for point, measured in results for row in measured.rows]
+    failures = [measured.failure for _, measured in results for _ in measured.rows]
     table = pd.DataFrame(rows).assign(failure=failures)
-    failed = [(_describe(points[k]), records[k]) for k in range(size) if records[k].failure]
+    failed = [(_describe(point), measured) for point, measured in results if measured.failure]
     table.attrs = {
         "computed": len(missing) - len(failed),
         "reused": size - len(missing),
@@ -115,35 +118,36 @@ def run_sweep(
     if out is not None:
         _write(Path(out), table, list(axes)[:-1], failed)
     if failed:
-        where, record = failed[0]
+        where, measured = failed[0]
         warnings.warn(
-            f"{len(failed)} of {size} points failed, the first at {where}: {record.failure}",
+            f"{len(failed)} of {size} points failed, the first at {where}: {measured.failure}",
             stacklevel=2,
         )
     return table
 
 
 def _compute(
-    task: Callable[[Any], Record],
+    task: Callable[[Any], Measurement],
     points: dict[int, dict[str, Any]],
     store: Store | None,
     how: dict[str, Any],
-) -> dict[int, Record]:
+) -> dict[int, Measurement]:
     """Measure the points, saving each as it finishes."""
-    places, records = list(points), {}
+    places, measurements = list(points), {}
     try:
         with closing(as_finished(task, points.values(), isolate=True, **how)) as outcomes:
             for outcome in outcomes:
                 k = places[outcome.index]
-                records[k] = outcome.value if outcome.error is None else _failure(outcome.error)
-                if store and not records[k].failure:
-                    store.save(points[k], records[k])
+                measured = outcome.value if outcome.error is None else _failure(outcome.error)
+                measurements[k] = measured
+                if store and not measured.failure:
+                    store.save(points[k], measured)
     except KeyboardInterrupt as interrupt:
         if store:
             note = "Finished points are kept: repeat the sweep with resume=True to go on."
             interrupt.add_note(note)
         raise
-    return records
+    return measurements
 
 
 def check_parameters(
@@ -202,17 +206,17 @@ def _describe(point: Mapping[str, Any]) -> str:
     return ", ".join(f"{name}={value!r}" for name, value in point.items())
 
 
-def _failure(error: BaseException) -> Record:
+def _failure(error: BaseException) -> Measurement:
     summary = " ".join(f"{type(error).__name__}: {error}".split())
-    return Record([{}], failure=summary, traceback="".join(traceback.format_exception(error)))
+    return Measurement([{}], failure=summary, traceback="".join(traceback.format_exception(error)))
 
 
 def _measure_point(
     target: Callable[..., Any], constants: dict[str, Any], point: dict[str, Any]
-) -> Record:
+) -> Measurement:
     """Run in a worker. A failure comes back as text, as not every exception survives the trip."""
     try:
-        return Record(_as_rows(target(**constants, **point), point))
+        return Measurement(_as_rows(target(**constants, **point), point))
     except (Exception, SystemExit) as error:
         return _failure(error)
 
@@ -244,13 +248,13 @@ def _as_rows(result: Any, point: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def _write(
-    folder: Path, table: pd.DataFrame, parameters: list[str], failed: list[tuple[str, Record]]
+    folder: Path, table: pd.DataFrame, parameters: list[str], failed: list[tuple[str, Measurement]]
 ) -> None:
     write_csv(table, folder / "sweep.csv")
     for earlier in ("failures.txt", "sweep.png", "sweep.pdf"):
         (folder / earlier).unlink(missing_ok=True)
     if failed:
-        report = "\n".join(f"{where}\n{record.traceback}" for where, record in failed)
+        report = "\n".join(f"{where}\n{measured.traceback}" for where, measured in failed)
         (folder / "failures.txt").write_text(report, encoding="utf-8")
     if figure := plots.sweep_figure(table, parameters):
         plots.save(figure, folder / "sweep.png", folder / "sweep.pdf")

@@ -24,6 +24,8 @@ _LIBRARIES = (
     "scikit-image",
     "pillow",
 )
+# What Python adds to a class as it is used, and where in its file the class stands.
+_UNSTABLE = ("__slotnames__", "__annotations_cache__", "__firstlineno__")
 
 
 class _Describer(cloudpickle.Pickler):
@@ -45,8 +47,7 @@ class _Describer(cloudpickle.Pickler):
         if type(value) in (set, frozenset):
             return type(value).__name__, sorted(map(digest, value))
         if isinstance(value, type) and value.__module__ == "__main__":
-            unstable = ("__slotnames__", "__firstlineno__")
-            members = [(name, each) for name, each in vars(value).items() if name not in unstable]
+            members = [(name, each) for name, each in vars(value).items() if name not in _UNSTABLE]
             first = id(value) not in self.classes
             self.classes.add(id(value))
             return (value.__qualname__, value.__bases__, members) if first else value.__qualname__

@@ -1,18 +1,19 @@
 """A model as the target of a sweep."""
 
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 import spikingsorn as ss
 from spikingsorn import analysis
 from spikingsorn.errors import InputError, unknown
 from spikingsorn.model import Model, Population
 from spikingsorn.model.parameters import Parameter
-from spikingsorn.runtime.inputs import Input, default_stimulus
+from spikingsorn.runtime.inputs import InputFiles, default_stimulus
 from spikingsorn.stimuli import Stimulus
+from spikingsorn.storage.lazy import LazyArray, Stacked
 from spikingsorn.units import quantity, whole_steps
 
 MEASURED_STEPS = 5000  # of binary units
@@ -38,7 +39,7 @@ class ModelTarget:
     network: ss.Network | None = None
 
     @classmethod
-    def of(cls, start: Model | ss.Network, given: Input) -> ModelTarget:
+    def of(cls, start: Model | ss.Network, given: InputFiles) -> ModelTarget:
         """Read the input that the model is to see, if any."""
         model, network = (start, None) if isinstance(start, Model) else (start.model, start.copy())
         return cls(model, given.read(), _duration("hold", given.hold), network)
@@ -72,16 +73,7 @@ class ModelTarget:
             net = ss.Network(model, seed=seed)
         net.run(shown, steps=start, record=[], progress=False)
         activity = f"{measured}.x" if population.binary else f"{measured}.spikes"
-        raster = _raster(net, shown, start, steps, activity)
-        rates = analysis.firing_rates(raster) / (1 if population.binary else net.dt)
-        return {
-            "rate": rates.mean(),
-            "rate_sd": rates.std(),
-            "burst_share": analysis.burst_share(raster),
-            "entropy": analysis.or_nan(analysis.spike_source_entropy, raster),
-            "correlation": analysis.or_nan(analysis.mean_correlation, raster),
-            "interval_cv": analysis.or_nan(analysis.interval_cv, raster),
-        }
+        return _measures(_recordings(net, shown, start, steps, activity), population)
 
     def adapt(self, name: str, value: Any) -> Any:
         if name in _DURATIONS:
@@ -115,14 +107,37 @@ def _duration(name: str, value: Any) -> Any:
     return value
 
 
-def _raster(
+def _recordings(
     net: ss.Network, shown: Stimulus, start: int, stop: int, activity: str
-) -> NDArray[np.bool_]:
-    """Go on from step `start` to `stop` of a stimulus that repeats, and return the activity."""
+) -> list[ss.Recording]:
+    """Go on from step `start` to `stop` of a stimulus that repeats, and record the activity."""
     offset = start % len(shown)
     rest = min(len(shown) - offset, stop - start)
     stretches = [(shown[offset:], rest), (shown, stop - start - rest)]
-    recordings = [
+    return [
         net.run(part, steps, record=activity, progress=False) for part, steps in stretches if steps
     ]
-    return np.concatenate([recording[activity][:] for recording in recordings])
+
+
+def _measures(recordings: list[ss.Recording], population: Population) -> dict[str, float]:
+    """Return the table's columns for recordings that follow one another.
+
+    The raster is made a block at a time: 10 s of 8,000 neurons would take 800 MB.
+    """
+    first = recordings[0]
+    activity, dt = first.activity_name(population.name), first.dt
+    rows = reduce(Stacked, (recording[activity] for recording in recordings))
+    shape = len(rows), population.size
+    raster = LazyArray(activity, shape, bool, lambda start, stop: rows[start:stop])
+    rates = analysis.firing_rates(raster) / (1 if population.binary else dt)
+
+    spikes = [recording.spike_times(population.name) for recording in recordings]
+    times, units = map(np.concatenate, zip(*spikes, strict=True))
+    return {
+        "rate": rates.mean(),
+        "rate_sd": rates.std(),
+        "burst_share": analysis.burst_share(raster),
+        "entropy": analysis.or_nan(analysis.spike_source_entropy, raster),
+        "correlation": analysis.or_nan(analysis.mean_correlation, raster),
+        "interval_cv": analysis.or_nan(analysis.spike_time_cv, np.round(times / dt), units),
+    }

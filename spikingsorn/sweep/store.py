@@ -21,7 +21,7 @@ from spikingsorn.sweep.targets import FunctionTarget, Target
 
 
 @dataclass(frozen=True)
-class Record:
+class Measurement:
     """What one point gave: its `rows` of measures, or its `failure`."""
 
     rows: list[dict[str, Any]]
@@ -36,17 +36,17 @@ class Store:
     folder: Path
     key: str
 
-    def load(self, point: dict[str, Any]) -> Record | None:
-        """Return the record of `point`, or None if it is absent or damaged."""
+    def load(self, point: dict[str, Any]) -> Measurement | None:
+        """Return the measurement of `point`, or None if it is absent or damaged."""
         try:
-            return Record(**json.loads(self._path(point).read_bytes()))
+            return Measurement(**json.loads(self._path(point).read_bytes()))
         except FileNotFoundError, ValueError, TypeError:
             return None
 
-    def save(self, point: dict[str, Any], record: Record) -> None:
-        """Write the record of `point`, whole or not at all."""
+    def save(self, point: dict[str, Any], measurement: Measurement) -> None:
+        """Write the measurement of `point`, whole or not at all."""
         draft = self.folder / f"{uuid.uuid4().hex}.part"
-        draft.write_text(json.dumps(asdict(record)), encoding="utf-8")
+        draft.write_text(json.dumps(asdict(measurement)), encoding="utf-8")
         draft.replace(self._path(point))
 
     def _path(self, point: dict[str, Any]) -> Path:

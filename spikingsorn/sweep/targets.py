@@ -14,7 +14,7 @@ import spikingsorn as ss
 from spikingsorn import experiments
 from spikingsorn.errors import InputError, unknown
 from spikingsorn.model.files import shipped_models
-from spikingsorn.runtime.inputs import Input
+from spikingsorn.runtime.inputs import InputFiles
 from spikingsorn.sweep.identity import contents
 from spikingsorn.sweep.models import ModelTarget
 
@@ -31,7 +31,7 @@ class Target(Protocol):
         """Return what tells this target from another, wherever its files lie."""
 
 
-def as_target(target: Any, given: Input) -> Target:
+def as_target(target: Any, given: InputFiles) -> Target:
     """Return the `Target` for what `run_sweep` was given.
 
     That is a function, "file.py:function", an experiment's name, a model, a network or a file.
@@ -54,7 +54,7 @@ def as_target(target: Any, given: Input) -> Target:
     raise unknown("model or experiment", name, [*shipped_models(), *experiments.EXPERIMENTS])
 
 
-def _only_files(given: Input, reader: str) -> tuple[Path, ...]:
+def _only_files(given: InputFiles, reader: str) -> tuple[Path, ...]:
     if given.symbols or given.direct or given.hold != 1:
         raise InputError(
             f"symbols, direct and hold say how a model is shown its input; {reader} reads its own"
@@ -116,7 +116,7 @@ class FunctionTarget:
             raise unknown("function", name, functions, file)
         return cls.of(functions[name], script)
 
-    def reading(self, given: Input) -> FunctionTarget:
+    def reading(self, given: InputFiles) -> FunctionTarget:
         """Return the target with the data files that must stay the same for it to be resumed."""
         if given.encoding:
             raise InputError("a function opens its own files, so it takes no encoding")
@@ -179,7 +179,7 @@ class ExperimentTarget:
     encoding: str | None
 
     @classmethod
-    def of(cls, name: str, given: Input) -> ExperimentTarget:
+    def of(cls, name: str, given: InputFiles) -> ExperimentTarget:
         """Check that the experiment exists, and reads any files that are given."""
         if not getattr(experiments.load(name), "READS_INPUT", False) and given.paths:
             raise InputError(f"the experiment {name} reads no input")

@@ -9,7 +9,7 @@ import pytest
 import spikingsorn as ss
 from spikingsorn.errors import InputError
 from spikingsorn.locks import locked
-from spikingsorn.runtime.inputs import Input
+from spikingsorn.runtime.inputs import InputFiles
 from spikingsorn.sweep.identity import digest
 from spikingsorn.sweep.targets import as_target
 
@@ -108,7 +108,7 @@ def test_a_model_is_reused_while_it_and_its_input_are_the_same():
 
 def test_an_experiment_is_known_by_what_its_input_holds():
     def key():
-        return digest(as_target("segmentation", Input((Path("data.txt"),))).identity())
+        return digest(as_target("segmentation", InputFiles((Path("data.txt"),))).identity())
 
     before = key()
     Path("data.txt").touch()

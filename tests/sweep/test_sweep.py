@@ -4,15 +4,19 @@ import os
 import signal
 import subprocess
 import sys
+import tracemalloc
 
 import numpy as np
 import pandas as pd
 import pytest
+import specimens
 
 import spikingsorn as ss
 from spikingsorn import plots
 from spikingsorn.errors import InputError
+from spikingsorn.runtime.inputs import InputFiles
 from spikingsorn.sweep.identity import digest
+from spikingsorn.sweep.targets import as_target
 
 
 def test_the_table_is_tidy_and_the_same_for_any_number_of_workers():
@@ -53,17 +57,13 @@ def test_failures_and_deaths_are_reported_and_only_they_are_tried_again(tmp_path
         return (results | {"clash": {"how": 1}})[how]
 
     grid = {"how": ["dies", "number", "raises", "exits", "table", "array", "nothing", "clash"]}
-    with pytest.warns(
-        UserWarning, match="6 of 8 points failed, the first at how='dies', seed=0: .*process died"
-    ):
+    warning = "6 of 8 points failed, the first at how='dies', seed=0: .*process died"
+    with pytest.warns(UserWarning, match=warning):
         first, second = (
             ss.run_sweep(fragile, grid, out=tmp_path, workers=k, resume=True) for k in (2, 1)
         )
-    assert first.query("failure == ''")[["how", "value"]].to_numpy().tolist() == [
-        ["number", 7],
-        ["table", 1],
-        ["table", 2],
-    ]
+    succeeded = first.query("failure == ''")[["how", "value"]]
+    assert succeeded.to_numpy().tolist() == [["number", 7], ["table", 1], ["table", 2]]
     causes = [
         "died",
         "KeyError: 'raises'",
@@ -94,10 +94,24 @@ def test_the_digest_sees_code_closures_and_defaults():
         scaled(np.ones(2000)),
         scaled(np.arange(2000) != 1000),
         lambda seed: seed + 1,
+        lambda seed: seed + 2,
+        lambda seed=1: seed + 2,
     ]
-    functions += [lambda seed: seed + 2, lambda seed=1: seed + 2]
     assert len(set(map(digest, functions))) == len(functions)
     assert digest(scaled(2)) == digest(scaled(2))
+
+
+def test_the_digest_of_a_scripts_class_stays_when_its_annotations_are_read():
+    class Shape:
+        __module__ = "__main__"
+        side: float = 2.0
+
+    def measure(seed: int):
+        return Shape.side
+
+    before = digest(measure)
+    assert Shape.__annotations__ and measure.__annotations__
+    assert digest(measure) == before
 
 
 @pytest.mark.slow
@@ -123,12 +137,9 @@ print(digest(measure))
 @pytest.mark.slow
 def test_an_experiment_gives_the_values_of_its_claims():
     table = ss.run_sweep("autoencoder", {"hidden": [1, 3]}, fixed={"epochs": 1e3}, workers=1)
-    alone = ss.experiments.measure(
-        "autoencoder", 0, ss.experiments.Options(parameters={"epochs": 1000})
-    )
-    assert [table.at[1, claim.name] for claim in alone.claims] == [
-        claim.value for claim in alone.claims
-    ]
+    options = ss.experiments.Options(parameters={"epochs": 1000})
+    claims = ss.experiments.measure("autoencoder", 0, options).claims
+    assert [table.at[1, claim.name] for claim in claims] == [claim.value for claim in claims]
     assert table.at[0, "Summed squared error E"] > 10 * table.at[1, "Summed squared error E"]
 
 
@@ -182,9 +193,8 @@ def test_the_plot_shows_means_over_seeds_and_takes_any_text(tmp_path):
     )
     figure = plots.sweep_figure(table, ["x", "_$k^$"], heat_map=False)
     (ax,) = figure.axes
-    assert [curve.lines[0].get_xydata().tolist() for curve in ax.containers] == [
-        [[1, 2], [100, 200]]
-    ] * 2
+    curves = [curve.lines[0].get_xydata().tolist() for curve in ax.containers]
+    assert curves == [[[1, 2], [100, 200]]] * 2
     assert (ax.get_xscale(), len(figure.legends[0].texts)) == ("log", 2)
     for order in (["x", "_$k^$"], ["_$k^$", "x"]):
         for heat_map in (True, False):
@@ -203,13 +213,8 @@ def test_two_parameters_make_a_heat_map_of_means():
     table.loc[table.x == 1, "failure"] = "it failed"
     ax, _ = plots.sweep_figure(table, ["same", "x", "kind"]).axes
     assert ax.images[0].get_array().tolist() == [[1.5, None, 11], [2, None, 21]]
-    assert [label.get_text() for label in ax.get_xticklabels() + ax.get_yticklabels()] == [
-        "0.5",
-        "1",
-        "10",
-        "b",
-        "a",
-    ]
+    labels = [label.get_text() for label in ax.get_xticklabels() + ax.get_yticklabels()]
+    assert labels == ["0.5", "1", "10", "b", "a"]
     assert (ax.get_xlabel(), ax.get_ylabel(), ax.get_title()) == ("x", "kind", "y")
 
 
@@ -219,9 +224,8 @@ def test_the_measured_population_can_be_chosen():
         for name, period in (("E", 10), ("slow", 50))
     ]
     grid = {"measured_population": ["E", "slow"]}
-    table = ss.run_sweep(
-        ss.Model(populations=populations), grid, fixed={"steps": "0.1 s"}, workers=1
-    )
+    model = ss.Model(populations=populations)
+    table = ss.run_sweep(model, grid, fixed={"steps": "0.1 s"}, workers=1)
     assert table.rate.tolist() == pytest.approx([100, 20])
 
 
@@ -229,6 +233,31 @@ def test_a_spiking_population_of_ones_own_has_its_rate_in_hertz():
     ticking = ss.Population(name="E", size=2, threshold="t_in_timesteps % 10 == 0")
     table = ss.run_sweep(ss.Model(populations=(ticking,)), fixed={"steps": 100})
     assert table.rate.tolist() == pytest.approx([100])
+
+
+def poisson_neurons(size):
+    return specimens.own_model(ss.Population(name="E", size=size, rate="3*Hz"))
+
+
+def test_spiking_neurons_are_measured_over_their_last_ten_seconds():
+    model = poisson_neurons(20)
+    [point] = ss.run_sweep(model, fixed={"steps": "12 s"}, workers=1).itertuples()
+    raster = ss.Network(model).run(steps="12 s")["E.spikes"][-100_000:]
+    assert point.rate == pytest.approx(raster.sum() / 20 / 10, rel=1e-12)
+    assert point.interval_cv == ss.analysis.interval_cv(raster) == pytest.approx(1, abs=0.2)
+    assert point.correlation == pytest.approx(ss.analysis.mean_correlation(raster), rel=1e-9)
+
+
+def test_a_point_never_holds_the_whole_raster_of_spiking_neurons():
+    target = as_target(poisson_neurons(1_000), InputFiles())
+    target(seed=0, steps=1)  # imports are not to count
+    tracemalloc.start()
+    try:
+        target(seed=0, steps="10 s")
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < 0.5 * 100_000 * 1_000
 
 
 def test_a_function_may_be_annotated_with_names_that_only_a_type_checker_knows():
