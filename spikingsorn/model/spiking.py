@@ -117,7 +117,7 @@ def circuit(p: Mapping[str, Any]) -> tuple[list[Population], list[Projection]]:
         )
 
     def synapses(key: str) -> Projection:
-        source, target = key.upper()
+        source, target = tuple(key.upper())
         return Projection(
             source=source,
             target=target,

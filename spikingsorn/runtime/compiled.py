@@ -108,7 +108,7 @@ def _load(path: Path) -> ctypes.CDLL:
         "sorn_close": (None, c_void_p),
         "sorn_perform": (c_int64, c_void_p, c_int64),
         "sorn_advance": (c_int64, c_void_p, POINTER(_Job)),
-        # A script's library has this in place of the last two.
+        # A script's library has this in place of the two above.
         "sorn_run": (c_int64, c_void_p, c_void_p),
     }
     for name, (result, *arguments) in signatures.items():

@@ -60,8 +60,8 @@ def _tiles(places: Places, reach: float) -> Tiles:
 
     side, tree = reach / 4, KDTree(places.sources.T)
     squares, square_of = np.unique(np.floor(places.targets.T / side), axis=0, return_inverse=True)
-    order = np.argsort(square_of.ravel(), kind="stable")
-    members = np.split(order, np.cumsum(np.bincount(square_of.ravel()))[:-1])
+    order = np.argsort(square_of, kind="stable")
+    members = np.split(order, np.cumsum(np.bincount(square_of))[:-1])
     for square, targets in zip(squares, members, strict=True):
         centre = (square + 0.5) * side
         near = tree.query_ball_point(centre, reach + side / np.sqrt(2), return_sorted=True)

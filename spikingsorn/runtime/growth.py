@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from spikingsorn.compiler.layout import Layout
 from spikingsorn.errors import InputError
-from spikingsorn.storage.state import State
+from spikingsorn.storage.state import State, is_alive
 
 
 def pair_numbers(state: State, projection: str, targets: int) -> NDArray[np.int64]:
@@ -16,7 +16,7 @@ def pair_numbers(state: State, projection: str, targets: int) -> NDArray[np.int6
 def in_rows(layout: Layout, state: State, projection: str) -> State:
     """Return new arrays for a projection's synapses, unless they are in the library's order."""
     targets, _ = layout.shape(projection)
-    sources, alive = state[f"{projection}.i"], state[f"{projection}.alive"] != 0
+    sources, alive = state[f"{projection}.i"], is_alive(state, projection)
     pairs = pair_numbers(state, projection, targets)[alive]
     if (np.diff(pairs) <= 0).any():
         raise InputError(f"the synapses of {projection!r} are out of order")
@@ -29,7 +29,7 @@ def in_rows(layout: Layout, state: State, projection: str) -> State:
 def as_table(layout: Layout, state: State, projection: str) -> State:
     """Return those of a projection's arrays that are in `state`, with an entry for every pair."""
     targets, sources = layout.shape(projection)
-    alive = state[f"{projection}.alive"] != 0
+    alive = is_alive(state, projection)
     places = pair_numbers(state, projection, targets)[alive]
     i, j = np.divmod(np.arange(sources * targets, dtype=np.int32), targets)
     table: State = {f"{projection}.i": i, f"{projection}.j": j}

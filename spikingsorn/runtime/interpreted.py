@@ -11,7 +11,7 @@ from spikingsorn.compiler.program import Block, Program, Synapses
 from spikingsorn.runtime.backend import Job
 from spikingsorn.runtime.evaluation import Statements
 from spikingsorn.runtime.growth import pair_numbers
-from spikingsorn.storage.state import State
+from spikingsorn.storage.state import State, is_alive
 from spikingsorn.storage.tap import Tap
 
 
@@ -179,7 +179,7 @@ class InterpretedBackend:
         if tap.divisor:
             values = values / self._state[tap.divisor][self._state[tap.divisor_index]]
         if tap.targets:
-            alive, stored = self._state[f"{tap.owner}.alive"] != 0, values
+            alive, stored = is_alive(self._state, tap.owner), values
             values = np.zeros(tap.size, stored.dtype)
             values[pair_numbers(self._state, tap.owner, tap.targets)[alive]] = stored[alive]
         values = values.copy() if tap.units is None else values[tap.units]

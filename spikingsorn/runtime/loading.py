@@ -5,10 +5,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from spikingsorn.compiler.layout import Layout
 from spikingsorn.errors import InputError
 from spikingsorn.runtime import loop, taps
 from spikingsorn.runtime import state as states
 from spikingsorn.runtime.feed import Feed
+from spikingsorn.runtime.growth import in_rows
 from spikingsorn.runtime.simulator import Simulator
 from spikingsorn.stimuli import Stimulus
 from spikingsorn.storage.recording import Recording, load_recording
@@ -63,9 +65,31 @@ def simulator_of(run: StoredRun, backend: str, threads: int) -> Simulator:
         if len(plan.pools) != len(plan.alphabet) or not np.isin(plan.pools, units).all():
             raise InputError("its pools do not fit its network")
         state = _from_version_1(simulator, state) if run.version == 1 else state
-        simulator.adopt(states.check_stored(simulator.layout, state))
+        simulator.adopt(_checked(simulator.layout, state))
         simulator.replace({})
     return simulator
+
+
+def _checked(layout: Layout, state: State) -> State:
+    """Return a file's state in the library's order, if compiled code can rely on it."""
+    for name, variable in layout.variables.items():
+        if name not in state or state[name].dtype != variable.dtype:
+            raise InputError(f"the variable {name!r} is missing or has the wrong type")
+    bounds = {f"{name}.history": group.size + 1 for name, group in layout.groups.items()}
+    for name, connection in layout.connections.items():
+        targets, sources = layout.shape(name)
+        bounds |= {f"{name}.i": sources, f"{name}.j": targets}
+        if connection.table and len(state[f"{name}.i"]) != sources * targets:
+            raise InputError(f"{name!r} must hold all pairs")
+    for name in layout.variables:
+        values = state[name]
+        if values.shape != (states.length(name, layout, state),):
+            raise InputError(f"the variable {name!r} has the wrong length")
+        if name in bounds and len(values) and not 0 <= values.min() <= values.max() < bounds[name]:
+            raise InputError(f"the variable {name!r} points to units that do not exist")
+    for name in layout.growing:
+        state = state | in_rows(layout, state, name)
+    return {name: state[name] for name in layout.variables}
 
 
 def _from_version_1(simulator: Simulator, state: State) -> State:

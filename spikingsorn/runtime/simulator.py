@@ -15,6 +15,7 @@ from spikingsorn.runtime import state as states
 from spikingsorn.runtime.backend import Backend
 from spikingsorn.runtime.compiled import CompiledBackend
 from spikingsorn.runtime.delays import deepened_histories
+from spikingsorn.runtime.size import check_size
 from spikingsorn.storage.state import State
 from spikingsorn.units import quantity
 
@@ -38,7 +39,7 @@ class Simulator:
             raise unknown("backend", backend, ("cpp", "numpy"))
         self.model, self.seed = model, whole_number(seed, "the seed", high=2**63)
         self.threads = whole_number(threads, "threads", 1, 1024)
-        states.check_size(model)
+        check_size(model)
         self.build = build(model)
         self.layout = layout = self.build.layout
         self.written = [name for name, variable in layout.variables.items() if variable.written]
@@ -52,7 +53,7 @@ class Simulator:
             raise InputError(
                 "a network that was made from Brian2's needs the cpp backend, and a C++ compiler"
             )
-        states.check_size(model, layout, all_pairs=not compiler)
+        check_size(model, layout, all_pairs=not compiler)
         self.backend_name = "cpp" if compiler else "numpy"
         self._make_backend = self._compiled(compiler) if compiler else self._interpreted()
 

@@ -1,4 +1,4 @@
-"""Making a network's state, and checking one that comes from a file."""
+"""Making a network's state."""
 
 import zlib
 from typing import Any
@@ -7,15 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spikingsorn.compiler.layout import Layout, switch
-from spikingsorn.errors import InputError, require_memory
+from spikingsorn.errors import InputError
 from spikingsorn.model import Model, Population, Projection
 from spikingsorn.runtime.distance import Places
-from spikingsorn.runtime.growth import as_table, in_rows
-from spikingsorn.runtime.wiring import Wiring, draw_wiring, expected_synapses
+from spikingsorn.runtime.growth import as_table
+from spikingsorn.runtime.wiring import Wiring, draw_wiring
 from spikingsorn.storage.state import State, stored_values
 from spikingsorn.units import quantity, whole_steps
 
-MAX_SYNAPSES = 2_000_000_000  # in one projection, so that 32 bits index them
 RESTED = {"lastspike": -1e4, "not_refractory": True}  # as Brian2 starts a neuron
 
 
@@ -30,34 +29,6 @@ def random_stream(seed: int, purpose: str) -> np.random.Generator:
 def noise_key(seed: int) -> int:
     """Return the key from which a network's equations draw their random numbers."""
     return int(random_stream(seed, "noise").integers(2**62))
-
-
-def check_size(model: Model, layout: Layout | None = None, all_pairs: bool = False) -> None:
-    """Refuse a network that is past the limits or cannot fit in memory.
-
-    Its layout makes the estimate closer. With `all_pairs`, growing projections need room for their
-    vacant pairs too.
-    """
-    populations, projections = model.circuit
-    size, most = 200.0 * sum(population.size for population in populations.values()), 0.0
-    for name, projection in projections.items():
-        sources, targets = populations[projection.source].size, populations[projection.target].size
-        synapses, bytes_each = expected_synapses(projection, sources, targets), 32
-        if layout and not layout.connections[name].fixed:
-            if layout.connections[name].table or (all_pairs and name in layout.growing):
-                synapses = sources * targets
-            # The variables that change are held three times.
-            bytes_each += 24 * (len(layout.synaptic(name)) - 2)
-        size += synapses * bytes_each
-        most = max(most, synapses)
-    remedy = "Use a smaller size or sparser wiring"
-    if model.family == "binary":
-        remedy += ", such as ei_in_degree=100"
-    require_memory(size, f"a network with {most:,.0f} synapses in one projection", remedy)
-    if most > MAX_SYNAPSES:
-        raise InputError(
-            f"a projection of {most:,.0f} synapses is past the limit of {MAX_SYNAPSES:,}. {remedy}"
-        )
 
 
 def model_values(model: Model, layout: Layout) -> dict[str, float]:
@@ -225,28 +196,6 @@ def activity_names(layout: Layout) -> set[str]:
     """Return the variables of binary units that are always 0 or 1, where they exist."""
     binary = [name for name, group in layout.groups.items() if group.binary]
     return {f"{name}.{x}" for name in binary for x in ("x", "x_old", "x_pseudo")}
-
-
-def check_stored(layout: Layout, state: State) -> State:
-    """Return a file's state in the library's order, if compiled code can rely on it."""
-    for name, variable in layout.variables.items():
-        if name not in state or state[name].dtype != variable.dtype:
-            raise InputError(f"the variable {name!r} is missing or has the wrong type")
-    bounds = {f"{name}.history": group.size + 1 for name, group in layout.groups.items()}
-    for name, connection in layout.connections.items():
-        targets, sources = layout.shape(name)
-        bounds |= {f"{name}.i": sources, f"{name}.j": targets}
-        if connection.table and len(state[f"{name}.i"]) != sources * targets:
-            raise InputError(f"{name!r} must hold all pairs")
-    for name in layout.variables:
-        values = state[name]
-        if values.shape != (length(name, layout, state),):
-            raise InputError(f"the variable {name!r} has the wrong length")
-        if name in bounds and len(values) and not 0 <= values.min() <= values.max() < bounds[name]:
-            raise InputError(f"the variable {name!r} points to units that do not exist")
-    for name in layout.growing:
-        state = state | in_rows(layout, state, name)
-    return {name: state[name] for name in layout.variables}
 
 
 def _total(projection: Projection) -> float:

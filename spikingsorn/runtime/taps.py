@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from spikingsorn.compiler.layout import Layout
 from spikingsorn.errors import InputError, unknown, whole_number
 from spikingsorn.runtime.simulator import Simulator
-from spikingsorn.runtime.state import MAX_SYNAPSES
-from spikingsorn.storage.state import living
+from spikingsorn.runtime.size import MAX_SYNAPSES
+from spikingsorn.storage.state import is_alive
 from spikingsorn.storage.tap import Tap
 from spikingsorn.units import Duration, whole_steps
 
@@ -68,7 +68,7 @@ def _tap_of_record(record: Record, simulator: Simulator) -> Tap:
     tap = _tap(name, every, simulator)
     connection = layout.connections.get(name.rpartition(".")[0])
     if connection and connection.dense and layout.is_synaptic(tap.array):
-        synapses = np.flatnonzero(living(simulator.state, name)).astype(np.int32)
+        synapses = np.flatnonzero(is_alive(simulator.state, tap.owner)).astype(np.int32)
         chosen = _units(record, len(synapses))
         tap = replace(tap, units=synapses if chosen is None else synapses[chosen], of_living=True)
     else:

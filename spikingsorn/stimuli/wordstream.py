@@ -62,7 +62,7 @@ class WordStream:
                 "give it a `seed` to look at it"
             )
         shortest_gap, longest_gap = self.gap
-        count = max(1, _BLOCK_STEPS // (self._lengths.max() + longest_gap))
+        count = max(1, _BLOCK_STEPS // (int(self._lengths.max()) + longest_gap))
         even = len(set(self._lengths)) == 1 and shortest_gap == longest_gap
         if even:
             size = count * (int(self._lengths[0]) + shortest_gap)

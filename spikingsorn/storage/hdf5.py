@@ -210,7 +210,7 @@ def _append(
         if len(rows) < height:
             rows = np.concatenate([kept, rows]) if first < old else rows
             rows = np.pad(rows, ((0, height - len(rows)), (0, 0)))
-        data = rows.reshape(-1).view(np.uint8)
+        data: NDArray[np.uint8] = rows.reshape(-1).view(np.uint8)
         data = data.reshape(-1, dtype.itemsize).T.copy() if shuffled else data
         return isal_zlib.compress(data.data, 1) if compressed else data
 

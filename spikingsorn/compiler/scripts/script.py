@@ -174,8 +174,6 @@ class Script(Reader):
     def _with_delays(self, block: Block, pathway: SynapticPathway) -> list[Block]:
         """Give a pathway a history of its own, and the spikes that wait in Brian2's queue."""
         delays, clock = pathway.variables["delay"].get_value(), pathway.clock
-        if len(pathway.queue._full_state()) != 2:
-            raise NotCompilableError("Brian2's compiled spike queue is not installed")
         extremes = (delays.min(), delays.max()) if len(delays) else (0, 0)
         shortest, longest = (int(delay / clock.dt_ + 0.5) for delay in extremes)
         if shortest < 0:

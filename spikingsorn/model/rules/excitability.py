@@ -37,8 +37,7 @@ def ip(on: str = "E", individual: bool = False) -> Rule:
 def spiking_ip(on: str = "E") -> Rule:
     """Intrinsic plasticity for spiking neurons (Miner and Triesch 2016).
 
-    The threshold rises by η at each spike and falls at the speed η h, so that it rests at the rate
-    h.
+    The threshold rises by η at each spike and falls at the speed η h, so it rests at the rate h.
     """
     return Rule(
         name="ip",

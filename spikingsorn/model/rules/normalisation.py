@@ -20,7 +20,7 @@ def scaling(on: str = "E_to_E", early: bool = False) -> Rule:
 
 @built_in
 def soft_scaling(on: str = "E_to_E") -> Rule:
-    """Soft scaling of both incoming and outgoing weights (Hartmann, Lazar, Nessler and Triesch 2015).
+    """Soft scaling of incoming and outgoing weights (Hartmann, Lazar, Nessler and Triesch 2015).
 
     w_ij ← w_ij (1 − η + η total / (½ Σ_k w_ik + ½ Σ_k w_kj))
     """

@@ -2,11 +2,8 @@
 
 import functools
 from collections.abc import Callable
-from typing import ParamSpec
 
 from spikingsorn.model.parts import Rule
-
-Options = ParamSpec("Options")
 
 BUILT_IN: dict[str, Callable[..., Rule]] = {}
 

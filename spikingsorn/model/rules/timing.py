@@ -81,8 +81,8 @@ def exponential_stdp(on: str = "E_to_E", gated: bool = False) -> Rule:
 def short_term(on: str = "E_to_E") -> Rule:
     """Short-term facilitation u and depression r (Markram, Wang and Tsodyks 1998).
 
-    Between spikes τ_f du/dt = U − u and τ_d dr/dt = 1 − r. A spike transmits w u r; then r loses u
-    r, and u gains U (1 − u). While the rule is frozen, each synapse keeps the factor u r of its
+    Between spikes τ_f du/dt = U − u and τ_d dr/dt = 1 − r. A spike transmits w u r; then r loses
+    u r, and u gains U (1 − u). While the rule is frozen, each synapse keeps the factor u r of its
     last spike, or U if it had none.
     """
     return Rule(
