@@ -28,7 +28,7 @@ def killed_before_packing():
 
 @contextmanager
 def killed_at_rename(count):
-    """Raise `Killed` just before or just after a file is put in place, at the moment with this number."""
+    """Raise `Killed` at the moment with this number: just before or just after a rename."""
     moments, replace = itertools.count(), Path.replace
 
     def fatal_replace(draft, path):

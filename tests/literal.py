@@ -1,10 +1,10 @@
-"""The SORN's equations written out with dense matrices: the oracle for the engine, sharing no code with it."""
+"""The SORN's equations with dense matrices: the engine's oracle, which shares no code with it."""
 
 import numpy as np
 
 
 def literal_sorn(net, drive, freeze=()):
-    """Return x, y, the pseudo-state, and the final thresholds and weights, for an array of drive."""
+    """Return x, y, the pseudo-state, and the final thresholds and weights, under some drive."""
     p = net.model.parameters
     stored = net.weights("E_to_E").tocoo()
     exists = np.zeros(stored.shape, bool)

@@ -1,4 +1,4 @@
-"""Small models that many tests share, so that each is compiled once, and ways to compare networks."""
+"""Small models that many tests share, so that each is compiled once, and ways to compare them."""
 
 import subprocess
 import sys
@@ -42,9 +42,8 @@ def stimulus(name, steps):
     words = ss.stimuli.words({"abb": 0.7, "c": 0.3}, steps, seed=2, gap=(0, 2))
     if name != "spiking":
         return words
-    return words.hold(20)[:steps].with_signals(
-        spot_x=np.linspace(0, 1e-3, 70), spot_y=5e-4, spot_brightness=[0, 1, 1]
-    )
+    spot = {"spot_x": np.linspace(0, 1e-3, 70), "spot_y": 5e-4, "spot_brightness": [0, 1, 1]}
+    return words.hold(20)[:steps].with_signals(**spot)
 
 
 def assert_same_state(a, b):
@@ -69,12 +68,8 @@ def assert_same_recording(a, b):
 
 def python(code, *arguments, **options):
     """Run code in a new interpreter, and return what it printed."""
-    result = subprocess.run(
-        [sys.executable, "-c", code, *map(str, arguments)],
-        capture_output=True,
-        text=True,
-        **options,
-    )
+    command = [sys.executable, "-c", code, *map(str, arguments)]
+    result = subprocess.run(command, capture_output=True, text=True, **options)
     assert result.returncode == 0, result.stderr
     return result.stdout
 

@@ -31,10 +31,8 @@ def small(seed=0):
 )
 def test_run_repeats_a_text_and_sums_up(text, pools, tmp_path, capsys):
     (tmp_path / "in.txt").write_text(text + "\n")
-    assert (
-        main(["run", *SMALL, "--input", "in.txt", "--steps", "1e3", "--seed", "4", "--out", "o.h5"])
-        == 0
-    )
+    options = ["--input", "in.txt", "--steps", "1e3", "--seed", "4"]
+    assert main(["run", *SMALL, *options, "--out", "o.h5"]) == 0
     output = capsys.readouterr()
     assert pools in output.out and "1,000" in output.out and "100%" in output.err
     net = small(4)
@@ -52,23 +50,8 @@ def test_an_extended_run_equals_a_longer_one():
 
 def test_words_as_symbols(tmp_path):
     (tmp_path / "in.txt").write_bytes("né to  be\r\nor not to be".encode("cp1252"))
-    assert (
-        main(
-            [
-                "run",
-                *SMALL,
-                "--input",
-                "in.txt",
-                "--symbols",
-                "words",
-                "--encoding",
-                "cp1252",
-                "--out",
-                "o.h5",
-            ]
-        )
-        == 0
-    )
+    options = ["--input", "in.txt", "--symbols", "words", "--encoding", "cp1252"]
+    assert main(["run", *SMALL, *options, "--out", "o.h5"]) == 0
     recording = ss.load_recording("o.h5")
     assert " ".join(np.array(recording.alphabet)[recording.symbols]) == "né to be or not to be"
 
@@ -92,10 +75,8 @@ def test_a_stored_network_goes_on_or_is_exported(capsys):
     np.testing.assert_array_equal(ss.Network.load("a.h5")["E.T"], ss.Network.load("b.h5")["E.T"])
     assert main(["export", "b.h5", "--steps", "70", "--out", "my project"]) == 0
     assert "cd 'my project' && make" in capsys.readouterr().out
-    assert (
-        ss.load_recording("my project").first_step,
-        ss.load_recording("my project").steps_planned,
-    ) == (150, 70)
+    exported = ss.load_recording("my project")
+    assert (exported.first_step, exported.steps_planned) == (150, 70)
 
 
 def test_a_run_never_replaces_its_own_input(tmp_path, capsys):
@@ -108,12 +89,8 @@ def test_a_run_never_replaces_its_own_input(tmp_path, capsys):
 
 
 def test_a_duration_is_a_count_or_a_time():
-    assert [duration(text) for text in ("1e3", "50,000", "10 s", "2.5ms")] == [
-        1000,
-        50_000,
-        "10 s",
-        "2.5ms",
-    ]
+    durations = [duration(text) for text in ("1e3", "50,000", "10 s", "2.5ms")]
+    assert durations == [1000, 50_000, "10 s", "2.5ms"]
     for text in ("1.5", "10 mV", "soon"):
         with pytest.raises(argparse.ArgumentTypeError, match="whole number of steps or a time"):
             duration(text)
@@ -121,14 +98,12 @@ def test_a_duration_is_a_count_or_a_time():
 
 def test_describe(capsys):
     assert main(["describe"]) == 0
-    assert set(ss.shipped_models()) == {
-        line.split()[0] for line in capsys.readouterr().out.splitlines()
-    }
+    listed = {line.split()[0] for line in capsys.readouterr().out.splitlines()}
+    assert listed == set(ss.shipped_models())
     assert main(["describe", "triesch-talk", "--set", "size=50"]) == 0
     text = capsys.readouterr().out
-    assert "E, 50 units" in text and text.index("[ip]") < text.index("[stdp]") < text.index(
-        "[scaling]"
-    )
+    assert "E, 50 units" in text
+    assert text.index("[ip]") < text.index("[stdp]") < text.index("[scaling]")
 
 
 @pytest.mark.parametrize(
@@ -160,8 +135,5 @@ def test_a_network_past_a_memory_cap_is_refused():
         capture_output=True,
         text=True,
     )
-    assert (
-        result.returncode == 1
-        and "GB of memory" in result.stderr
-        and "Traceback" not in result.stderr
-    )
+    assert result.returncode == 1
+    assert "GB of memory" in result.stderr and "Traceback" not in result.stderr

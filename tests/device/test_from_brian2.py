@@ -17,12 +17,17 @@ from spikingsorn.storage.stored import journal_folder
 
 
 def brian_network(noisy):
-    """A plastic network with a delay for each synapse, some way into a run, so that spikes are in flight."""
+    """A plastic network with a delay for each synapse, run until spikes are in flight."""
     b2.seed(1)
     noise = "+ 2*mV * xi / sqrt(tau)" * noisy
+    equations = f"""
+        dv/dt = (push + wave(t) - v) / tau {noise} : volt (unless refractory)
+        push : volt
+        stimulus : 1
+    """
     cells = b2.NeuronGroup(
         80,
-        f"dv/dt = (push + wave(t) - v) / tau {noise} : volt (unless refractory)\npush : volt\nstimulus : 1",
+        equations,
         threshold="v > 20*mV",
         reset="v = 0*mV; stimulus += 1",
         refractory=2 * ms,
@@ -42,9 +47,8 @@ def brian_network(noisy):
     )
     links.connect(p=0.2)
     links.w, links.delay = "0.3*mV * rand()", "5*ms * rand()"
-    network = b2.Network(
-        cells, links, *[b2.PoissonInput(cells, "v", 50, 10 * Hz, 0.1 * mV)] * noisy
-    )
+    background = [b2.PoissonInput(cells, "v", 50, 10 * Hz, 0.1 * mV)] * noisy
+    network = b2.Network(cells, links, *background)
     network.run(20.3 * ms, namespace={})
     return network
 
@@ -71,9 +75,8 @@ def test_it_goes_on_as_brian2_does_without_the_script(tmp_path):
     np.testing.assert_allclose(times, spikes.t_[:])
     for name in ("cells.v", "cells.stimulus", "links.w"):
         owner, variable = name.split(".")
-        np.testing.assert_allclose(
-            recording.final(name), network[owner].variables[variable].get_value(), rtol=1e-10
-        )
+        theirs = network[owner].variables[variable].get_value()
+        np.testing.assert_allclose(recording.final(name), theirs, rtol=1e-10)
     assert len(times) > 100 and recording.weights("links").nnz == len(network["links"])
     ss.plots.write_report(tmp_path / "run.html", recording)
     with h5py.File(tmp_path / "run.h5") as file:
@@ -112,31 +115,23 @@ def test_what_cannot_be_stored_is_refused_by_name():
 
 @pytest.mark.slow
 def test_twenty_kills_and_an_export_give_the_same_bits(tmp_path):
-    net, steps, rng = (
-        ss.Network.from_brian2(brian_network(noisy=True), seed=3),
-        6_000_000,
-        np.random.default_rng(0),
-    )
+    net = ss.Network.from_brian2(brian_network(noisy=True), seed=3)
+    steps, rng = 6_000_000, np.random.default_rng(0)
     record, path = ["cells.spikes", ss.Record("links.w", every=99_999)], tmp_path / "run.h5"
     folder = net.export(tmp_path / "project", steps=steps, record=record)
     net.run(steps=0, record=record, to=path)
     expected = net.run(steps=steps, record=record)
 
-    command = [
-        *specimens.COMMAND,
-        "resume",
-        path,
-        "--steps",
-        str(steps),
-        "--checkpoint-every",
-        "0.01",
-    ]
+    options = ["--steps", str(steps), "--checkpoint-every", "0.01"]
+    command = [*specimens.COMMAND, "resume", path, *options]
     checkpoint, reached = journal_folder(path) / "checkpoint.bin", 0
+
+    def has_advanced():
+        return checkpoint.exists() and len(ss.load_recording(path)) > reached
+
     for _ in range(20):
         with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
-            while process.poll() is None and not (
-                checkpoint.exists() and len(ss.load_recording(path)) > reached
-            ):
+            while process.poll() is None and not has_advanced():
                 time.sleep(0.005)
             time.sleep(rng.uniform(0, 0.02))
             process.kill()

@@ -16,7 +16,7 @@ from scipy import special, stats
 
 
 def on_both(script, **options):
-    """Run a script on both devices, compare what it returns, and return what ours left to Brian2."""
+    """Run a script on both devices, compare its results, and return what ours left to Brian2."""
     results = []
     for device in ("runtime", "spikingsorn"):
         b2.set_device(device, **options)
@@ -94,10 +94,8 @@ def test_runs_with_changes_store_and_restore():
     def script():
         cells, excitation, inhibition = objects = plastic_network()
         spikes, rate = b2.SpikeMonitor(cells[10:], "g"), b2.PopulationRateMonitor(cells[:50])
-        states, weights = (
-            b2.StateMonitor(cells, ["v", "load"], [3, 1]),
-            b2.StateMonitor(excitation, "w", [7], dt=3 * ms),
-        )
+        states = b2.StateMonitor(cells, ["v", "load"], [3, 1])
+        weights = b2.StateMonitor(excitation, "w", [7], dt=3 * ms)
         network = b2.Network(*objects, spikes, rate, states, weights)
         network.run(20.3 * ms)
         network.store()
@@ -192,41 +190,32 @@ def test_what_is_not_compiled_runs_at_its_place():
 @pytest.mark.slow
 def test_threads_do_not_change_a_result():
     def script():
-        objects = plastic_network(5000, 0.02)
+        cells, _, _ = objects = plastic_network(5000, 0.02)
         backward = b2.Synapses(
-            objects[0], objects[0], "w : 1", on_pre="g += w", on_post="w += 1e-4 * g_pre", name="z"
+            cells, cells, "w : 1", on_pre="g += w", on_post="w += 1e-4 * g_pre", name="z"
         )
         backward.connect(p=0.01)
-        spikes = b2.SpikeMonitor(objects[0])
+        spikes = b2.SpikeMonitor(cells)
         b2.Network(*objects, backward, spikes).run(15 * ms)
-        return spikes.i, objects[0].v, backward.w
+        return spikes.i, cells.v, backward.w
 
     assert on_both(script, threads=3) == {}
 
 
 def test_vector_functions_are_right_to_the_last_places():
     b2.set_device("spikingsorn")
-    rng, functions = (
-        np.random.default_rng(0),
-        {"exp": np.exp, "expm1": np.expm1, "tanh": np.tanh, "exprel": special.exprel},
-    )
-    x = np.concatenate(
-        [
-            rng.uniform(-745, 709, 999),
-            rng.normal(0, 3, 2000),
-            rng.normal(0, 1e-9, 99),
-            [0, 800, -800, np.nan],
-        ]
-    )
+    rng = np.random.default_rng(0)
+    functions = {"exp": np.exp, "expm1": np.expm1, "tanh": np.tanh, "exprel": special.exprel}
+    wide, usual, tiny = rng.uniform(-745, 709, 999), rng.normal(0, 3, 2000), rng.normal(0, 1e-9, 99)
+    x = np.concatenate([wide, usual, tiny, [0, 800, -800, np.nan]])
     group = b2.NeuronGroup(len(x), "x : 1\n" + "\n".join(f"of_{name} : 1" for name in functions))
     group.x = x
     group.run_regularly("\n".join(f"of_{name} = {name}(x)" for name in functions))
     b2.Network(group).run(0.1 * ms)
     with np.errstate(over="ignore"):
         for name, function in functions.items():
-            np.testing.assert_allclose(
-                getattr(group, f"of_{name}")[:], function(x), rtol=7e-16, atol=1e-323, err_msg=name
-            )
+            ours = getattr(group, f"of_{name}")[:]
+            np.testing.assert_allclose(ours, function(x), rtol=7e-16, atol=1e-323, err_msg=name)
 
 
 def test_rates_that_sympy_turns_into_powers_of_exponentials():
@@ -262,25 +251,21 @@ def test_random_numbers_follow_the_seed_and_their_distributions():
         return group.get_states(units=False)
 
     first = draws(1, 1)
-    for name, law in {
+    continuous = {
         "u": stats.uniform,
         "z": stats.norm,
         "w": stats.norm,
         "many": stats.norm(90, 89.1**0.5),
-    }.items():
+    }
+    for name, law in continuous.items():
         assert stats.kstest(first[name], law.cdf).pvalue > 1e-3
-    for name, law in {
-        "k": stats.poisson(3),
-        "few": stats.binom(1000, 0.002),
-        "most": stats.binom(9, 0.8),
-    }.items():
-        assert (
-            max(abs((first[name] <= count).mean() - law.cdf(count)) for count in range(12)) < 0.03
-        )
+    discrete = {"k": stats.poisson(3), "few": stats.binom(1000, 0.002), "most": stats.binom(9, 0.8)}
+    for name, law in discrete.items():
+        gaps = [abs((first[name] <= count).mean() - law.cdf(count)) for count in range(12)]
+        assert max(gaps) < 0.03
     np.testing.assert_array_equal(first["w"], draws(1, 0.3, 0.7)["w"])
-    assert (first["w"] != draws(2, 1)["w"]).all() and (
-        first["w"] != draws(1, 1, None, 1)["w"]
-    ).all()
+    assert (first["w"] != draws(2, 1)["w"]).all()
+    assert (first["w"] != draws(1, 1, None, 1)["w"]).all()
 
 
 def test_a_longer_step_does_not_bring_earlier_noise_again():
@@ -300,7 +285,8 @@ from brian2 import *
 import spikingsorn.device
 set_device("spikingsorn")
 tau, pause = float(sys.argv[1]) * ms, float(sys.argv[2]) * ms
-cells = NeuronGroup(9, "dv/dt = (2 - v) / tau : 1", threshold="v > 1", reset="v = 0", refractory=pause, method="exact")
+model = "dv/dt = (2 - v) / tau : 1"
+cells = NeuronGroup(9, model, threshold="v > 1", reset="v = 0", refractory=pause, method="exact")
 synapses = Synapses(cells, cells, on_pre="v += 0.01", delay=pause)
 synapses.connect(p=0.5)
 spikes = SpikeMonitor(cells)
@@ -314,12 +300,8 @@ print(round(spikes.t[0] / tau, 1))
 
 def test_a_second_start_and_new_constants_compile_nothing():
     assert specimens.python(AGAIN, 10, 2) == specimens.python(AGAIN, 7, 3, "warm") == "0.7\n"
-    assert (
-        specimens.python(
-            "import sys, spikingsorn; spikingsorn.Network; print('brian2' in sys.modules)"
-        )
-        == "False\n"
-    )
+    code = "import sys, spikingsorn; spikingsorn.Network; print('brian2' in sys.modules)"
+    assert specimens.python(code) == "False\n"
 
 
 def test_ctrl_c_stops_a_run_after_a_whole_step():
@@ -348,6 +330,5 @@ def test_a_part_of_brian2s_own_suite():
         "test_poissoninput.py",
     ]
     result = subprocess.run([sys.executable, script, *files], capture_output=True, text=True)
-    assert result.returncode == 0 and "passing tests ran wholly compiled" in result.stdout, (
-        result.stdout[-3000:]
-    )
+    ending = result.stdout[-3000:]
+    assert result.returncode == 0 and "passing tests ran wholly compiled" in result.stdout, ending

@@ -56,9 +56,8 @@ def test_a_compiler_that_is_named_is_used_or_refused(command, message, monkeypat
 
 
 def test_an_error_in_generated_code_does_not_blame_the_compiler(own_cache, tmp_path):
-    with pytest.raises(
-        SimulationError, match=r"(?s)a bug in spikingsorn.*undeclared_name"
-    ) as caught:
+    message = r"(?s)a bug in spikingsorn.*undeclared_name"
+    with pytest.raises(SimulationError, match=message) as caught:
         compile_library("int value = undeclared_name;", find_compiler())
     (kept,) = tmp_path.glob("cache/failed-*.cpp")
     assert "Set CXX" not in str(caught.value) and str(kept) in str(caught.value)
@@ -71,16 +70,9 @@ def project(tmp_path_factory):
 
 def recipe(project, *arguments, **environment):
     """Return the words of the command with which make would build the program."""
-    command = [
-        shutil.which("make"),
-        "--dry-run",
-        "--always-make",
-        "--no-print-directory",
-        *arguments,
-    ]
-    return subprocess.check_output(
-        command, cwd=project, env=os.environ | environment, text=True
-    ).split()
+    make = [shutil.which("make"), "--dry-run", "--always-make", "--no-print-directory", *arguments]
+    printed = subprocess.check_output(make, cwd=project, env=os.environ | environment, text=True)
+    return printed.split()
 
 
 def last(words, prefix):
@@ -94,15 +86,10 @@ def as_machine(name, folder):
 
 def test_an_exports_flags_beat_the_environments_but_not_the_users(project, tmp_path):
     path = as_machine("x86_64", tmp_path)
-    inherited, typed = (
-        recipe(project, CXXFLAGS=CONDA, PATH=path),
-        recipe(project, f"CXXFLAGS={CONDA}", PATH=path),
-    )
-    assert [last(inherited, flag) for flag in ("-O", "-march", "-mtune")] == [
-        "-O3",
-        "-march=native",
-        "-mtune=native",
-    ]
+    inherited = recipe(project, CXXFLAGS=CONDA, PATH=path)
+    typed = recipe(project, f"CXXFLAGS={CONDA}", PATH=path)
+    winners = [last(inherited, flag) for flag in ("-O", "-march", "-mtune")]
+    assert winners == ["-O3", "-march=native", "-mtune=native"]
     assert [last(typed, flag) for flag in ("-O", "-march")] == ["-O2", "-march=nocona"]
 
 
@@ -112,9 +99,8 @@ def test_an_exports_flags_beat_the_environments_but_not_the_users(project, tmp_p
 def test_an_export_is_tuned_where_it_is_built(project, machine, flag, tmp_path):
     words = recipe(project, PATH=as_machine(machine, tmp_path))
     assert {"-march=native", "-mcpu=native"} & set(words) == {flag}
-    assert "-fopenmp" not in words and not [
-        word for word in recipe(project, "ARCH=") if "native" in word
-    ]
+    assert "-fopenmp" not in words
+    assert not [word for word in recipe(project, "ARCH=") if "native" in word]
 
 
 @pytest.mark.parametrize("has_library", [True, False], ids=["GCC 8", "Apple"])
@@ -129,9 +115,5 @@ def test_an_export_links_the_filesystem_library_where_there_is_one(project, has_
 def test_an_export_asks_macos_for_a_full_sync(project, tmp_path):
     test = Path(__file__).with_name("full_sync.cpp")
     subprocess.run(["c++", "-std=c++17", f"-I{project}", test, "-o", tmp_path / "test"], check=True)
-    assert subprocess.check_output([tmp_path / "test"], text=True).split() == [
-        "full",
-        "|",
-        "full",
-        "plain",
-    ]
+    calls = subprocess.check_output([tmp_path / "test"], text=True).split()
+    assert calls == ["full", "|", "full", "plain"]

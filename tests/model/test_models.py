@@ -37,10 +37,11 @@ def written(tmp_path, text, encoding="utf-8"):
 @pytest.mark.parametrize("name", ss.shipped_models())
 def test_shipped_models_load_and_list_their_rules_in_order(name):
     model = ss.load_model(name)
-    step = describe(model).partition("Each step")[2]
-    assert model.description and all(
-        f"[{rule}]" in step or f"{rule}_is_on" in describe(model) for rule in model.rule_names
-    )
+    description = describe(model)
+    _, _, step = description.partition("Each step")
+    assert model.description
+    for rule in model.rule_names:
+        assert f"[{rule}]" in step or f"{rule}_is_on" in description
 
 
 def test_a_rule_in_a_file_runs_like_one_in_python(tmp_path):
@@ -48,9 +49,8 @@ def test_a_rule_in_a_file_runs_like_one_in_python(tmp_path):
     rule = ss.Rule(
         name="decay", on="E_to_E", each_step="dw = -leak * w", every=10, parameters={"leak": 0.02}
     )
-    in_python = (
-        ss.load_model("lazar2009", size=61, eta_stdp=0).without_rules("scaling").with_rules(rule)
-    )
+    unscaled = ss.load_model("lazar2009", size=61, eta_stdp=0).without_rules("scaling")
+    in_python = unscaled.with_rules(rule)
     for model in (from_file, in_python):
         net = ss.Network(model, seed=1)
         before = net["E_to_E.w"]
@@ -143,9 +143,8 @@ def test_wiring(parameters):
         assert weights.nnz == len(net[f"{name}.w"])  # no pair twice
         np.testing.assert_allclose(weights.sum(axis=1), 1, rtol=0, atol=1e-14)
         if name != "E_to_E":
-            assert set(np.diff(weights.indptr)) == {
-                parameters.get("ei_in_degree", weights.shape[1])
-            }
+            _, sources = weights.shape
+            assert set(np.diff(weights.indptr)) == {parameters.get("ei_in_degree", sources)}
     recurrent = net.weights("E_to_E")
     assert not recurrent.diagonal().any()
     assert recurrent.nnz / 200 == pytest.approx(max(1, parameters.get("in_degree", 10)), rel=0.06)
@@ -159,10 +158,8 @@ def test_pools_overlap_only_when_they_must_and_the_target_rate_stays(symbols):
     units = np.array(list(net.pools.values()))
     assert all(len(set(pool)) == 10 for pool in units)
     assert (len(np.unique(units)) == units.size) == (symbols == 20)
-    before, counts = (
-        net["E.T"],
-        net.run(ss.stimuli.random_symbols(range(symbols), 3000))["E.x"].sum(axis=0),
-    )
+    before = net["E.T"]
+    counts = net.run(ss.stimuli.random_symbols(range(symbols), 3000))["E.x"].sum(axis=0)
     np.testing.assert_allclose(net["E.T"] - before, 0.001 * (counts - 0.1 * 3000), atol=1e-10)
 
 
@@ -171,44 +168,34 @@ def test_before_places_or_moves_a_rule(tmp_path, start):
     rules = (
         '[[rules]]\nuse = "ip"\n[[rules]]\nuse = "scaling"\n[[rules]]\nuse = "stdp"\nbefore = "ip"'
     )
-    assert ss.load_model(written(tmp_path, f"{start}\n{rules}")).rule_names == (
-        "stdp",
-        "ip",
-        "scaling",
-    )
+    model = ss.load_model(written(tmp_path, f"{start}\n{rules}"))
+    assert model.rule_names == ("stdp", "ip", "scaling")
 
 
 @pytest.mark.parametrize("backend", ["cpp", "numpy"])
 def test_only_living_synapses_act_on_units_however_it_is_spelt(backend):
     def counter(name, on):
+        counts = "\n".join(f"{name}_{kind} : 1" for kind in ("bare", "long", "power", "degree"))
         return ss.Rule(
             name=f"count_{name}",
             on=on,
             equations=f"{name}_degree_post = 1 : 1 (summed)",
-            on_pre=f"dw = 0 * w\n{name}_bare += 1\n{name}_long_post = {name}_long_post + 1\n{name}_power *= 2",
-            parts=[
-                ss.Part(
-                    on="post",
-                    equations="\n".join(
-                        f"{name}_{v} : 1" for v in ("bare", "long", "power", "degree")
-                    ),
-                )
-            ],
+            on_pre=f"""
+                dw = 0 * w
+                {name}_bare += 1
+                {name}_long_post = {name}_long_post + 1
+                {name}_power *= 2
+            """,
+            parts=[ss.Part(on="post", equations=counts)],
         )
 
     numbers = ss.Rule(
         name="numbers", on="E", equations="q : 1", each_step="q = i / (i + 3) + clip(i, 0.5, 2.5)"
     )
-    model = ss.load_model("lazar2009", size=20, in_degree=4, ie_probability=0.5).without_rules(
-        "ip", "stdp", "scaling"
-    )
-    net = ss.Network(
-        model.with_rules(
-            counter("e", "E_to_E"), counter("h", "I_to_E"), ss.rules.growth(), numbers
-        ),
-        1,
-        backend=backend,
-    )
+    model = ss.load_model("lazar2009", size=20, in_degree=4, ie_probability=0.5)
+    model = model.without_rules("ip", "stdp", "scaling")
+    rules = counter("e", "E_to_E"), counter("h", "I_to_E"), ss.rules.growth(), numbers
+    net = ss.Network(model.with_rules(*rules), seed=1, backend=backend)
     net["E.T"] = net["I.T"] = -9
     net["E.e_power"] = net["E.h_power"] = 1
     net.run(steps=1, freeze="growth")

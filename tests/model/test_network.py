@@ -113,6 +113,5 @@ def test_a_series_drives_pools_in_proportion():
     net, twin = specimens.network("lazar"), specimens.network("lazar")
     values, drive = np.random.default_rng(0).random((200, 2)), np.zeros((200, 61))
     drive[:, net.pools["c"]], drive[:, net.pools["a"]] = values[:, :1], values[:, 1:]
-    np.testing.assert_array_equal(
-        net.run(ss.stimuli.series(values, "ca"))["E.x"], twin.run(coo_array(drive))["E.x"]
-    )
+    by_pools, by_units = net.run(ss.stimuli.series(values, "ca")), twin.run(coo_array(drive))
+    np.testing.assert_array_equal(by_pools["E.x"], by_units["E.x"])

@@ -50,29 +50,21 @@ def test_declarations_and_runs_take_quantities():
         rule = ss.Rule(
             name="r", on="E_to_E", each_step="dw = shift", every=time(5), signals={"shift": unit(0)}
         )
-        net = ss.Network(
-            own_model(group, projections=[projection], rules=[rule], dt=time(0.1)), backend="numpy"
-        )
+        model = own_model(group, projections=[projection], rules=[rule], dt=time(0.1))
+        net = ss.Network(model, backend="numpy")
         net["E.v", 3] = unit(4)
-        stimulus = (
-            ss.stimuli.words(["ab", "c"], time(40), seed=1, gap=time(4))
-            .hold(time(2))
-            .with_signals(shift=unit(0.01))
-        )
+        words = ss.stimuli.words(["ab", "c"], time(40), seed=1, gap=time(4))
+        stimulus = words.hold(time(2)).with_signals(shift=unit(0.01))
         recording = net.run(stimulus, record=["E.spikes", ss.Record("E.v", every=time(10))])
-        assert (
-            len(recording) == 400
-            and len(recording["E.v"]) == 4
-            and net["E_to_E.w"] == pytest.approx(0.18e-3)
-        )
+        assert len(recording) == 400 and len(recording["E.v"]) == 4
+        assert net["E_to_E.w"] == pytest.approx(0.18e-3)
         assert len(net.run(steps=time(3))) == 30 and len(net.run(stimulus[: time(7)])) == 70
         return recording["E.spikes"][:]
 
     in_text = spikes(lambda value: f"{value} mV", lambda value: f"{value} ms")
     assert in_text.any()
-    np.testing.assert_array_equal(
-        in_text, spikes(lambda value: value * mV, lambda value: value * ms)
-    )
+    in_quantities = spikes(lambda value: value * mV, lambda value: value * ms)
+    np.testing.assert_array_equal(in_text, in_quantities)
 
 
 def step_with(net, **signals):
@@ -114,6 +106,11 @@ def test_a_refused_value_changes_nothing(call, message):
     specimens.assert_same_state(net, untouched)
 
 
+def recurrent(**options):
+    projection = ss.Projection(source="E", target="E", into="v", **options)
+    return own_model(cells(), projections=[projection])
+
+
 @pytest.mark.parametrize(
     ("make", "message"),
     [
@@ -142,25 +139,9 @@ def test_a_refused_value_changes_nothing(call, message):
         (lambda: own_model(cells(current="1")), "do not use the word `current`"),
         (lambda: own_model(cells(initial={"V": "1"})), "unknown variable 'V'. Did you mean 'v'"),
         (lambda: own_model(cells(sheet=("1 ms", "1 mm"))), "must be a length"),
-        (
-            lambda: own_model(
-                cells(), projections=[ss.Projection(source="E", target="E", into="v", weight="-1")]
-            ),
-            "outside its bounds",
-        ),
-        (
-            lambda: own_model(
-                cells(),
-                projections=[ss.Projection(source="E", target="E", into="v", weight="1 mV")],
-            ),
-            "unit",
-        ),
-        (
-            lambda: own_model(
-                cells(), projections=[ss.Projection(source="E", target="E", into="v", delay="i")]
-            ),
-            "must give a time",
-        ),
+        (lambda: recurrent(weight="-1"), "outside its bounds"),
+        (lambda: recurrent(weight="1 mV"), "unit"),
+        (lambda: recurrent(delay="i"), "must give a time"),
     ],
 )
 def test_a_declaration_that_could_not_take_effect_is_refused(make, message):
@@ -173,9 +154,8 @@ def test_a_replacing_rule_brings_its_values_and_a_built_in_one_keeps_the_models(
         name="stdp", on="E_to_E", each_step="dw = eta_stdp * x_post", parameters={"eta_stdp": 0.05}
     )
     assert sorn(own).parameters["eta_stdp"] == 0.05
-    assert (
-        sorn(ss.rules.stdp().replace(parameters={"eta_stdp": 0.03})).parameters["eta_stdp"] == 0.03
-    )
+    changed = ss.rules.stdp().replace(parameters={"eta_stdp": 0.03})
+    assert sorn(changed).parameters["eta_stdp"] == 0.03
     assert ss.load_model("zheng2013").with_rules(ss.rules.stdp()).parameters["eta_stdp"] == 0.004
 
 
@@ -190,13 +170,8 @@ def test_the_in_degree_counts_in_every_model(name):
 def test_scaling_keeps_the_declared_total(total, rule):
     declared = ss.Projection(source="I", target="E", sign=-1, in_degree=3, total=total)
     grow = ss.Rule(name="grow", on="I_to_E", each_step="dw = 0.01 * rand()")
-    net = ss.Network(
-        sorn()
-        .with_projections(declared)
-        .with_rules(grow, rule(on="I_to_E"))
-        .with_parameters(dt="0.1 s"),
-        backend="numpy",
-    )
+    model = sorn().with_projections(declared).with_rules(grow, rule(on="I_to_E"))
+    net = ss.Network(model.with_parameters(dt="0.1 s"), backend="numpy")
     net.run(TEXT[:20])
     np.testing.assert_allclose(net.weights("I_to_E").sum(axis=1), total)
 
@@ -205,9 +180,8 @@ def test_the_default_bound_does_not_crush_weights_above_it():
     strong = ss.Projection(source="E", target="E", sign=0, in_degree=2, total=12, weights="equal")
     rule = ss.Rule(name="r", on="E_to_E", on_pre="dw = 1e-6")
     for projection, assigned in ((strong, None), (strong.replace(total=None), 6)):
-        net = ss.Network(
-            own_model(cells(), projections=[projection], rules=[rule]), backend="numpy"
-        )
+        model = own_model(cells(), projections=[projection], rules=[rule])
+        net = ss.Network(model, backend="numpy")
         if assigned:
             net["E_to_E.w"] = assigned
         net.run(steps=200)
@@ -231,9 +205,8 @@ def test_growth_and_borders_follow_assigned_positions():
     net["E.X"], net["E.Y"] = x, y = np.random.default_rng(0).random((2, 400)) * 1e-3
     net.run(steps="3 s", record=[])
     target, source = net.weights("E_to_E").tocoo().coords
-    assert (
-        np.hypot(x[target] - x[source], y[target] - y[source]).mean() < 300e-6
-    )  # 520 µm by chance
+    lengths = np.hypot(x[target] - x[source], y[target] - y[source])
+    assert lengths.mean() < 300e-6  # 520 µm by chance
     net["E.X", 0], net["E.Y", 0] = 0, 0
     assert net["E.border", 0] == pytest.approx(0.25, abs=1e-5)
 
@@ -295,21 +268,17 @@ def other_values(parameter, value):
 
 def outcome(model):
     net = ss.Network(model, seed=1)
-    words = (
-        ss.stimuli.words(model.stimulus.words, 2_000, seed=1)
-        if model.stimulus.words
-        else ss.stimuli.signals(10_000)
-    )
     if model.name in ("zheng2013", "delpapa2017"):
         words = ss.stimuli.random_symbols("abc", 4_000, seed=1)
+    elif model.stimulus.words:
+        words = ss.stimuli.words(model.stimulus.words, 2_000, seed=1)
+    else:
+        words = ss.stimuli.signals(10_000)
     signals = {
         name: 1 if quantity(value).unit == "1" else 5e-4 for name, value in model.signals.items()
     }
-    net.run(
-        words.with_signals(**signals),
-        steps=1_000 if model.name == "vogels2011" else 2 * len(words),
-        record=[],
-    )
+    steps = 1_000 if model.name == "vogels2011" else 2 * len(words)
+    net.run(words.with_signals(**signals), steps=steps, record=[])
     return [net.dt, *(np.array(net[name]).tobytes() for name in net if "." in name)]
 
 
@@ -317,9 +286,8 @@ def outcome(model):
 @pytest.mark.parametrize("name", ss.shipped_models())
 def test_every_parameter_of_a_shipped_model_has_an_effect_or_is_refused(name):
     model = ss.load_model(name)
-    if (
-        model.family == "spiking"
-    ):  # with synapses from the start, so that two seconds show their rules
+    if model.family == "spiking":
+        # With synapses from the start, two seconds show their rules.
         model = model.with_parameters(size=100, fraction_ee=0.1)
     usual, idle = outcome(model), []
     for key, value in model.parameters.items():

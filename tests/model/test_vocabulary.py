@@ -15,7 +15,7 @@ TIMES, UNITS = np.array([0.0010, 0.0013, 0.0013, 0.0052, 0.0200]), np.array([0, 
 
 
 def relay():
-    """Given and random spikes, which reach counters through two projections with their own delays."""
+    """Given and random spikes, which reach counters through projections with their own delays."""
     counters = cells("O", 4, "v : 1\nslow : 1\nseen : 1", threshold="False", reset="")
     sources = [
         ss.Population(name="given", size=3, trains=True),
@@ -41,12 +41,8 @@ def relay():
         ),
         ss.Projection(source="random", target="O", into="seen", weight="0"),
     ]
-    return own_model(
-        *sources,
-        counters,
-        projections=projections,
-        rules=[ss.Rule(name="use", on="random_to_O", on_pre="dw = 0.001")],
-    )
+    use = ss.Rule(name="use", on="random_to_O", on_pre="dw = 0.001")
+    return own_model(*sources, counters, projections=projections, rules=[use])
 
 
 def relay_input():
@@ -89,9 +85,8 @@ def test_several_stimuli_and_spikes_in_flight_survive_a_resume_an_export_and_bri
 
     brian2.prefs.codegen.target = "numpy"
     net.run(relay_input(), steps=57)
-    network = net.to_brian2(
-        relay_input() | {"given": ss.stimuli.spike_trains(TIMES, UNITS)[57:]}, steps=343
-    )
+    later_spikes = ss.stimuli.spike_trains(TIMES, UNITS)[57:]
+    network = net.to_brian2(relay_input() | {"given": later_spikes}, steps=343)
     network.run(34.3 * brian2.ms)
     np.testing.assert_array_equal(network["O"].v[:], whole["O.v"][-1])
     np.testing.assert_allclose(network["O"].seen[:], whole["O.seen"][-1])
@@ -104,19 +99,13 @@ def test_two_spikes_in_one_step_are_refused():
 
 def test_a_built_in_rule_on_a_second_target_has_its_own_name_and_values():
     model = sorn(ss.rules.ip(on="I"), eta_ip=0.002).with_parameters(target_rate_I=0.4)
-    assert (
-        model.rule_names
-        == ("ip", "stdp", "scaling", "ip_I")
-        == model.with_rules(ss.rules.ip(on="I")).rule_names
-    )
+    assert model.rule_names == ("ip", "stdp", "scaling", "ip_I")
+    assert model.with_rules(ss.rules.ip(on="I")).rule_names == model.rule_names
     net = ss.Network(model, seed=1, backend="numpy")
     before, recording = (net["E.T"], net["I.T"]), net.run(TEXT, record=["E.x", "I.x"])
     for name, first, rate in zip("EI", before, (0.1, 0.4), strict=True):
-        np.testing.assert_allclose(
-            net[f"{name}.T"] - first,
-            0.002 * (recording[f"{name}.x"] - rate).sum(axis=0),
-            atol=1e-12,
-        )
+        change = 0.002 * (recording[f"{name}.x"] - rate).sum(axis=0)
+        np.testing.assert_allclose(net[f"{name}.T"] - first, change, atol=1e-12)
 
 
 TWO_AREAS = """
@@ -132,10 +121,8 @@ def test_a_second_area_in_python_and_in_a_file(tmp_path):
     (tmp_path / "two.toml").write_text(TWO_AREAS)
     model = sorn().with_area("V2", ss.load_model("hartmann2015", size=40, eta_ip=0.01))
     model = model.with_projections(ss.Projection(source="E", target="E_V2", in_degree=5, total=0.5))
-    net, twin = (
-        ss.Network(model.with_rules(ss.rules.stdp(on="E_to_E_V2")), 1),
-        ss.Network(tmp_path / "two.toml", 1),
-    )
+    net = ss.Network(model.with_rules(ss.rules.stdp(on="E_to_E_V2")), seed=1)
+    twin = ss.Network(tmp_path / "two.toml", seed=1)
     before, weights = net["E_V2.T"], net["E_to_E_V2.w"]
     arguments = {
         "stimulus": {"E": TEXT, "E_V2": "xy"},
@@ -145,17 +132,14 @@ def test_a_second_area_in_python_and_in_a_file(tmp_path):
     specimens.assert_same_recording(recording, twin.run(**arguments))
 
     # The first area hears nothing of the second, which runs on its own values.
-    np.testing.assert_array_equal(
-        recording["E.x"], ss.Network(sorn(), 1, net.alphabet).run(TEXT)["E.x"]
-    )
+    alone = ss.Network(sorn(), 1, net.alphabet).run(TEXT)
+    np.testing.assert_array_equal(recording["E.x"], alone["E.x"])
     targets = 0.1 + net["E_V2.H_offset"]
-    np.testing.assert_allclose(
-        net["E_V2.T"] - before, 0.01 * (recording["E_V2.x"] - targets).sum(axis=0), atol=1e-12
-    )
+    change = 0.01 * (recording["E_V2.x"] - targets).sum(axis=0)
+    np.testing.assert_allclose(net["E_V2.T"] - before, change, atol=1e-12)
     assert (net["E_to_E_V2.w"] != weights).any()
-    np.testing.assert_array_equal(
-        np.flatnonzero(recording["E_V2.stimulus"][-1] == 0.5), net.pools_of("E_V2")["y"]
-    )
+    driven = np.flatnonzero(recording["E_V2.stimulus"][-1] == 0.5)
+    np.testing.assert_array_equal(driven, net.pools_of("E_V2")["y"])
 
 
 def test_a_familys_neurons_can_be_replaced_and_have_variables_named_as_the_synapses_are():
@@ -171,18 +155,13 @@ def test_a_familys_neurons_can_be_replaced_and_have_variables_named_as_the_synap
         reset="V = E_L; w += 2*mV; u += 1",
         initial={"V": "E_L", "V_T": "-55 mV"},
     )
-    net = ss.Network(
-        ss.load_model("miner2016", size=45, fraction_ee=0.2).with_populations(adaptive),
-        1,
-        backend="numpy",
-    )
+    model = ss.load_model("miner2016", size=45, fraction_ee=0.2).with_populations(adaptive)
+    net = ss.Network(model, seed=1, backend="numpy")
     weights, recording = net["E_to_E.w"], net.run(steps=500)
     np.testing.assert_array_equal(net["E.u"], recording["E.spikes"].sum(axis=0))
-    assert (
-        net["E.w"].min() > 0
-        and (net["E_to_E.w"] != weights).any()
-        and 0.04 < net["E_to_E.u"].max() < 1
-    )
+    assert net["E.w"].min() > 0
+    assert (net["E_to_E.w"] != weights).any()
+    assert 0.04 < net["E_to_E.u"].max() < 1
 
 
 @pytest.mark.parametrize("name", ["zheng", "spiking"])
@@ -211,25 +190,19 @@ def test_a_cut_projection_does_not_grow_back():
 
 
 def test_trials_after_a_reset_are_alike_and_keep_what_was_learnt():
-    model = (
-        specimens.model("spiking")
-        .without_rules("noise", "poisson_input", "spot_input")
-        .with_parameters(bias="12 mV")
-    )
+    quiet = specimens.model("spiking").without_rules("noise", "poisson_input", "spot_input")
+    model = quiet.with_parameters(bias="12 mV")
     net = ss.Network(model.with_rules(ss.rules.adaptation()), seed=1)
     first = net["E.V"]
     net.run(steps=1000)
-    learnt, trials = (net["E_to_E.w"], net["E.V_T"]), []
+    weights, thresholds, trials = net["E_to_E.w"], net["E.V_T"], []
     for steps in (333, 333):
         net.reset()
         np.testing.assert_array_equal(net["E.V"], first)
-        trials.append(
-            net.run(steps=steps, freeze=["stdp", "ip", "scaling", "pruning", "growth"])["E.spikes"][
-                :
-            ]
-        )
+        trial = net.run(steps=steps, freeze=["stdp", "ip", "scaling", "pruning", "growth"])
+        trials.append(trial["E.spikes"][:])
     assert trials[0].sum() > 10 and np.array_equal(*trials)
-    assert np.array_equal(learnt[0], net["E_to_E.w"]) and np.array_equal(learnt[1], net["E.V_T"])
+    assert np.array_equal(weights, net["E_to_E.w"]) and np.array_equal(thresholds, net["E.V_T"])
     adaptation = net["E.a"]
     net.reset(keep="E.a")
     assert adaptation.any() and np.array_equal(net["E.a"], adaptation)

@@ -1,4 +1,4 @@
-"""The package as a stranger installs it: from a wheel built out of the sdist, into a clean environment."""
+"""The package as a stranger installs it: a wheel built from the sdist, in a clean environment."""
 
 import os
 import subprocess
@@ -12,6 +12,14 @@ import pytest
 import spikingsorn as ss
 
 ROOT = Path(__file__).parents[2]
+ON_THE_DEVICE = """
+from brian2 import ms
+import spikingsorn.device, brian2 as b2
+b2.set_device("spikingsorn")
+cell = b2.NeuronGroup(1, "dv/dt = 1 / ms : 1")
+b2.run(b2.ms)
+print(cell.v[0], b2.device.left_to_brian2)
+"""
 
 
 @pytest.mark.slow
@@ -35,22 +43,16 @@ def test_the_wheel_works_outside_the_checkout(tmp_path):
         )
 
     assert run("python", "-m", "pip", "install", "--no-compile", wheel).returncode == 0
-    assert [
-        line.split()[0] for line in run("spikingsorn", "describe").stdout.splitlines()
-    ] == ss.shipped_models()
+    described = run("spikingsorn", "describe").stdout.splitlines()
+    assert [line.split()[0] for line in described] == ss.shipped_models()
     assert "disjoint pools" in run("spikingsorn", "run", "lazar2009", "--out", "run.h5").stdout
     assert run("spikingsorn", "report", "run.h5", "--out", "run.html").returncode == 0
     assert run("spikingsorn", "export", "run.h5", "--out", "project").returncode == 0
-    assert (
-        subprocess.run(
-            "make CXXFLAGS=-O0 && ./sorn", shell=True, cwd=tmp_path / "project", capture_output=True
-        ).returncode
-        == 0
+    built = subprocess.run(
+        "make CXXFLAGS=-O0 && ./sorn", shell=True, cwd=tmp_path / "project", capture_output=True
     )
-    script = "import spikingsorn.device, brian2 as b2; b2.set_device('spikingsorn'); " + (
-        "cell = b2.NeuronGroup(1, 'dv/dt = 1 / ms : 1'); b2.run(b2.ms); print(cell.v[0], b2.device.left_to_brian2)"
-    )
-    value, left_to_brian2 = run("python", "-c", "from brian2 import ms; " + script).stdout.split()
+    assert built.returncode == 0
+    value, left_to_brian2 = run("python", "-c", ON_THE_DEVICE).stdout.split()
     assert float(value) == pytest.approx(1) and left_to_brian2 == "{}"
     missing = run("python", "-c", "import spikingsorn as ss; ss.load_recording('run.h5').to_neo()")
     assert "pip install '.[neo]'" in missing.stderr

@@ -13,16 +13,16 @@ import spikingsorn as ss
 
 def rows_of(thing):
     rows = re.findall(r"<tr>(.*?)</tr>", thing._repr_html_())
-    return [
-        [unescape(cell) for cell in re.findall(r"<t[dh][^>]*>(.*?)</t[dh]>", row)] for row in rows
-    ]
+    cell = re.compile(r"<t[dh][^>]*>(.*?)</t[dh]>")
+    return [[unescape(text) for text in cell.findall(row)] for row in rows]
 
 
 def outputs_of(code, folder):
     import nbclient
     import nbformat
 
-    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(code)])
+    cell = nbformat.v4.new_code_cell(f"import spikingsorn as ss\n{code}")
+    notebook = nbformat.v4.new_notebook(cells=[cell])
     return nbclient.execute(notebook, cwd=folder, timeout=300).cells[0].outputs
 
 
@@ -45,9 +45,8 @@ def test_a_network_counts_its_living_synapses():
 @pytest.mark.parametrize("to", [None, "run.h5"])
 def test_a_recording_shows_the_shape_of_each_variable(to, tmp_path):
     record = ["E.x", ss.Record("E.T", every=100, units=range(5))]
-    recording = specimens.network("lazar").run(
-        "abc" * 400, record=record, freeze="ip", to=to and tmp_path / to
-    )
+    net = specimens.network("lazar")
+    recording = net.run("abc" * 400, record=record, freeze="ip", to=to and tmp_path / to)
     assert rows_of(recording)[1:] == [["E.x", "1,200 × 61", "1", ""], ["E.T", "12 × 5", "100", ""]]
     assert "frozen: ip" in recording._repr_html_()
 
@@ -67,13 +66,13 @@ def test_a_figure_draws_itself_without_pyplot():
 
 @pytest.mark.slow
 def test_a_sweep_shows_its_progress_in_a_notebook(tmp_path):
-    code = "import spikingsorn as ss\ntable = ss.run_sweep(lambda seed, a: a, {'a': [1, 2]}, seeds=1, workers=1)"
+    code = "table = ss.run_sweep(lambda seed, a: a, {'a': [1, 2]}, seeds=1, workers=1)"
     shown = "".join(output.text for output in outputs_of(code, tmp_path))
     assert "0/2" in shown and "Warning" not in shown
 
 
 @pytest.mark.slow
 def test_a_run_shows_its_progress_in_a_notebook_without_a_warning(tmp_path):
-    code = "import spikingsorn as ss\nrecording = ss.Network('lazar2009').run(steps=1000, progress=True)"
+    code = "recording = ss.Network('lazar2009').run(steps=1000, progress=True)"
     shown = "".join(output.get("text", "") for output in outputs_of(code, tmp_path))
     assert "100%" in shown and "Warning" not in shown

@@ -22,10 +22,8 @@ def test_tasks_have_one_blas_thread(workers):
 
 @pytest.mark.parametrize("workers", [1, 2])
 def test_a_failure_is_yielded_and_the_rest_go_on(workers):
-    outcomes = {
-        outcome.index: outcome
-        for outcome in as_finished(lambda task: 1 / task, [1, 0, 4], workers=workers)
-    }
+    finished = as_finished(lambda task: 1 / task, [1, 0, 4], workers=workers)
+    outcomes = {outcome.index: outcome for outcome in finished}
     assert isinstance(outcomes[1].error, ZeroDivisionError)
     assert (outcomes[0].value, outcomes[2].value) == (1, 0.25)
 

@@ -1,4 +1,4 @@
-"""The rules for binary units, against their equations written out with dense matrices, or against closed forms."""
+"""The rules for binary units, against their equations with dense matrices, or closed forms."""
 
 import numpy as np
 import pytest
@@ -27,7 +27,7 @@ def normalised(weights):
 
 @pytest.mark.parametrize("freeze", [[], ["inhibitory_scaling"], ["pruning"]])
 def test_the_five_rules_equal_their_equations(freeze):
-    """The test supplies the noise, as drive, and takes from the simulator only which pairs were drawn to grow."""
+    """The test supplies the noise, as drive. From the simulator it takes only which pairs grow."""
     net = five_rules(noise_variance=0, eta_stdp=0.02, eta_inh=0.01, growth_rate=0.3)
     W_EE, W_EI, W_IE = (net.weights(name).toarray() for name in ("E_to_E", "I_to_E", "E_to_I"))
     exists, inhibits = existing(net, "E_to_E"), existing(net, "I_to_E")
@@ -68,12 +68,8 @@ def test_noise_is_gaussian_with_the_given_variance(variance):
     run = net.run(steps=40_000, record=["E.x", "I.x"], freeze=set(net.model.rule_names) - {"noise"})
     for name in "EI":
         np.testing.assert_allclose(run[f"{name}.x"].mean(axis=0), norm.sf(scores[name]), atol=0.01)
-    assert (
-        np.abs(
-            ss.analysis.correlations(np.hstack([run["E.x"], run["I.x"]])) - np.eye(SIZE + 9)
-        ).max()
-        < 0.03
-    )
+    correlations = ss.analysis.correlations(np.hstack([run["E.x"], run["I.x"]]))
+    assert np.abs(correlations - np.eye(SIZE + 9)).max() < 0.03
 
 
 def test_growth_has_its_rate_and_favours_no_unit():
@@ -86,9 +82,8 @@ def test_growth_has_its_rate_and_favours_no_unit():
         counts.append(new.sum())
         gained += new
     assert np.mean(counts) == pytest.approx(100, abs=5)
-    assert np.std(counts) == pytest.approx(
-        14, abs=6
-    )  # sources that sprout make it √2 times a Poisson count's
+    # Sources that sprout make it √2 times a Poisson count's.
+    assert np.std(counts) == pytest.approx(14, abs=6)
     for axis in (0, 1):
         assert gained.sum(axis=axis).std() < 0.22 * gained.sum(axis=axis).mean()
 
@@ -108,9 +103,8 @@ def test_growth_in_the_avalanche_model_scales_with_the_pairs():
     net = ss.Network(ss.load_model("delpapa2017", size=100), seed=1)
     before = net.weights("E_to_E").nnz
     net.run(steps=100_000, record=[], freeze=["pruning"])
-    assert net.weights("E_to_E").nnz - before == pytest.approx(
-        100_000 * 0.1 * 100 * 99 / 39_800, rel=0.1
-    )
+    born = net.weights("E_to_E").nnz - before
+    assert born == pytest.approx(100_000 * 0.1 * 100 * 99 / 39_800, rel=0.1)
 
 
 def test_a_row_emptied_by_pruning_gives_no_nan_and_regrows():
@@ -136,7 +130,8 @@ def test_soft_scaling_reward_adaptation_and_short_term_plasticity_equal_their_eq
         ss.rules.reward_stdp(),
         ss.rules.adaptation(binary=True),
         ss.rules.short_term(),
-    ).with_parameters(
+    )
+    model = model.with_parameters(
         eta_reward=0.02, b_adaptation=0.1, U=0.4, tau_facilitation="8 ms", tau_depression="3 ms"
     )
     net, rng = ss.Network(model, seed=2), np.random.default_rng(0)
@@ -146,18 +141,13 @@ def test_soft_scaling_reward_adaptation_and_short_term_plasticity_equal_their_eq
     drive, rewards = rng.normal(0, 0.3, (1_000, SIZE)), rng.choice([-1, 0, 0.5, 1], 1_000)
     run = net.run(ss.stimuli.drive(drive).with_signals(reward=rewards), freeze=freeze)
 
-    (x, x_old, a), y, u, r = (
-        np.zeros((3, SIZE)),
-        np.zeros(len(T_I)),
-        np.full(SIZE, 0.4),
-        np.ones(SIZE),
-    )
+    x, x_old, a = np.zeros((3, SIZE))
+    y, u, r = np.zeros(len(T_I)), np.full(SIZE, 0.4), np.ones(SIZE)
     for v, reward, simulated in zip(drive, rewards, run["E.x"], strict=True):
         a *= 1 - 1 / 10
         if "reward_stdp" not in freeze:
-            W = np.clip(
-                W + reward * 0.02 * exists * (np.outer(x, x_old) - np.outer(x_old, x)), 0, 1
-            )
+            timing = np.outer(x, x_old) - np.outer(x_old, x)
+            W = np.clip(W + reward * 0.02 * exists * timing, 0, 1)
         u, r = 0.4 + (u - 0.4) * np.exp(-1 / 8), 1 + (r - 1) * np.exp(-1 / 3)
         released = u * r * x
         if "short_term" not in freeze:
@@ -175,10 +165,8 @@ def test_soft_scaling_reward_adaptation_and_short_term_plasticity_equal_their_eq
 
 
 def test_the_rewarded_outputs_equal_their_equations():
-    net, words = (
-        ss.Network("aswolinskiy2015", seed=1, alphabet="abcdef"),
-        counting_words(4, 1_500, seed=1),
-    )
+    net = ss.Network("aswolinskiy2015", seed=1, alphabet="abcdef")
+    words = counting_words(4, 1_500, seed=1)
     net["O.frequency"] = frequency = np.array([1, 4, 1, 4, 1, 1]) / 12
     W, T, x, reward = net.weights("E_to_O").toarray(), net["O.T"], net["E.x"], 0
     with net.live() as live:
@@ -202,9 +190,8 @@ def test_exactly_one_output_wins_a_tie():
 
 def test_new_units_wait_then_wire_in_and_reach_the_target_rate():
     model = five_rules().model.with_rules(ss.rules.neurogenesis())
-    net = ss.Network(
-        model.with_parameters(dormant_fraction=10 / SIZE, joining_starts=2_000, joining_lasts=5_000)
-    )
+    joining = {"joining_starts": 2_000, "joining_lasts": 5_000}
+    net = ss.Network(model.with_parameters(dormant_fraction=10 / SIZE, **joining))
     new, thresholds = slice(SIZE - 10, None), net["E.T"]
     assert not net.run(steps=2_000)["E.x"][:, new].any()
     assert not (existing(net, "E_to_E")[new].any() or existing(net, "E_to_E")[:, new].any())

@@ -1,4 +1,4 @@
-"""Integrate-and-fire neurons and their rules, against the equations written out densely, or against closed forms."""
+"""Integrate-and-fire neurons and their rules, against dense equations or closed forms."""
 
 import numpy as np
 import pytest
@@ -12,7 +12,7 @@ PATHWAYS = ("E_to_E", "E_to_I", "I_to_E", "I_to_I")
 
 
 def small(conductance, **parameters):
-    """One of two small networks that have all the spiking rules between them, with the rare ones run often."""
+    """One of two small networks that share out all spiking rules, with the rare ones run often."""
     rules = [ss.rules.pruning(every=OFTEN), ss.rules.periodic_growth(every=OFTEN)]
     if conductance:
         model = ss.load_model("klos2018", refractory_period="2 ms")
@@ -24,9 +24,8 @@ def small(conductance, **parameters):
         model = ss.load_model("miner2016")
         rules += [ss.rules.periodic_scaling(every=OFTEN), ss.rules.exponential_stdp(gated=True)]
         rules += [ss.rules.adaptation(), ss.rules.poisson_input()]
-    model = model.with_rules(*rules).with_parameters(
-        size=SIZE, **({"eta_inh": 0.05} if conductance else {})
-    )
+    inhibitory_learning = {"eta_inh": 0.05} if conductance else {}
+    model = model.with_rules(*rules).with_parameters(size=SIZE, **inhibitory_learning)
     return ss.Network(model.with_parameters(**parameters), seed=1, alphabet="a")
 
 
@@ -40,18 +39,19 @@ def unwired(conductance, **parameters):
 
 
 def literal_lif(net, conductance, rewards):
-    """Simulate `small` without noise, input or growth; return its E spikes, its weights and how many were pruned."""
+    """Simulate `small` without noise, input or growth.
+
+    Return its E spikes, its weights and how many were pruned.
+    """
     delay = dict(zip(PATHWAYS, (30, 10, 20, 20) if conductance else (15, 5, 10, 10), strict=True))
-    A_plus, A_minus, total = (
-        (0.48, -0.24, 80 * net["E.border"]) if conductance else (0.6e-3, -0.3e-3, 0.04)
-    )
+    A_plus, A_minus = (0.48, -0.24) if conductance else (0.6e-3, -0.3e-3)
+    total = 80 * net["E.border"] if conductance else 0.04
     W = {name: net.weights(name).toarray() for name in PATHWAYS}
     exists, inhibits, pruned = W["E_to_E"] > 0, W["I_to_E"] > 0, 0
     V, V_T = ({p: net[f"{p}.{name}"] for p in "EI"} for name in ("V", "V_T"))
     g = {(source, p): np.zeros(len(V[p])) for source in "EI" for p in "EI"}
-    spikes = {
-        p: np.zeros((len(rewards) + 100, len(V[p])), bool) for p in "EI"
-    }  # the spare rows stand for the past
+    # The spare rows stand for the past.
+    spikes = {p: np.zeros((len(rewards) + 100, len(V[p])), bool) for p in "EI"}
     last = {p: np.full(len(V[p]), -1_000) for p in "EI"}
     (a, arrival_trace, firing_trace, z_E), z_I = np.zeros((4, SIZE)), np.zeros(len(V["I"]))
     u, r = np.full(SIZE, 0.04), np.ones(SIZE)
@@ -72,20 +72,15 @@ def literal_lif(net, conductance, rewards):
             spikes[p][step] = awake & (V[p] > V_T[p])
             last[p][spikes[p][step]] = step
         a *= 1 - DT / 0.144
-        fired, arrived = (
-            spikes["E"][step],
-            {name: spikes[name[0]][step - delay[name]] for name in PATHWAYS},
-        )
+        fired = spikes["E"][step]
+        arrived = {name: spikes[name[0]][step - delay[name]] for name in PATHWAYS}
 
         u, r = 0.04 + (u - 0.04) * np.exp(-DT / 2), 1 + (r - 1) * np.exp(-DT / 0.5)
         released = u * r * arrived["E_to_E"]
         u, r = u + 0.04 * (1 - u) * arrived["E_to_E"], r - released
         for name in PATHWAYS:
-            source, target, amount = (
-                name[0],
-                name[-1],
-                W[name] @ (released if name == "E_to_E" else arrived[name]),
-            )
+            source, target = name.split("_to_")
+            amount = W[name] @ (released if name == "E_to_E" else arrived[name])
             if conductance:
                 g[source, target] += amount
             else:
@@ -123,9 +118,8 @@ def scaled(weights, total):
 
 @pytest.mark.parametrize("conductance", [False, True], ids=["current", "conductance"])
 def test_every_spike_and_weight_equals_the_equations(conductance):
-    rewards = (
-        np.ones(4_000) if conductance else np.random.default_rng(0).choice([-1, 0, 1, 2], 4_000)
-    )
+    rng = np.random.default_rng(0)
+    rewards = np.ones(4_000) if conductance else rng.choice([-1, 0, 1, 2], 4_000)
     chosen = ("80 mV", 0.5, 4.5) if conductance else ("30 mV", "1 mV", "2 mV")
     parameters = dict(zip(("bias", "total_ie", "prune_below"), chosen, strict=True))
     net = small(conductance, fraction_ee=0.4, fraction_ei=0.4, fraction_ie=0.5, **parameters)
@@ -138,9 +132,8 @@ def test_every_spike_and_weight_equals_the_equations(conductance):
     assert pruned > 3
     np.testing.assert_array_equal(run["E.spikes"], spikes)
     for name in PATHWAYS:
-        np.testing.assert_allclose(
-            net.weights(name).toarray(), weights[name], rtol=1e-7, atol=1e-12
-        )
+        simulated = net.weights(name).toarray()
+        np.testing.assert_allclose(simulated, weights[name], rtol=1e-7, atol=1e-12)
 
 
 def intervals(net, seconds, freeze):
@@ -152,21 +145,16 @@ def intervals(net, seconds, freeze):
 def test_adaptation_lengthens_the_intervals():
     net = unwired(False, bias="20 mV")
     net["E.V"], net["E.V_T"] = -0.07, -0.05
-    plain, adapting = (
-        intervals(net.copy(), 2, only(net)),
-        intervals(net, 2, only(net, "adaptation")),
-    )
+    plain = intervals(net.copy(), 2, only(net))
+    adapting = intervals(net, 2, only(net, "adaptation"))
     np.testing.assert_allclose(plain, 20 * np.log(3), atol=0.15)
     np.testing.assert_allclose([*adapting[1:3], adapting[-1]], [25.8, 30.3, 46.6], atol=0.5)
 
     def overshoot(interval):
         """V − V_T after one interval of the steady state, from the exact solution."""
         a = 2.7 / (1 - np.exp(-interval / 144))
-        return (
-            10
-            - 30 * np.exp(-interval / 20)
-            - a * 144 / 124 * (np.exp(-interval / 144) - np.exp(-interval / 20))
-        )
+        leak, decay = np.exp(-interval / 20), np.exp(-interval / 144)
+        return 10 - 30 * leak - a * 144 / 124 * (decay - leak)
 
     assert adapting[-1] == pytest.approx(brentq(overshoot, 25, 100), abs=0.15)
 
@@ -221,9 +209,8 @@ def test_the_spot_drives_neurons_by_their_distance():
         spot = ss.stimuli.signals(
             steps=50_000, spot_x=x + 0.6 * d, spot_y=y - 0.8 * d, spot_brightness=0.5
         )
-        run = net.copy().run(
-            spot, record=ss.Record("E.g_e", units=[0]), freeze=only(net, "spot_input")
-        )
+        record = ss.Record("E.g_e", units=[0])
+        run = net.copy().run(spot, record=record, freeze=only(net, "spot_input"))
         means.append(run["E.g_e"].mean())
     expected = 0.5 * 100 * 50 * np.exp(-((distances / 150e-6) ** 4)) * 0.04 * 0.003
     np.testing.assert_allclose(means, expected, atol=0.01)
@@ -252,14 +239,12 @@ def test_periodic_growth_fills_every_pair_once_with_fresh_synapses():
 
 
 def affinities(net, source, target):
-    squares = sum(
-        (net[f"{target}.{axis}"][:, None] - net[f"{source}.{axis}"]) ** 2 for axis in "XY"
-    )
-    return np.exp(-squares / (2 * 200e-6**2))
+    dx, dy = (net[f"{target}.{axis}"][:, None] - net[f"{source}.{axis}"] for axis in "XY")
+    return np.exp(-(dx**2 + dy**2) / (2 * 200e-6**2))
 
 
 def assert_drawn_with(chances, wired):
-    """In each of five classes of pairs, the number of synapses is within four SD of what their chances give."""
+    """In five classes of pairs, the number of synapses is within four SD of their chances' sum."""
     classes = np.digitize(chances.ravel(), chances.max() * np.array([0.05, 0.2, 0.5, 0.8]))
     expected, found = (np.bincount(classes, values.ravel()) for values in (chances, wired))
     assert (np.abs(found - expected) < 4 * expected**0.5).all()
@@ -273,16 +258,14 @@ def test_fixed_wiring_falls_off_with_distance(sampling, chance):
     net = ss.Network(ss.load_model("miner2016", sampling=sampling, edges="corrected"), seed=1)
     weights, affinity = net.weights("E_to_I").toarray(), affinities(net, "E", "I")
     assert np.count_nonzero(weights) == 0.1 * 400 * 80
-    assert_drawn_with(
-        chance(brentq(lambda c: chance(c * affinity).mean() - 0.1, 0, 100) * affinity), weights > 0
-    )
+    scale = brentq(lambda c: chance(c * affinity).mean() - 0.1, 0, 100)
+    assert_drawn_with(chance(scale * affinity), weights > 0)
     inside = [
         norm.cdf(1e-3, net[f"I.{axis}"], 200e-6) - norm.cdf(0, net[f"I.{axis}"], 200e-6)
         for axis in "XY"
     ]
-    np.testing.assert_allclose(
-        weights.max(axis=1), 0.06 * np.prod(inside, axis=0) / (weights > 0).sum(axis=1)
-    )
+    shares = 0.06 * np.prod(inside, axis=0) / (weights > 0).sum(axis=1)
+    np.testing.assert_allclose(weights.max(axis=1), shares)
 
 
 def test_periodic_growth_has_its_count_and_favours_near_pairs():
@@ -307,7 +290,8 @@ def test_vogels_rule_holds_one_neuron_near_its_target_rate(target):
         name="E",
         size=1,
         equations="""
-            dV/dt = (-60*mV - V + g_e * (0*mV - V) + g_i * (-80*mV - V) + 20*mV) / (20*ms) : volt (unless refractory)
+            dV/dt = (-60*mV - V + g_e * (0*mV - V) + g_i * (-80*mV - V) + 20*mV) / (20*ms)
+                : volt (unless refractory)
             dg_e/dt = -g_e / (5*ms) : 1
             dg_i/dt = -g_i / (10*ms) : 1
         """,
@@ -322,26 +306,22 @@ def test_vogels_rule_holds_one_neuron_near_its_target_rate(target):
         rules=[ss.rules.poisson_input(into="g_e", rate="input_rate"), ss.rules.vogels_stdp()],
         values={"dt": "0.1 ms", "input_rate": "8000 Hz", "input_weight": 0.014, "eta_inh": 0.001},
     )
-    times, _ = (
-        ss.Network(model.with_parameters(inh_target_rate=f"{target} Hz"))
-        .run(steps=2_000_000)
-        .spike_times()
-    )
+    net = ss.Network(model.with_parameters(inh_target_rate=f"{target} Hz"))
+    times, _ = net.run(steps=2_000_000).spike_times()
     assert np.sum(times < 0.5) > 25
     assert np.sum(times >= 100) / 100 == pytest.approx(target, rel=0.2)
 
 
 @pytest.mark.slow
 def test_new_spiking_neurons_wait_then_wire_in_and_reach_the_target_rate():
-    model = ss.load_model("miner2016", size=100, growth_count=60).with_rules(
-        ss.rules.neurogenesis(spiking=True)
-    )
+    model = ss.load_model("miner2016", size=100, growth_count=60)
+    model = model.with_rules(ss.rules.neurogenesis(spiking=True))
     net = ss.Network(model.with_parameters(joining_starts=100_000, joining_lasts=100_000), seed=1)
-    assert net.run(steps=100_000).spike_times()[1].max() == 89
+    _, units = net.run(steps=100_000).spike_times()
+    assert units.max() == 89
     assert net.weights("E_to_E")[90:].nnz == net.weights("E_to_E")[:, 90:].nnz == 0
     net.run(steps=1_000_000, record=[])
-    np.testing.assert_allclose(
-        np.bincount(net.run(steps=1_000_000).spike_times()[1])[90:] / 100, 3, atol=0.2
-    )
+    _, units = net.run(steps=1_000_000).spike_times()
+    np.testing.assert_allclose(np.bincount(units)[90:] / 100, 3, atol=0.2)
     np.testing.assert_allclose(net.weights("E_to_E")[90:].sum(axis=1), 0.04)
     assert (net.weights("E_to_E")[:, 90:].sum(axis=0) > 0).all()

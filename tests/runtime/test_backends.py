@@ -34,7 +34,10 @@ theirs[np.round(monitor.t_[:] / net.dt).astype(int), monitor.i[:]] = True
 assert ours.sum() > 50
 np.testing.assert_array_equal(ours, theirs)
 synapses = network["E_to_E"]
-stored = synapses.w_[:] if name == "spiking" else synapses.raw[:] / network["E"].E_to_E_scale[:][synapses.j[:]]
+if name == "spiking":
+    stored = synapses.w_[:]
+else:
+    stored = synapses.raw[:] / network["E"].E_to_E_scale[:][synapses.j[:]]
 living = synapses.alive[:] == 1 if name != "lazar" else ...
 np.testing.assert_allclose(stored[living], net["E_to_E.w"], 1e-8, 1e-12)
 print("agrees")
@@ -57,9 +60,10 @@ def test_the_numpy_backend_agrees(name):
     for variable in a.names[:2]:
         np.testing.assert_array_equal(a[variable], b[variable])
     np.testing.assert_allclose(a["E_to_E.w"], b["E_to_E.w"], 1e-9, 1e-15)
-    (specimens.assert_close_state if name == "spiking" else specimens.assert_same_state)(
-        fast, reference
-    )
+    if name == "spiking":
+        specimens.assert_close_state(fast, reference)
+    else:
+        specimens.assert_same_state(fast, reference)
 
 
 @pytest.mark.parametrize(
@@ -84,9 +88,8 @@ def test_threads_do_not_change_a_bit():
         specimens.assert_same_recording(runs[0], run)
         specimens.assert_same_state(nets[0], net)
     reference = ss.Network(model, seed=1, backend="numpy")
-    np.testing.assert_array_equal(
-        reference.run(ss.stimuli.random_symbols("abcdef", 200))["E.x"], runs[0]["E.x"][:200]
-    )
+    beginning = reference.run(ss.stimuli.random_symbols("abcdef", 200))
+    np.testing.assert_array_equal(beginning["E.x"], runs[0]["E.x"][:200])
 
 
 FORKING = """

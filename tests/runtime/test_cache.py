@@ -21,7 +21,8 @@ def refuse(event, arguments):
     assert event not in ("subprocess.Popen", "os.posix_spawn", "os.fork"), arguments
 import numpy as np, spikingsorn as ss
 sys.addaudithook(refuse)
-model = ss.load_model("lazar2009", size=61, eta_stdp=0.0123, target_rate=0.2, in_degree=4, ei_in_degree=3, T_i_max=1)
+values = dict(eta_stdp=0.0123, target_rate=0.2, in_degree=4, ei_in_degree=3, T_i_max=1)
+model = ss.load_model("lazar2009", size=61, **values)
 net = ss.Network(model, seed=99, alphabet="xyz")
 net.run("xyzzy", steps=77, freeze=["ip"], record=["E.T", "E_to_E.w"])
 net.run(np.ones((3, 61)))
@@ -38,10 +39,9 @@ def test_a_warm_start_needs_neither_compiler_nor_brian2():
 def test_eight_processes_share_an_empty_cache_and_mend_a_damaged_one(tmp_path):
     cache = tmp_path / "a cache, é"
     environment = os.environ | {"SPIKINGSORN_CACHE": str(cache)}
+    command = [sys.executable, "-c", RUN]
     racers = [
-        subprocess.Popen(
-            [sys.executable, "-c", RUN], env=environment, stdout=subprocess.PIPE, text=True
-        )
+        subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True)
         for _ in range(8)
     ]
     outputs = {racer.communicate()[0] for racer in racers}

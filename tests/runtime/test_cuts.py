@@ -14,11 +14,8 @@ import spikingsorn as ss
 @pytest.mark.parametrize("name", ["lazar", "zheng", "spiking"])
 def test_any_cuts_give_the_same_bits(name, tmp_path):
     rng, steps = np.random.default_rng(5), 9000
-    stimulus, whole, net = (
-        specimens.stimulus(name, steps),
-        specimens.network(name),
-        specimens.network(name),
-    )
+    stimulus = specimens.stimulus(name, steps)
+    whole, net = specimens.network(name), specimens.network(name)
     record = [
         "E.spikes" if name == "spiking" else "E.x",
         ss.Record("E_to_E.w", every=97, units=slice(0, 200, 3)),
@@ -26,9 +23,8 @@ def test_any_cuts_give_the_same_bits(name, tmp_path):
     expected, pieces = whole.run(stimulus, record=record), []
     cuts = sorted([0, 0, 1, 4095, 4096, 4097, steps, *rng.integers(steps, size=9)])
     for k, (start, stop) in enumerate(itertools.pairwise(cuts)):
-        pieces.append(
-            net.run(stimulus[start:stop], record=record, to=tmp_path / f"{k}.h5" if k % 2 else None)
-        )
+        file = tmp_path / f"{k}.h5" if k % 2 else None
+        pieces.append(net.run(stimulus[start:stop], record=record, to=file))
         if k % 4 == 0:
             net.save(tmp_path / "saved.h5", force=True)
             net = ss.Network.load(tmp_path / "saved.h5")
@@ -38,12 +34,10 @@ def test_any_cuts_give_the_same_bits(name, tmp_path):
             net = pickle.loads(pickle.dumps(net.copy()))
     specimens.assert_same_state(whole, net)
     for variable in expected.names:
-        np.testing.assert_array_equal(
-            np.vstack([piece[variable] for piece in pieces]), expected[variable]
-        )
-        np.testing.assert_array_equal(
-            np.concatenate([p.steps(variable) for p in pieces]), expected.steps(variable)
-        )
+        rows = np.vstack([piece[variable] for piece in pieces])
+        taken_at = np.concatenate([piece.steps(variable) for piece in pieces])
+        np.testing.assert_array_equal(rows, expected[variable])
+        np.testing.assert_array_equal(taken_at, expected.steps(variable))
 
 
 @pytest.mark.parametrize(
@@ -55,14 +49,11 @@ def test_live_steps_equal_a_run(name, backend):
     stimulus = specimens.stimulus(name, steps)
     expected = whole.run(stimulus, freeze=["ip"])
     signals = {signal: stimulus.signal(signal, 0, steps) for signal in stimulus.signals}
+    fired = []
     with net.live(freeze=["ip"]) as live:
-        fired = [
-            live.step(
-                None if code < 0 else stimulus.alphabet[code],
-                **{key: value[t] for key, value in signals.items()},
-            )
-            for t, code in enumerate(stimulus.symbols)
-        ]
+        for t, code in enumerate(stimulus.symbols):
+            symbol = None if code < 0 else stimulus.alphabet[code]
+            fired.append(live.step(symbol, **{key: values[t] for key, values in signals.items()}))
     np.testing.assert_array_equal(fired, expected[expected.names[0]])
     specimens.assert_same_state(whole, net)
 
@@ -113,15 +104,14 @@ def test_a_run_crosses_32_bit_steps(name, edge, tmp_path):
     specimens.network(name).save(tmp_path / "old.h5")
     with h5py.File(tmp_path / "old.h5", "r+") as file:
         file["checkpoint/step"][0] = file.attrs["first_step"] = edge - 300
-    fast, reference = (
-        ss.Network.load(tmp_path / "old.h5", backend) for backend in ("cpp", "numpy")
-    )
+    fast = ss.Network.load(tmp_path / "old.h5", "cpp")
+    reference = ss.Network.load(tmp_path / "old.h5", "numpy")
     stimulus, spikes = specimens.stimulus(name, 600), "E.spikes" if name == "spiking" else "E.x"
-    fast.run(
-        stimulus[:400], record=[spikes, ss.Record("E_to_E.w", every=256)], to=tmp_path / "run.h5"
-    )
+    record = [spikes, ss.Record("E_to_E.w", every=256)]
+    fast.run(stimulus[:400], record=record, to=tmp_path / "run.h5")
     stored, expected = ss.resume(tmp_path / "run.h5", steps=600), reference.run(stimulus)
     assert ss.Network.load(tmp_path / "run.h5").step_count == edge + 300
     assert stored.steps("E_to_E.w").tolist() == [edge - 257, edge - 1, edge + 255]
     np.testing.assert_array_equal(stored[spikes], expected[spikes])
-    assert stored.spike_times()[0].max() > edge * fast.dt
+    times, _ = stored.spike_times()
+    assert times.max() > edge * fast.dt

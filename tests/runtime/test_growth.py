@@ -1,4 +1,4 @@
-"""A growing projection stores only its living synapses, and behaves as a table of all pairs does."""
+"""A growing projection stores only its living synapses, and behaves as a table of all pairs."""
 
 import subprocess
 
@@ -12,7 +12,8 @@ import spikingsorn as ss
 from spikingsorn.errors import InputError
 from spikingsorn.runtime import distance
 
-# A constant belongs to the pair, so the projection is then a table, which has other loops and no insertion or removal.
+# A constant belongs to the pair, so the projection is then a table, which has other loops and no
+# insertion or removal.
 AS_TABLE = ss.Rule(name="table", on="E_to_E", equations="label : 1 (constant)")
 TRACE = ss.Rule(
     name="trace",
@@ -39,11 +40,8 @@ OWN_RULES = (
 
 
 def own_growth():
-    return (
-        specimens.model("zheng")
-        .with_rules(TRACE, *OWN_RULES)
-        .with_parameters(prune_below=0.004, w_new=0.01)
-    )
+    model = specimens.model("zheng").with_rules(TRACE, *OWN_RULES)
+    return model.with_parameters(prune_below=0.004, w_new=0.01)
 
 
 def wide_sheet():
@@ -67,23 +65,25 @@ def stored_places(net, path):
 
 @pytest.mark.parametrize("model", [own_growth, wide_sheet])
 def test_living_synapses_behave_as_a_table_and_as_numpy_says(model, tmp_path):
-    nets = [ss.Network(model(), seed=4), ss.Network(model().with_rules(AS_TABLE), seed=4)]
-    nets.append(ss.Network(model(), seed=4, backend="numpy"))
-    size = len(nets[0]["E.T" if model is own_growth else "E.V"])
+    in_rows = ss.Network(model(), seed=4)
+    in_table = ss.Network(model().with_rules(AS_TABLE), seed=4)
+    in_numpy = ss.Network(model(), seed=4, backend="numpy")
+    size = len(in_rows["E.T" if model is own_growth else "E.V"])
     pairs = np.random.default_rng(0).permutation(size**2)[:900]
     record = [ss.Record("E_to_E.w", every=50, units=pairs), ss.Record("E_to_E.alive", every=10)]
-    rows, table, numpy = (net.run(steps=900, record=record) for net in nets)
+    rows = in_rows.run(steps=900, record=record)
 
     changes = np.diff(np.asarray(rows["E_to_E.alive"], int), axis=0)
     assert (changes > 0).sum() > 300 and (changes < 0).sum() > 300
-    for other, net in ((table, nets[1]), (numpy, nets[2])):
+    for net in (in_table, in_numpy):
+        other = net.run(steps=900, record=record)
         np.testing.assert_array_equal(rows["E_to_E.alive"], other["E_to_E.alive"])
         np.testing.assert_allclose(rows["E_to_E.w"], other["E_to_E.w"], 1e-9, 1e-15)
-        specimens.assert_close_state(nets[0], net)
+        specimens.assert_close_state(in_rows, net)
     last = rows.weights("E_to_E", -1).tocoo()
-    assert last.nnz and (nets[0].weights("E_to_E")[last.row, last.col] == last.data).all()
-    assert stored_places(nets[1], tmp_path / "table.h5") == size**2
-    assert stored_places(nets[0], tmp_path / "rows.h5") < 2 * len(nets[0]["E_to_E.w"]) + 8 * size
+    assert last.nnz and (in_rows.weights("E_to_E")[last.row, last.col] == last.data).all()
+    assert stored_places(in_table, tmp_path / "table.h5") == size**2
+    assert stored_places(in_rows, tmp_path / "rows.h5") < 2 * len(in_rows["E_to_E.w"]) + 8 * size
 
 
 def test_a_rule_that_keeps_a_value_for_vacant_pairs_still_can():
@@ -114,13 +114,8 @@ def test_arrays_that_outgrow_their_room_survive_cuts_files_live_steps_and_an_exp
             live.step()
     specimens.assert_same_state(cut, whole)
 
-    subprocess.run(
-        "make -s CXXFLAGS=-O0 && ./sorn && ./sorn",
-        shell=True,
-        cwd=folder,
-        check=True,
-        capture_output=True,
-    )
+    command = "make -s CXXFLAGS=-O0 && ./sorn && ./sorn"
+    subprocess.run(command, shell=True, cwd=folder, check=True, capture_output=True)
     specimens.assert_same_recording(ss.load_recording(folder), expected)
     specimens.assert_same_state(ss.Network.load(folder), whole)
 
@@ -142,14 +137,12 @@ def test_births_lie_within_reach():
     rule = ss.Rule(
         name="near", on="E_to_E", each_step="born = True\ndw = 1 * uvolt", every=5, reach="110 um"
     )
-    net = ss.Network(
-        ss.load_model("miner2016", size=300).without_rules("growth").with_rules(rule), seed=1
-    )
+    model = ss.load_model("miner2016", size=300).without_rules("growth").with_rules(rule)
+    net = ss.Network(model, seed=1)
     net.run(steps=5, record=[])
     apart = np.hypot(*(np.subtract.outer(net[f"E.{axis}"], net[f"E.{axis}"]) for axis in "XY"))
-    np.testing.assert_array_equal(
-        net.weights("E_to_E").toarray() > 0, (apart <= 110e-6) & (apart > 0)
-    )
+    within_reach = (apart <= 110e-6) & (apart > 0)
+    np.testing.assert_array_equal(net.weights("E_to_E").toarray() > 0, within_reach)
 
 
 @pytest.mark.parametrize(
@@ -196,9 +189,8 @@ def test_a_large_sheet_is_wired_with_the_chances_of_a_small_one(fraction, monkey
 def test_a_large_fraction_without_distance_is_uniform(monkeypatch):
     monkeypatch.setattr(distance, "_FEW_PAIRS", 0)
     projection, rng = ss.Projection(source="E", target="E", fraction=1), np.random.default_rng(1)
-    np.testing.assert_array_equal(
-        distance.choose_pairs(projection, (7, 7), rng, None), np.flatnonzero(1 - np.eye(7))
-    )
+    pairs = distance.choose_pairs(projection, (7, 7), rng, None)
+    np.testing.assert_array_equal(pairs, np.flatnonzero(1 - np.eye(7)))
 
 
 def test_a_network_with_too_many_pairs_for_a_table_grows_but_does_not_record_them_all():
@@ -212,6 +204,5 @@ def test_a_network_with_too_many_pairs_for_a_table_grows_but_does_not_record_the
     net.run(steps=5, record=[])
     pairs = net["E_to_E.i"] * 17_000 + net["E_to_E.j"]
     assert len(pairs) == pytest.approx(920, abs=4 * 920**0.5)
-    np.testing.assert_array_equal(
-        net.run(steps=1, record=ss.Record("E_to_E.w", units=pairs))["E_to_E.w"], [net["E_to_E.w"]]
-    )
+    recording = net.run(steps=1, record=ss.Record("E_to_E.w", units=pairs))
+    np.testing.assert_array_equal(recording["E_to_E.w"], [net["E_to_E.w"]])

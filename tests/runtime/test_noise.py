@@ -25,10 +25,8 @@ def test_distributions_and_tails():
     normal = recording["E.normal"].ravel()
     assert stats.kstest(recording["E.uniform"].ravel(), "uniform").pvalue > 1e-3
     assert stats.kstest(normal, "norm").pvalue > 1e-3
-    assert (
-        stats.binomtest(int((abs(normal) > 4).sum()), normal.size, 2 * stats.norm.sf(4)).pvalue
-        > 1e-3
-    )
+    in_tails = int((abs(normal) > 4).sum())
+    assert stats.binomtest(in_tails, normal.size, 2 * stats.norm.sf(4)).pvalue > 1e-3
     assert normal.var() == pytest.approx(1, abs=4 * np.sqrt(2 / normal.size))
 
 
@@ -43,9 +41,8 @@ def test_steps_units_and_sites_are_independent():
         (z, recording["E.uniform"]),
     ]:
         for power in (1, 2):
-            assert abs(np.corrcoef(a.ravel() ** power, b.ravel() ** power)[0, 1]) < 4 / np.sqrt(
-                a.size
-            )
+            correlation = np.corrcoef(a.ravel() ** power, b.ravel() ** power)[0, 1]
+            assert abs(correlation) < 4 / np.sqrt(a.size)
 
 
 @pytest.mark.parametrize("mean", [0, 0.3, 12, 2000])

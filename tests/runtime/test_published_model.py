@@ -48,9 +48,9 @@ def test_edits_count_from_the_next_step():
         net["E.T", rng.integers(61)] = 0.3
         for name in rng.permutation(["E_to_E", "I_to_E", "E_to_I"])[:2]:
             shape, density = net.weights(name).shape, rng.choice([0.2, 1])
-            net.set_weights(
-                name, rng.random(shape) * (rng.random(shape) < density) / (shape[1] * density)
-            )
+            _, sources = shape
+            drawn = rng.random(shape) * (rng.random(shape) < density)
+            net.set_weights(name, drawn / (sources * density))
         drive = rng.normal(0, 0.3, (50, 61))
         x, _, _, _, weights = literal_sorn(net, drive)
         np.testing.assert_array_equal(net.run(drive)["E.x"], x)

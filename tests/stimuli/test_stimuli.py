@@ -44,9 +44,8 @@ def test_any_stretch_equals_that_of_the_whole(make):
     whole = make().symbols
     for start, stop in np.sort(np.random.default_rng(0).integers(len(whole), size=(10, 2))):
         np.testing.assert_array_equal(make()[start:stop].symbols, whole[start:stop])
-        np.testing.assert_array_equal(
-            stimuli.Stimulus.from_data(*make()[start:].to_data()).rows(0, 9), whole[start:][:9]
-        )
+        rebuilt = stimuli.Stimulus.from_data(*make()[start:].to_data())
+        np.testing.assert_array_equal(rebuilt.rows(0, 9), whole[start:][:9])
 
 
 def test_a_longer_run_repeats_the_stretch_and_its_signals():

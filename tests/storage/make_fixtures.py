@@ -1,7 +1,8 @@
 """Write the fixtures of the installed release's format version: `python make_fixtures.py FOLDER`.
 
-Each holds 600 steps of a run, and the array beside it is the raster of the same run taken to 1,200 steps without a
-stop. Files that exist are left alone, since they stand for what users have on their disks.
+Each holds 600 steps of a run, and the array beside it is the raster of the same run taken to 1,200
+steps without a stop. Files that exist are left alone, since they stand for what users have on their
+disks.
 """
 
 import multiprocessing
@@ -32,10 +33,8 @@ def start(name):
     """Return a network, and the arguments of its run."""
     activity = "E.spikes" if name == "spiking" else "E.x"
     record = [activity, ss.Record("E_to_E.w", every=300)]
-    return specimens.network(name), {
-        "stimulus": specimens.stimulus(name, ALL_STEPS),
-        "record": record,
-    }
+    arguments = {"stimulus": specimens.stimulus(name, ALL_STEPS), "record": record}
+    return specimens.network(name), arguments
 
 
 def write_finished(name, path):
@@ -58,9 +57,8 @@ def die_before_packing(name, path):
 
 def write_killed(name, folder):
     """Leave run.h5 with all its steps in the journal."""
-    process = multiprocessing.get_context("spawn").Process(
-        target=die_before_packing, args=(name, folder / "run.h5")
-    )
+    context = multiprocessing.get_context("spawn")
+    process = context.Process(target=die_before_packing, args=(name, folder / "run.h5"))
     process.start()
     process.join()
     assert process.exitcode == -signal.SIGKILL

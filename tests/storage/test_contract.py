@@ -37,9 +37,8 @@ def network():
 
 def stimulus(**faults):
     """Return words, and signals that take these values from the faulty step on."""
-    signals = {
-        name: np.where(np.arange(STEPS) < FAULTY_STEP, 1, value) for name, value in faults.items()
-    }
+    sound = np.arange(STEPS) < FAULTY_STEP
+    signals = {name: np.where(sound, 1, value) for name, value in faults.items()}
     return specimens.stimulus("lazar", STEPS).with_signals(**signals)
 
 
@@ -78,9 +77,8 @@ class Run:
 
     def assert_equals_a_run_in_memory(self, steps):
         net = network()
-        specimens.assert_same_recording(
-            net.run(stimulus(), steps=steps, record=RECORD), ss.load_recording(self.path)
-        )
+        expected = net.run(stimulus(), steps=steps, record=RECORD)
+        specimens.assert_same_recording(expected, ss.load_recording(self.path))
         specimens.assert_same_state(net, ss.Network.load(self.path))
 
 
@@ -142,16 +140,12 @@ def test_without_locks_a_living_writer_is_respected_and_a_dead_one_is_not(
     run.journal.mkdir()
     claim = run.journal / "lock.owner"
     with subprocess.Popen(["sleep", "600"]) as writer:
-        claim.write_text(
-            f"{socket.gethostname() if where == 'here' else 'another-node'} {writer.pid}\n"
-        )
+        host = socket.gethostname() if where == "here" else "another-node"
+        claim.write_text(f"{host} {writer.pid}\n")
         refused = run.start(limited("ENOLCK"))
         writer.kill()
-    assert (
-        refused.returncode == 1
-        and "another process is writing" in refused.stderr
-        and "lock.owner" in refused.stderr
-    )
+    assert refused.returncode == 1
+    assert "another process is writing" in refused.stderr and "lock.owner" in refused.stderr
     if where == "elsewhere":
         os.utime(claim, (time.time() - 130,) * 2)
     assert run.start(limited("ENOLCK")).returncode == 0

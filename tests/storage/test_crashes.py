@@ -23,7 +23,7 @@ RECORD = ["E.x", ss.Record("E.T", every=999), ss.Record("E_to_E.w", every=50_001
 
 
 class Run:
-    """A run of the noisy, growing model that can be started again and again, in one of the two ways."""
+    """A run of the noisy, growing model, to be started again and again in one of the two ways."""
 
     def __init__(self, how, folder, steps):
         net, stimulus = specimens.network("zheng"), specimens.stimulus("zheng", steps)
@@ -37,10 +37,8 @@ class Run:
         else:
             self.path = net.export(folder / "an export, é", stimulus, record=RECORD)
             subprocess.run(["make"], cwd=self.path, check=True, capture_output=True)
-            self.command, self.checkpoint = (
-                [self.path / "sorn", *OFTEN],
-                self.path / "results/checkpoint.bin",
-            )
+            self.command = [self.path / "sorn", *OFTEN]
+            self.checkpoint = self.path / "results/checkpoint.bin"
 
     def start(self, **options):
         """Return the process once it has written a checkpoint of its own."""
@@ -59,9 +57,8 @@ class Run:
 
     def assert_intact(self):
         recording = ss.load_recording(self.path)
-        np.testing.assert_array_equal(
-            recording.packed("E.x"), self.expected.packed("E.x")[: len(recording)]
-        )
+        expected = self.expected.packed("E.x")[: len(recording)]
+        np.testing.assert_array_equal(recording.packed("E.x"), expected)
         return recording
 
     def assert_finishes(self):
@@ -86,8 +83,9 @@ def test_signals_a_second_writer_and_a_failed_write(how, tmp_path):
         process.send_signal(signal.SIGSTOP)
         second = subprocess.run(run.command, capture_output=True, text=True)
         assert second.returncode == 1 and "another process is writing" in second.stderr
-        process.send_signal(number), process.send_signal(signal.SIGCONT)
-        message = process.communicate()[1]
+        process.send_signal(number)
+        process.send_signal(signal.SIGCONT)
+        _, message = process.communicate()
         assert process.returncode == 128 + number and "Traceback" not in message
         assert ("spikingsorn resume '" if how == "python" else "Start it again") in message
         assert not run.assert_intact().complete
@@ -122,11 +120,8 @@ def test_a_disk_that_fills_while_the_file_is_packed_loses_nothing(tmp_path):
         text=True,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)),
     )
-    assert (
-        full.returncode == 1
-        and "spikingsorn resume" in full.stderr
-        and "Traceback" not in full.stderr
-    )
+    assert full.returncode == 1
+    assert "spikingsorn resume" in full.stderr and "Traceback" not in full.stderr
     assert len(ss.load_recording(path)) == 2200
     journal = shutil.copytree(journal_folder(path), tmp_path / "kept")
     expected = specimens.network("lazar").run(stimulus, record=["E.x", "E.T"])

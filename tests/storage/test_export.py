@@ -21,11 +21,8 @@ def built_and_run(folder, *make):
 
 
 def test_every_kind_of_input(tmp_path):
-    rng, net, program = (
-        np.random.default_rng(0),
-        ss.Network(specimens.model("lazar"), 1, '<="$\\'),
-        None,
-    )
+    rng, program = np.random.default_rng(0), None
+    net = ss.Network(specimens.model("lazar"), seed=1, alphabet='<="$\\')
     net.run(steps=77)
     inputs = [
         '<="$\\$',
@@ -77,6 +74,5 @@ def test_an_export_replaces_only_an_export_and_only_by_force(tmp_path):
     with pytest.raises(InputError, match="--force"):
         net.export(folder, "abc")
     net.export(folder, "abcabc", force=True)
-    assert (
-        ss.load_recording(folder).steps_planned == 6 and (folder / "job.sh").read_text() == "mine"
-    )
+    assert ss.load_recording(folder).steps_planned == 6
+    assert (folder / "job.sh").read_text() == "mine"

@@ -1,4 +1,7 @@
-"""A file and its journal: neither is mistaken, orphaned or deleted, and an open recording keeps its data."""
+"""A file and its journal: neither is mistaken, orphaned or deleted.
+
+An open recording keeps its data.
+"""
 
 import copy
 import pickle
@@ -74,10 +77,8 @@ def test_a_run_goes_on_without_its_journal_only_on_request(lost, capsys):
     assert "has lost no journal" in capsys.readouterr().err
     Path("run.h5.journal", lost).unlink()
     assert main(["resume", "run.h5"]) == 1
-    assert (
-        "the 100 steps in the file with: spikingsorn resume run.h5 --without-journal"
-        in capsys.readouterr().err
-    )
+    remedy = "the 100 steps in the file with: spikingsorn resume run.h5 --without-journal"
+    assert remedy in capsys.readouterr().err
     assert main(["resume", "run.h5", "--without-journal"]) == 0
     specimens.assert_same_recording(expected(300), ss.load_recording("run.h5"))
 
@@ -94,10 +95,9 @@ def test_only_force_deletes_the_journal_of_a_moved_file():
     killed_run()
     Path("run.h5").rename("keep.h5")
     net = specimens.network("lazar")
+    message = r"run\.h5\.journal holds a stopped run, up to step 300.*--force"
     for call in (lambda: net.save("run.h5"), lambda: net.run("abc", to="run.h5")):
-        with pytest.raises(
-            InputError, match=r"run\.h5\.journal holds a stopped run, up to step 300.*--force"
-        ):
+        with pytest.raises(InputError, match=message):
             call()
     assert len(ss.load_recording("keep.h5")) == 300
     net.save("run.h5", force=True)
@@ -188,9 +188,8 @@ def test_a_pickle_finds_its_file_from_another_folder(tmp_path, monkeypatch):
     recording = finished_run()
     monkeypatch.chdir(tmp_path.parent)
     specimens.assert_same_recording(expected(300), pickle.loads(pickle.dumps(recording)))
-    np.testing.assert_array_equal(
-        pickle.loads(pickle.dumps(recording["E.x"])), expected(300)["E.x"]
-    )
+    unpickled = pickle.loads(pickle.dumps(recording["E.x"]))
+    np.testing.assert_array_equal(unpickled, expected(300)["E.x"])
 
 
 def test_a_recording_whose_files_are_written_over_raises():
@@ -212,18 +211,9 @@ def test_a_recording_whose_files_are_written_over_raises():
 @pytest.mark.parametrize("limit", [100, 3_000, 20_000, 60_000])
 def test_a_failed_write_is_one_message_and_leaves_nothing(limit):
     ss.Network(specimens.model("lazar")).save("run.h5")
+    options = ["--steps", "10", "--record", "E.T", "--out", "new.h5"]
     result = subprocess.run(
-        [
-            *specimens.COMMAND,
-            "run",
-            "run.h5",
-            "--steps",
-            "10",
-            "--record",
-            "E.T",
-            "--out",
-            "new.h5",
-        ],
+        [*specimens.COMMAND, "run", "run.h5", *options],
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)),
         capture_output=True,
         text=True,

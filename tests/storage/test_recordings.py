@@ -6,6 +6,7 @@ import operator
 import pickle
 import shutil
 from pathlib import Path
+from typing import NamedTuple
 
 import h5py
 import numpy as np
@@ -19,15 +20,19 @@ from spikingsorn.storage.hdf5 import FORMAT_VERSION
 RECORD = ["E.x", ss.Record("E.T", every=10, units=[7, 2]), ss.Record("E_to_E.w", every=20_000)]
 
 
+class Runs(NamedTuple):
+    memory: ss.Recording
+    stored: ss.Recording
+
+
 @pytest.fixture(scope="module")
 def runs(tmp_path_factory):
     """The same run in memory and in a file, long enough for several chunks."""
-    path, stimulus = (
-        tmp_path_factory.mktemp("a folder, é") / "run.h5",
-        specimens.stimulus("lazar", 70_001),
-    )
-    return specimens.network("lazar").run(stimulus, record=RECORD), specimens.network("lazar").run(
-        stimulus, record=RECORD, to=path
+    path = tmp_path_factory.mktemp("a folder, é") / "run.h5"
+    stimulus = specimens.stimulus("lazar", 70_001)
+    return Runs(
+        memory=specimens.network("lazar").run(stimulus, record=RECORD),
+        stored=specimens.network("lazar").run(stimulus, record=RECORD, to=path),
     )
 
 
@@ -73,7 +78,7 @@ def test_lazy_indexing_is_numpys(runs, key):
 )
 def test_a_stored_recording_is_read_only(runs, write):
     with pytest.raises(ValueError, match="read-only"):
-        write(runs[1]["E.x"])
+        write(runs.stored["E.x"])
 
 
 def test_a_stored_recording_serves_as_an_array(runs):
@@ -92,21 +97,19 @@ def test_h5py_alone_reads_a_file(runs):
     with h5py.File(stored.path) as file:
         x = np.unpackbits(file["recordings/E.x"][:], axis=1, count=61, bitorder="little")
         np.testing.assert_array_equal(x, memory["E.x"])
-        np.testing.assert_array_equal(
-            file["recordings/symbol"][:, 0], specimens.stimulus("lazar", 70_001).symbols
-        )
+        shown = specimens.stimulus("lazar", 70_001).symbols
+        np.testing.assert_array_equal(file["recordings/symbol"][:, 0], shown)
         assert file.attrs["complete"] and json.loads(file.attrs["parameters"])["size"] == 61
         assert file["recordings/E.x"].id.get_storage_size() < 0.9 * memory.packed("E.x").nbytes
 
 
 def test_strides_subsets_and_snapshots_are_the_state_at_those_steps(runs):
-    recording, net = runs[0], specimens.network("lazar")
+    recording, net = runs.memory, specimens.network("lazar")
     net.run(specimens.stimulus("lazar", 40_000), record=[])
     assert recording.steps("E.T")[3999] == recording.steps("E_to_E.w")[1] == 39_999
     np.testing.assert_array_equal(recording["E.T"][3999], net["E.T", [7, 2]])
-    np.testing.assert_array_equal(
-        recording.weights("E_to_E", 1).toarray(), net.weights("E_to_E").toarray()
-    )
+    snapshot = recording.weights("E_to_E", 1)
+    np.testing.assert_array_equal(snapshot.toarray(), net.weights("E_to_E").toarray())
 
 
 @pytest.mark.parametrize("name", ["lazar", "spiking"])
@@ -122,9 +125,9 @@ def test_spike_times_are_the_raster(name, tmp_path):
     steps, columns = np.nonzero(recording[variable][:])
     times, units = recording.spike_times()
     assert len(times) > 3
-    assert sorted(zip(np.round(times / net.dt), units, strict=True)) == sorted(
-        zip(steps + 123, np.array([30, 4, 9])[columns], strict=True)
-    )
+    from_times = zip(np.round(times / net.dt), units, strict=True)
+    from_raster = zip(steps + 123, np.array([30, 4, 9])[columns], strict=True)
+    assert sorted(from_times) == sorted(from_raster)
 
 
 def test_more_spikes_than_one_buffer_holds():
@@ -135,25 +138,32 @@ def test_more_spikes_than_one_buffer_holds():
 
 
 def test_opening_evaluates_nothing(runs):
-    code = "import sys, spikingsorn as ss; ss.load_recording(sys.argv[1])['E.x'][:]; print(sorted(sys.modules))"
-    modules = specimens.python(code, runs[1].path)
+    code = (
+        "import sys, spikingsorn as ss; ss.load_recording(sys.argv[1])['E.x'][:]; "
+        "print(sorted(sys.modules))"
+    )
+    modules = specimens.python(code, runs.stored.path)
     assert "'brian2'" not in modules and "spikingsorn.compiler" not in modules
 
 
 def test_an_existing_file_is_kept(runs):
-    before, net = runs[1].path.read_bytes(), specimens.network("lazar")
-    for call in (lambda: net.save(runs[1].path), lambda: net.run("abc", to=runs[1].path)):
+    before, net = runs.stored.path.read_bytes(), specimens.network("lazar")
+    for call in (lambda: net.save(runs.stored.path), lambda: net.run("abc", to=runs.stored.path)):
         with pytest.raises(InputError, match=r"exists.*--force"):
             call()
     with pytest.raises(InputError, match="unknown symbol"):
-        net.run("xyz", to=runs[1].path, force=True)
-    assert runs[1].path.read_bytes() == before and net.step_count == 0
-    assert [path.name for path in runs[1].path.parent.iterdir()] == ["run.h5"]
+        net.run("xyz", to=runs.stored.path, force=True)
+    assert runs.stored.path.read_bytes() == before and net.step_count == 0
+    assert [path.name for path in runs.stored.path.parent.iterdir()] == ["run.h5"]
 
 
 def _edit(path, change):
     with h5py.File(path, "r+") as file:
         change(file)
+
+
+def _from_a_later_release(file):
+    file.attrs.modify("format_version", FORMAT_VERSION + 1)
 
 
 @pytest.mark.parametrize(
@@ -163,12 +173,7 @@ def _edit(path, change):
         (lambda path: path.write_text("a,b\n1,2\n"), "not an HDF5 file"),
         (lambda path: path.write_bytes(b""), "not an HDF5 file"),
         (lambda path: h5py.File(path, "w").close(), "not a spikingsorn run"),
-        (
-            lambda path: _edit(
-                path, lambda f: f.attrs.modify("format_version", FORMAT_VERSION + 1)
-            ),
-            "upgrade",
-        ),
+        (lambda path: _edit(path, _from_a_later_release), "upgrade"),
         (lambda path: _edit(path, lambda f: f.pop("model")), "damaged"),
         (lambda path: _edit(path, lambda f: f.pop("checkpoint/E.T")), "damaged.*E.T"),
         (
@@ -179,7 +184,7 @@ def _edit(path, change):
     ],
 )
 def test_bad_files_get_a_clear_error(runs, tmp_path, spoil, message):
-    path = Path(shutil.copy(runs[1].path, tmp_path / "bad.h5"))
+    path = Path(shutil.copy(runs.stored.path, tmp_path / "bad.h5"))
     spoil(path)
     for call in (ss.Network.load, ss.resume):
         with pytest.raises(InputError, match=rf"(?=.*bad\.h5)(?=.*{message})"):
@@ -188,7 +193,7 @@ def test_bad_files_get_a_clear_error(runs, tmp_path, spoil, message):
 
 @pytest.mark.parametrize("name", ["lazar", "spiking"])
 def test_the_first_files_of_version_1_open_and_resume(name, tmp_path):
-    """The fixtures hold 600 steps; the array beside each is the raster of a run of 1,200 that was never stopped."""
+    """Each fixture holds 600 steps. The array beside it is the raster of 1,200 without a stop."""
     fixture = Path(__file__).with_name("fixtures") / f"format-1-{name}.h5"
     recording = ss.resume(shutil.copy(fixture, tmp_path), steps=1200)
     expected = np.load(fixture.with_suffix(".npy"))
@@ -219,16 +224,14 @@ def test_neo_keeps_silent_units_labels_and_signals():
     segment = recording.to_neo().segments[0]
     assert [len(train) for train in segment.spiketrains] == recording["E.x"].sum(axis=0).tolist()
     assert "".join(segment.events[0].labels) == "abca" * 50
-    np.testing.assert_allclose(
-        segment.analogsignals[0].times.rescale("ms").magnitude, [49, 99, 149, 199]
-    )
+    times = segment.analogsignals[0].times.rescale("ms")
+    np.testing.assert_allclose(times.magnitude, [49, 99, 149, 199])
 
 
 def test_neo_has_the_units_and_the_frozen_rules(tmp_path):
     for to in (None, tmp_path / "run.h5"):
-        recording = specimens.network("spiking").run(
-            steps=10, record=["E.V", "E.X"], freeze=["stdp"], to=to
-        )
+        net = specimens.network("spiking")
+        recording = net.run(steps=10, record=["E.V", "E.X"], freeze=["stdp"], to=to)
         block = recording.to_neo()
         voltage, position = block.segments[0].analogsignals
         np.testing.assert_allclose(voltage.rescale("mV").magnitude, 1e3 * recording["E.V"])
@@ -248,6 +251,5 @@ def test_neo_has_the_units_and_the_frozen_rules(tmp_path):
 def test_neo_reads_brian2s_spelling_of_units(ours, theirs, monkeypatch):
     monkeypatch.setattr(ss.Recording, "si_unit", lambda *_: ours)
     recording = specimens.network("lazar").run(steps=3, record="E.T")
-    np.testing.assert_allclose(
-        recording.to_neo().segments[0].analogsignals[0].rescale(theirs).magnitude, recording["E.T"]
-    )
+    signal = recording.to_neo().segments[0].analogsignals[0]
+    np.testing.assert_allclose(signal.rescale(theirs).magnitude, recording["E.T"])

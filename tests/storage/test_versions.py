@@ -1,4 +1,7 @@
-"""What every release wrote opens whole, and goes on as if it had never stopped. make_fixtures.py makes the files."""
+"""What every release wrote opens whole, and goes on as if it had never stopped.
+
+make_fixtures.py makes the files.
+"""
 
 import dataclasses
 import shutil
@@ -24,7 +27,7 @@ each_model = pytest.mark.parametrize("name", ["lazar", "zheng", "spiking"])
 
 def unpacked(version, name, folder):
     with tarfile.open(FIXTURES / f"format-{version}-{name}.tar.xz") as archive:
-        archive.extractall(folder, filter="data")
+        archive.extractall(folder)
     return folder
 
 
@@ -84,21 +87,16 @@ def test_a_state_with_other_arrays_replaces_the_stored_one(tmp_path):
     run = StoredRun(path)
     rows, state = ss.load_recording(path).packed("E.x"), run.read_state()
     state["E.threshold"] = state.pop("E.T")
-    run.plan = dataclasses.replace(
-        run.plan, model=run.plan.model.with_parameters(eta_ip=0.5), steps=400
-    )
+    model = run.plan.model.with_parameters(eta_ip=0.5)
+    run.plan = dataclasses.replace(run.plan, model=model, steps=400)
     with RunWriter(path) as writer:
         writer.reopen(run, state)
         assert StoredRun(path).read_state().keys() == state.keys()
-        writer.commit(
-            state | {"E.threshold": np.arange(99.0)}
-        )  # an array may also change its length
+        # An array may also change its length.
+        writer.commit(state | {"E.threshold": np.arange(99.0)})
     recording = ss.load_recording(path)
-    assert (len(recording), recording.steps_planned, recording.model.parameters["eta_ip"]) == (
-        300,
-        400,
-        0.5,
-    )
+    assert (len(recording), recording.steps_planned) == (300, 400)
+    assert recording.model.parameters["eta_ip"] == 0.5
     np.testing.assert_array_equal(recording.packed("E.x"), rows)
     np.testing.assert_array_equal(recording.final("E.threshold"), np.arange(99))
 

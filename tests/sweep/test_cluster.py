@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import signal
 import socket
 import subprocess
@@ -36,7 +37,8 @@ def rate(seed, eta_ip):
         time.sleep(600)
     net = ss.Network(ss.load_model("lazar2009", eta_ip=eta_ip), seed=seed, alphabet="abc")
     x = net.run(ss.stimuli.random_symbols("abc", steps=5000, seed=seed))["E.x"]
-    return {"rate": x.mean(), "threshold": net["E.T"].mean(), "threads": os.environ["SPIKINGSORN_MAX_THREADS"]}
+    threads = os.environ["SPIKINGSORN_MAX_THREADS"]
+    return {"rate": x.mean(), "threshold": net["E.T"].mean(), "threads": threads}
 """
 
 
@@ -60,9 +62,8 @@ def cluster(tmp_path):
             "--dashboard-address=127.0.0.1:0",
             f"--scheduler-file={file}",
         ]
-        processes.append(
-            subprocess.Popen([sys.executable, "-m", "dask", *arguments, *common], cwd=tmp_path)
-        )
+        command = [sys.executable, "-m", "dask", *arguments, *common]
+        processes.append(subprocess.Popen(command, cwd=tmp_path))
 
     try:
         start("scheduler", "--port=0")
@@ -102,17 +103,12 @@ def test_the_table_is_the_same_on_a_cluster_that_loses_a_worker(cluster, tmp_pat
     assert remote.threshold.nunique() == 12
     pd.testing.assert_frame_equal(one, two, check_exact=True)
     pd.testing.assert_frame_equal(one, remote, check_exact=True)
-    assert (
-        ss.run_sweep(**sweep, scheduler=address, out=tmp_path / "out", resume=True).attrs["reused"]
-        == 12
-    )
+    again = ss.run_sweep(**sweep, scheduler=address, out=tmp_path / "out", resume=True)
+    assert again.attrs["reused"] == 12
 
     # An experiment takes the same address, and runs on the worker that is left.
-    options = [
-        ss.experiments.Options(networks=2, **how)
-        for how in ({"workers": 1}, {"scheduler": address})
-    ]
-    here, there = (ss.experiments.run("competition", option) for option in options)
+    here = ss.experiments.run("competition", ss.experiments.Options(networks=2, workers=1))
+    there = ss.experiments.run("competition", ss.experiments.Options(networks=2, scheduler=address))
     assert here.claims == there.claims
     assert os.getpid() not in parallel.map_tasks(lambda _: os.getpid(), [0], scheduler=address)
 
@@ -135,7 +131,7 @@ LOCAL = {
 
 @pytest.fixture(scope="module")
 def one_worker():
-    """Yield the address of a cluster whose only worker is a daemon, and is restarted by its nanny when it dies."""
+    """Yield the address of a cluster whose only worker is a daemon, which its nanny restarts."""
     with (
         dask.config.set({"distributed.scheduler.allowed-failures": 0}),
         distributed.LocalCluster(**LOCAL) as local,
@@ -159,16 +155,16 @@ def test_a_point_that_kills_fails_alone(one_worker, victim):
 def test_a_point_may_start_processes(one_worker):
     def point(seed):
         with ProcessPoolExecutor(1) as pool:
-            return pool.submit(abs, -seed).result() + sum(
-                parallel.map_tasks(abs, [-10, -20], workers=2)
-            )
+            from_pool = pool.submit(abs, -seed).result()
+            return from_pool + sum(parallel.map_tasks(abs, [-10, -20], workers=2))
 
     assert ss.run_sweep(point, seeds=[3], scheduler=one_worker).value.tolist() == [33]
 
 
 def test_workers_see_an_edited_module_and_keep_no_process(one_worker, tmp_path):
     (tmp_path / "point.py").write_text(
-        "import os, my_helper\ndef value(seed): return {'value': my_helper.VALUE, 'process': os.getpid()}"
+        "import os, my_helper\n"
+        "def value(seed): return {'value': my_helper.VALUE, 'process': os.getpid()}"
     )
     for value in (1, 500):
         (tmp_path / "my_helper.py").write_text(f"VALUE = {value}")
@@ -178,20 +174,8 @@ def test_workers_see_an_edited_module_and_keep_no_process(one_worker, tmp_path):
 
 def test_a_tls_address_works_with_dasks_configuration(tmp_path):
     key, certificate = str(tmp_path / "key.pem"), str(tmp_path / "certificate.pem")
-    request = [
-        "req",
-        "-x509",
-        "-newkey",
-        "rsa:2048",
-        "-nodes",
-        "-subj",
-        "/CN=localhost",
-        "-days",
-        "1",
-    ]
-    subprocess.run(
-        ["openssl", *request, "-keyout", key, "-out", certificate], check=True, capture_output=True
-    )
+    request = shlex.split("openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -days 1")
+    subprocess.run([*request, "-keyout", key, "-out", certificate], check=True, capture_output=True)
     settings = {"distributed.comm.tls.ca-file": certificate}
     for role in ("client", "scheduler", "worker"):
         settings |= {
@@ -199,9 +183,8 @@ def test_a_tls_address_works_with_dasks_configuration(tmp_path):
             f"distributed.comm.tls.{role}.cert": certificate,
         }
     with dask.config.set(settings):
-        local = distributed.LocalCluster(
-            **LOCAL, protocol="tls://", security=distributed.Security()
-        )
+        security = distributed.Security()
+        local = distributed.LocalCluster(**LOCAL, protocol="tls://", security=security)
     with local:
         address = local.scheduler_address
         with pytest.raises(InputError, match=r"tls://.* needs certificates"):
@@ -211,17 +194,21 @@ def test_a_tls_address_works_with_dasks_configuration(tmp_path):
 
 
 def test_the_manuals_slurm_recipe_outlives_its_walltime(tmp_path, monkeypatch):
-    """A stand-in for sbatch runs each job here, and kills it at its walltime. Minutes are shortened to seconds."""
+    """A stand-in for sbatch runs each job here, and kills it at its walltime.
+
+    Minutes are shortened to seconds.
+    """
     pytest.importorskip("dask_jobqueue")
     page = (Path(__file__).parents[2] / "docs/sweeps.md").read_text(encoding="utf-8")
     (recipe,) = re.findall(r"```py\n(from dask_jobqueue.*?)```", page, re.DOTALL)
     loopback = "scheduler_options={'host': '127.0.0.1', 'dashboard_address': '127.0.0.1:0'},"
-    for theirs, ours in {
+    changes = {
         '"235m"': '"12s"',
         '"4m"': '"1s", "--host", "127.0.0.1"',
         "maximum_jobs=64": "maximum_jobs=1",
         "SLURMCluster(": f"SLURMCluster({loopback}",
-    }.items():
+    }
+    for theirs, ours in changes.items():
         assert theirs in recipe
         recipe = recipe.replace(theirs, ours)
     commands = {

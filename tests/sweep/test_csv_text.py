@@ -1,4 +1,4 @@
-"""Users' text is no formula in any CSV file that the package writes, and it comes back as it was."""
+"""Users' text is no formula in any CSV file that the package writes, and comes back as it was."""
 
 import csv
 from pathlib import Path
@@ -21,16 +21,14 @@ def test_text_is_escaped_only_where_needed_and_numbers_stay_numbers(tmp_path):
     table = pd.DataFrame({"=head": RISKY + HARMLESS, "number": -1.5})
     write_csv(table, tmp_path / "t.csv")
     written = ["'=head", *(f"'{text}" for text in RISKY), *HARMLESS]
-    assert cells(tmp_path / "t.csv") == [
-        [text, "-1.5" if row else "number"] for row, text in enumerate(written)
-    ]
+    rows = [[text, "-1.5" if row else "number"] for row, text in enumerate(written)]
+    assert cells(tmp_path / "t.csv") == rows
     pd.testing.assert_frame_equal(read_csv(tmp_path / "t.csv", ["=head"]), table)
 
 
 def test_categories_and_mixed_columns_are_escaped_too(tmp_path):
-    table = pd.DataFrame(
-        {"category": pd.Categorical(["=a", "b", None]), "mixed": [-1, "-a", Path("=b")]}
-    )
+    categories = pd.Categorical(["=a", "b", None])
+    table = pd.DataFrame({"category": categories, "mixed": [-1, "-a", Path("=b")]})
     write_csv(table, tmp_path / "t.csv")
     assert cells(tmp_path / "t.csv")[1:] == [["'=a", "-1"], ["b", "'-a"], ["", "'=b"]]
 
@@ -48,12 +46,10 @@ def test_a_sweep_escapes_its_file_and_not_its_table(tmp_path):
 
 def test_an_experiments_tables_are_escaped_and_read_back(tmp_path):
     record = {"parameters": {}, "seeds": [0], "versions": {}}
-    result = ss.experiments.Result(
-        "segmentation", {"words": pd.DataFrame({"word": RISKY, "count": -2})}, record
-    )
+    words = pd.DataFrame({"word": RISKY, "count": -2})
+    result = ss.experiments.Result("segmentation", {"words": words}, record)
     vars(result).update(claims=[], notes=[], figures={})
     result.save(tmp_path)
     assert cells(tmp_path / "words.csv")[1] == ["'=1+1", "-2"]
-    pd.testing.assert_frame_equal(
-        ss.experiments.Result.load(tmp_path).tables["words"], result.tables["words"]
-    )
+    loaded = ss.experiments.Result.load(tmp_path)
+    pd.testing.assert_frame_equal(loaded.tables["words"], result.tables["words"])

@@ -16,8 +16,24 @@ import spikingsorn as ss
 from spikingsorn.cli import main
 from spikingsorn.cli.assignments import list_assignment
 
-FUNCTION = "def area(seed, width: float, height=1.0, count=1):\n    return {'area': width * height / len(range(count))}\n"
-SWEEP = 'function = "my shapes.py:area"  # a comment\nseeds = 2.0\n[grid]\nwidth = [1e-3, 1, ]\n[set]\ncount = 1e1\n'
+FUNCTION = """\
+def area(seed, width: float, height=1.0, count=1):
+    return {'area': width * height / len(range(count))}
+"""
+SWEEP = """\
+function = "my shapes.py:area"  # a comment
+seeds = 2.0
+[grid]
+width = [1e-3, 1, ]
+[set]
+count = 1e1
+"""
+WAITING = """\
+import os, time
+def wait(seed):
+    time.sleep(float(os.environ['PAUSE']) * (seed >= 2))
+    return seed
+"""
 
 
 @pytest.fixture
@@ -38,22 +54,8 @@ def test_a_file_as_windows_saves_it_equals_the_flags(folder, capsys):
     assert main(["sweep", f"{folder / 'my shapes.py'}:area", *flags, *common, "--resume"]) == 0
     assert "0 computed, 4 reused, 0 failed" in capsys.readouterr().out
 
-    assert (
-        main(
-            [
-                "sweep",
-                str(folder / "sweep.toml"),
-                "--set",
-                "width=1",
-                "--grid",
-                "count=0,2",
-                "--seed",
-                "7",
-                *common,
-            ]
-        )
-        == 1
-    )
+    flags = ["--set", "width=1", "--grid", "count=0,2", "--seed", "7"]
+    assert main(["sweep", str(folder / "sweep.toml"), *flags, *common]) == 1
     assert "count=0, seed=8: ZeroDivisionError" in capsys.readouterr().out
     assert pd.read_csv(folder / "out" / "sweep.csv").area.tolist()[2:] == [0.5, 0.5]
 
@@ -111,18 +113,9 @@ def test_a_list_of_values_is_read_as_typed(text, values):
 @pytest.mark.slow
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_stopped_sweep_leaves_no_worker_and_keeps_its_points(tmp_path, stop):
-    waits = "import os, time\ndef wait(seed):\n    time.sleep(float(os.environ['PAUSE']) * (seed >= 2))\n    return seed"
-    (tmp_path / "slow.py").write_text(waits)
-    command = [
-        sys.executable,
-        "-m",
-        "spikingsorn",
-        "sweep",
-        "slow.py:wait",
-        "--seeds=5",
-        "--workers=2",
-        "--out=out",
-    ]
+    (tmp_path / "slow.py").write_text(WAITING)
+    flags = ["--seeds=5", "--workers=2", "--out=out"]
+    command = [sys.executable, "-m", "spikingsorn", "sweep", "slow.py:wait", *flags]
     run = psutil.Popen(
         command, cwd=tmp_path, env=os.environ | {"PAUSE": "600"}, stderr=subprocess.PIPE, text=True
     )
@@ -130,7 +123,7 @@ def test_a_stopped_sweep_leaves_no_worker_and_keeps_its_points(tmp_path, stop):
         time.sleep(0.1)
     workers = run.children(recursive=True)
     run.send_signal(stop)
-    error = run.communicate(timeout=60)[1]  # the pipe closes only when every worker has ended
+    _, error = run.communicate(timeout=60)  # the pipe closes only when every worker has ended
     assert workers
     assert run.returncode == (-stop if stop == signal.SIGKILL else 128 + stop)
     command.append("--resume")
@@ -142,15 +135,9 @@ def test_a_stopped_sweep_leaves_no_worker_and_keeps_its_points(tmp_path, stop):
 
 
 def test_a_model_is_measured_as_a_direct_run_would_be(tmp_path):
-    (tmp_path / "text.txt").write_text("abcabd")
-    flags = [
-        "--grid",
-        "target_rate=0.05,0.2",
-        "--set",
-        "steps=12e3",
-        "--input",
-        str(tmp_path / "text.txt"),
-    ]
+    text = tmp_path / "text.txt"
+    text.write_text("abcabd")
+    flags = ["--grid", "target_rate=0.05,0.2", "--set", "steps=12e3", "--input", str(text)]
     assert main(["sweep", "lazar2009", *flags, "--out", str(tmp_path), "--workers", "1"]) == 0
     table = pd.read_csv(tmp_path / "sweep.csv")
     assert table.rate.tolist() == pytest.approx([0.05, 0.2], abs=0.01)
@@ -177,12 +164,8 @@ def test_a_sweep_shows_a_model_what_run_does(reading, tmp_path, monkeypatch):
     (tmp_path / "in.txt").write_text("né to be or not to be", encoding="cp1252")
     common = ["lazar2009", "--set", "size=61", "--seed", "3", *reading]
     assert main(["run", *common, "--steps", "500", "--out", "run.h5"]) == 0
-    assert (
-        main(
-            ["sweep", *common, "--set", "steps=500", "--set", "measured_steps=111", "--out", "out"]
-        )
-        == 0
-    )
+    lengths = ["--set", "steps=500", "--set", "measured_steps=111"]
+    assert main(["sweep", *common, *lengths, "--out", "out"]) == 0
     rates = ss.load_recording("run.h5")["E.x"][-111:].mean(axis=0)
     point = pd.read_csv("out/sweep.csv").iloc[0]
     assert (point.rate, point.rate_sd) == pytest.approx((rates.mean(), rates.std()), rel=1e-12)
