@@ -24,7 +24,6 @@ from functools import partial
 from types import ModuleType
 from typing import Any
 
-import cloudpickle
 import loky
 from loky.process_executor import TerminatedWorkerError
 from threadpoolctl import threadpool_limits
@@ -32,6 +31,7 @@ from tqdm import tqdm
 
 from spikingsorn.display import watched
 from spikingsorn.errors import InputError, SimulationError, import_extra
+from spikingsorn.pickling import Parcel, dumps
 
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 _ONE_THREAD = dict.fromkeys([*_THREAD_LIMITS, "SPIKINGSORN_MAX_THREADS"], "1")
@@ -147,7 +147,8 @@ def _on_cores(function: Callable[[Any], Any], tasks: list[Any], workers: int) ->
     def feed(slot: int) -> None:
         if waiting:
             position, task = waiting.popleft()
-            running[pools[slot].submit(_call, function, task)] = position, slot
+            future = pools[slot].submit(_call, Parcel(function), Parcel(task))
+            running[future] = position, slot
 
     try:
         for slot in range(workers):
@@ -177,7 +178,7 @@ _helpers: dict[int, tuple[str, loky.ProcessPoolExecutor]] = {}
 
 def _call_pickled(function: bytes, task: bytes) -> bytes:
     try:
-        return cloudpickle.dumps(_call(pickle.loads(function), pickle.loads(task)))
+        return dumps(_call(pickle.loads(function), pickle.loads(task)))
     finally:
         # This process will be killed, and what the task printed belongs in the worker's log.
         sys.stdout.flush()
@@ -245,8 +246,8 @@ def _on_dask(
     function: Callable[[Any], Any], tasks: list[Any], scheduler: str
 ) -> Generator[Outcome]:
     distributed = import_extra("distributed", "cluster")
-    map_id, pickled = uuid.uuid4().hex, [cloudpickle.dumps(task) for task in tasks]
-    call = partial(_call_on_cluster, map_id, cloudpickle.dumps(function))
+    map_id, pickled = uuid.uuid4().hex, [dumps(task) for task in tasks]
+    call = partial(_call_on_cluster, map_id, dumps(function))
     futures: dict[Any, int] = {}
 
     def gathered(positions: list[int]) -> Generator[Outcome]:

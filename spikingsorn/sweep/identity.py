@@ -8,10 +8,9 @@ from pathlib import Path
 from types import CodeType
 from typing import Any
 
-import cloudpickle
-
 from spikingsorn.errors import InputError
 from spikingsorn.model.files import load_model, shipped_models
+from spikingsorn.pickling import Pickler
 
 _PACKAGE = Path(__file__).parents[1]
 _LIBRARIES = (
@@ -24,11 +23,12 @@ _LIBRARIES = (
     "scikit-image",
     "pillow",
 )
-# What Python adds to a class as it is used, and where in its file the class stands.
-_UNSTABLE = ("__slotnames__", "__annotations_cache__", "__firstlineno__")
+# Of a class's members: what Python adds as it is used, where in its file it stands, and the
+# function that evaluates its annotations, which refers to all of these.
+_UNSTABLE = ("__slotnames__", "__annotations_cache__", "__firstlineno__", "__annotate_func__")
 
 
-class _Describer(cloudpickle.Pickler):
+class _Describer(Pickler):
     """Pickles a function with its code and all that it refers to.
 
     It leaves out what differs between two starts of Python.

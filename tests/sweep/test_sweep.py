@@ -260,9 +260,9 @@ def test_a_point_never_holds_the_whole_raster_of_spiking_neurons():
     assert peak < 0.5 * 100_000 * 1_000
 
 
-def test_a_function_may_be_annotated_with_names_that_only_a_type_checker_knows():
+def test_a_function_may_be_annotated_with_names_that_only_a_type_checker_knows(tmp_path):
     def doubled(seed, width: float, model: Absent = None):  # noqa: F821
         return {"area": 2 * width}
 
-    table = ss.run_sweep(doubled, {"width": [1.5]}, seeds=[1], workers=1)
+    table = ss.run_sweep(doubled, {"width": [1.5]}, seeds=[1], workers=1, out=tmp_path)
     assert list(table["area"]) == [3.0]
