@@ -8,10 +8,9 @@ from pathlib import Path
 from types import CodeType
 from typing import Any
 
-import cloudpickle
-
 from spikingsorn.errors import InputError
 from spikingsorn.model.files import load_model, shipped_models
+from spikingsorn.pickling import Pickler
 
 _PACKAGE = Path(__file__).parents[1]
 _LIBRARIES = (
@@ -24,9 +23,12 @@ _LIBRARIES = (
     "scikit-image",
     "pillow",
 )
+# Of a class's members: what Python adds as it is used, where in its file it stands, and the
+# function that evaluates its annotations, which refers to all of these.
+_UNSTABLE = ("__slotnames__", "__annotations_cache__", "__firstlineno__", "__annotate_func__")
 
 
-class _Describer(cloudpickle.Pickler):
+class _Describer(Pickler):
     """Pickles a function with its code and all that it refers to.
 
     It leaves out what differs between two starts of Python.
@@ -45,8 +47,7 @@ class _Describer(cloudpickle.Pickler):
         if type(value) in (set, frozenset):
             return type(value).__name__, sorted(map(digest, value))
         if isinstance(value, type) and value.__module__ == "__main__":
-            unstable = ("__slotnames__", "__firstlineno__")
-            members = [(name, each) for name, each in vars(value).items() if name not in unstable]
+            members = [(name, each) for name, each in vars(value).items() if name not in _UNSTABLE]
             first = id(value) not in self.classes
             self.classes.add(id(value))
             return (value.__qualname__, value.__bases__, members) if first else value.__qualname__
