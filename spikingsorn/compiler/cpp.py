@@ -10,6 +10,7 @@ import jinja2
 from spikingsorn.compiler import loops, thresholds
 from spikingsorn.compiler.effects import Effects
 from spikingsorn.compiler.expressions import local
+from spikingsorn.compiler.interleaving import interleaved
 from spikingsorn.compiler.kept import Kept, kept_by
 from spikingsorn.compiler.pointers import Pointers
 from spikingsorn.compiler.program import OWN, POST, PRE, Block, Program, Synapses
@@ -32,9 +33,12 @@ class Function:
     rewired: str = ""
 
 
-def write_source(program: Program, template: str = "model.cpp") -> str:
-    """Return the C++ of a program. Parameters, wiring and state arrive at run time."""
-    writer = _Writer(program)
+def write_source(program: Program, template: str = "model.cpp", alone: bool = False) -> str:
+    """Return the C++ of a program. Parameters, wiring and state arrive at run time.
+
+    `alone` promises that nothing else looks at the synapses until the library is closed.
+    """
+    writer = _Writer(program, Pointers(program, interleaved(program) if alone else {}))
     passes = thresholds.fused(program.step)
     step = [writer.function(each.block, each.update) for each in passes]
     phases = [[writer.function(block) for block in blocks] for blocks in program.phases.values()]
@@ -71,8 +75,8 @@ def _template(name: str) -> jinja2.Template:
 
 
 class _Writer:
-    def __init__(self, program: Program) -> None:
-        self.program, self.pointer = program, Pointers(program)
+    def __init__(self, program: Program, pointer: Pointers) -> None:
+        self.program, self.pointer = program, pointer
         self.kept: dict[str, Kept] = {}
         self._functions = 0
 

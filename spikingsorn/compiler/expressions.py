@@ -120,7 +120,7 @@ class Expressions:
         listed = ", ".join(map(self.text, arguments))
         if name == "_double":
             return f"double(int32_t({listed}))"
-        if name == "exp" and recurs(arguments[0], self.block, self.once):
+        if name == "exp" and self._recurs(arguments[0]):
             return f"sorn::remembered_exp({listed})"
         if self.in_vectors and self._has_vector_form(name):
             return f"sorn::vector_{name}({listed})"
@@ -136,6 +136,16 @@ class Expressions:
                 return product and f"(1 / {product})"
         return None
 
+    def _recurs(self, argument: ast.expr) -> bool:
+        """Whether the argument of `exp` follows the time since an event.
+
+        That is whole steps, so the same values come again.
+        """
+        block, used = self.block, names(argument)
+        fixed = {*self.once, *block.constants, *filter(block.is_scalar_temporary, used)}
+        in_pathway = block.kind == "pathway" and "exp" not in block.functions
+        return in_pathway and "t" in used and len(used - fixed) == 1
+
     def _has_vector_form(self, function: str) -> bool:
         return function in _VECTOR_FORMS and function not in self.block.functions
 
@@ -144,17 +154,6 @@ class Expressions:
             statements = self.block.statements
             return any(s.name == node.id and s.dtype.startswith("int") for s in statements)
         return isinstance(node, ast.Call) and ast.unparse(node.func) == "timestep"
-
-
-def recurs(argument: ast.expr, block: Block, once: set[str]) -> bool:
-    """Whether the argument of `exp` follows the time since an event.
-
-    That is whole steps, so the same values come again.
-    """
-    used = names(argument)
-    fixed = {*once, *block.constants, *filter(block.is_scalar_temporary, used)}
-    in_pathway = block.kind == "pathway" and "exp" not in block.functions
-    return in_pathway and "t" in used and len(used - fixed) == 1
 
 
 def local(name: str) -> str:

@@ -3,12 +3,10 @@
 import ast
 
 from spikingsorn.compiler.effects import Effects
-from spikingsorn.compiler.expressions import recurs
 from spikingsorn.compiler.program import OWN, POST, PRE, SCALAR, Block, Program
 
 # With fewer operations, collecting the targets' values costs more than the lanes save.
-_FEWEST_OPERATIONS = 6
-_ARITHMETIC = (ast.Add, ast.Sub, ast.Mult, ast.Div)
+_FEWEST_OPERATIONS = 10
 
 
 def suits_lanes(block: Block, effects: Effects, program: Program, alive: str) -> bool:
@@ -32,29 +30,25 @@ def suits_lanes(block: Block, effects: Effects, program: Program, alive: str) ->
         if statement.scalar:
             continue
         plain = statement.operator in (":=", "=", "+=", "-=", "*=", "/=")
-        if not (plain and statement.dtype == "float64" and _is_number(tree, block, effects)):
+        if not (plain and statement.dtype == "float64" and _is_number(tree)):
             return False
         operations += sum(isinstance(node, ast.BinOp | ast.Call) for node in ast.walk(tree))
     return operations >= _FEWEST_OPERATIONS and not block.functions
 
 
-def _is_number(node: ast.expr, block: Block, effects: Effects) -> bool:
+def _is_number(node: ast.expr) -> bool:
     """Whether an expression has a form for lanes. A comparison has one only as a condition."""
-
-    def numbers(*nodes: ast.expr) -> bool:
-        return all(_is_number(each, block, effects) for each in nodes)
-
     match node:
         case ast.Name() | ast.Constant():
             return True
         case ast.UnaryOp(ast.USub() | ast.UAdd(), operand):
-            return numbers(operand)
-        case ast.BinOp(left, operator, right):
-            return isinstance(operator, _ARITHMETIC) and numbers(left, right)
+            parts = [operand]
+        case ast.BinOp(left, ast.Add() | ast.Sub() | ast.Mult() | ast.Div(), right):
+            parts = [left, right]
         case ast.Call(ast.Name("int" | "choose"), [ast.Compare(left, _, [right]), *others]):
-            return numbers(left, right, *others)
+            parts = [left, right, *others]
         case ast.Call(ast.Name("clip" | "choose"), arguments):
-            return numbers(*arguments)
-        case ast.Call(ast.Name("exp"), [argument]):
-            return recurs(argument, block, effects.read_once()) and numbers(argument)
-    return False
+            parts = arguments
+        case _:
+            return False
+    return all(map(_is_number, parts))

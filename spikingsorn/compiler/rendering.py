@@ -141,7 +141,7 @@ class Rendering:
         if self._is_flag(name):
             return f"_flags[{self._flags.index(access.array)} * sorn::kBlock]"
         index = self.local(access.index) if access.index in self._block.accesses else access.index
-        return f"{self._pointer(access.array)}[{index}]" if access.array else index
+        return self._pointer.entry(access.array, index) if access.array else index
 
     def _line(self, statement: Statement, tree: ast.expr, expressions: Expressions) -> str:
         if expressions.staged and "int" not in statement.dtype:

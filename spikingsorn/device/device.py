@@ -131,7 +131,8 @@ class Device(RuntimeDevice):
         with capturing():
             network.before_run(namespace)
         acting = [obj for obj in objects if does_something(obj)]
-        script, library = _compiled(acting, clocks, compiler or [])
+        # A function that reports progress may look at the network too.
+        script, library = _compiled(acting, clocks, compiler or [], alone=not callable(report))
         self._leave_to_brian2(script, namespace)
 
         draws = any("_noise_key" in block.accesses for block in script.program.step)
@@ -215,17 +216,17 @@ class Device(RuntimeDevice):
 
 
 def _compiled(
-    objects: list[b2.BrianObject], clocks: list[b2.Clock], compiler: list[str]
+    objects: list[b2.BrianObject], clocks: list[b2.Clock], compiler: list[str], alone: bool
 ) -> tuple[Script, Path]:
     script = Script(objects, clocks)
     try:
-        return script, library_of(script.program, compiler)
+        return script, library_of(script.program, compiler, alone)
     except SimulationError:
         if not script.program.support:
             raise
     # The user's C++ counts on something that only Brian2's build has.
     script = Script(objects, clocks, users_cpp=False)
-    return script, library_of(script.program, compiler)
+    return script, library_of(script.program, compiler, alone)
 
 
 def _reporter(report: Report | str | None) -> Report:

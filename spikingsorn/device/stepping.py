@@ -27,9 +27,9 @@ class _Progress(ctypes.Structure):
     _fields_ = (("place", c_int64), ("steps", c_int64), ("threads", c_int64), ("ends", c_void_p))
 
 
-def library_of(program: Program, compiler: list[str]) -> Path:
-    """Return the compiled library of a script's program."""
-    return toolchain.compile_library(_source(_Keyed(program)), compiler)
+def library_of(program: Program, compiler: list[str], alone: bool) -> Path:
+    """Return the compiled library of a script's program. `write_source` explains `alone`."""
+    return toolchain.compile_library(_source(_Keyed(program), alone), compiler)
 
 
 class _Keyed(str):
@@ -44,8 +44,8 @@ class _Keyed(str):
 
 
 @lru_cache(maxsize=32)
-def _source(key: _Keyed) -> str:
-    return cpp.write_source(key.program, "device.cpp")
+def _source(key: _Keyed, alone: bool) -> str:
+    return cpp.write_source(key.program, "device.cpp", alone)
 
 
 class Stepping:

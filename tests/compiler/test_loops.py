@@ -69,11 +69,10 @@ def test_statements_in_lanes_give_brian2s_values():
         gain = int(w < 0.01) + 0.5 * push_pre / push_post
         v_post += gain * w
         load_post = 0.9 * load_post + tag
-        tag += 1
+        tag += 1 - 0.4 * tag
         w = clip(w + 1e-3 * (tag - 1.5 - v_post), 0, 0.02)
     """
-    equations = "w : 1\ndtag/dt = -tag / (20*ms) : 1 (event-driven)"
-    links = b2.Synapses(cells, cells, equations, on_pre=on_pre, name="links")
+    links = b2.Synapses(cells, cells, "w : 1\ntag : 1", on_pre=on_pre, name="links")
     links.connect(p="i / 89")  # rows of every length
     links.w = "0.02 * rand()"
     network = b2.Network(cells, links)

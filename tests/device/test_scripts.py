@@ -332,3 +332,32 @@ def test_a_part_of_brian2s_own_suite():
     result = subprocess.run([sys.executable, script, *files], capture_output=True, text=True)
     ending = result.stdout[-3000:]
     assert result.returncode == 0 and "passing tests ran wholly compiled" in result.stdout, ending
+
+
+def test_a_synapses_variables_are_current_whenever_python_can_look():
+    def script():
+        cells = b2.NeuronGroup(
+            60, "dv/dt = (2 - v) / (9*ms) : 1", threshold="v > 1", reset="v = 0", method="euler"
+        )
+        cells.v = "rand()"
+        links = b2.Synapses(
+            cells,
+            cells,
+            "w : 1\ndtag/dt = -tag / (20*ms) : 1 (event-driven)",
+            on_pre="v += 0.01 * w; tag += 1",
+            on_post="w += 0.01 * tag",
+            delay=1.5 * ms,
+        )
+        links.connect(p=0.7)
+        network = b2.Network(cells, links)
+        network.run(20 * ms)
+        first = links.w[:].copy()
+        links.w = "w / 2 + 0.1"
+        network.run(20 * ms)
+
+        seen = []
+        network.run(40 * ms, lambda *_: seen.append(links.w[:].sum()), report_period=0 * ms)
+        assert len(set(seen)) > 2
+        return first, links.w, links.tag, links.lastupdate, cells.v
+
+    assert on_both(script) == {}

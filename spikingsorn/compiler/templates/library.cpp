@@ -14,13 +14,17 @@ namespace {
 {% endfor %}
 
 struct Model : sorn::Store {
+    {% for owner, names in pointer.interleaved.items() %}
+    sorn::Interleaved<{{ names | length }}> {{ owner }}_entries{
+        { {%- for name in names %}arrays[{{ slots[name] }}], {% endfor -%} }, {{ pointer.length(names[0]) }}};
+    {% endfor %}
     {% for name, array in program.arrays.items() %}
     {% set type = pointer.item_type(name) %}
     {% if array.scratch %}
     sorn::Array<{{ type }}> {{ pointer(name) }}_room = sorn::Array<{{ type }}>({{ array.scratch }});
     {{ type }}* {{ pointer(name) }} = {{ pointer(name) }}_room.data();
     {% else %}
-    {{ type }}* {{ pointer(name) }} = static_cast<{{ type }}*>(arrays[{{ slots[name] }}]);
+    {{ type }}* {{ pointer(name) }} = {{ pointer.first(name) }};
     {% endif %}
     {% endfor %}
     {% for object in kept %}

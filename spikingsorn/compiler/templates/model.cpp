@@ -31,7 +31,7 @@
         if (!wiring.settle()) return;
         {% for synapses in program.synapses.values() %}
         {% for name in synapses.columns %}
-        {{ pointer(name) }} = static_cast<{{ pointer.item_type(name) }}*>(arrays[{{ slots[name] }}]);
+        {{ pointer(name) }} = {{ pointer.first(name) }};
         {% endfor %}
         {% endfor %}
     }

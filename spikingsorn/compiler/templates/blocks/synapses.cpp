@@ -17,7 +17,7 @@
     {% for end, names in touched.items() %}
     const auto _touch_{{ end }} = [=](const int _k) SORN_INLINE {
         {% for array in names if array != synapses.alive %}
-        __builtin_prefetch({{ pointer(array) }} + _k);
+        __builtin_prefetch(&{{ pointer.entry(array, '_k') }});
         {% endfor %}
     };
     {% endfor %}

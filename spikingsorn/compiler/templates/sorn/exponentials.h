@@ -2,7 +2,6 @@
 // right to about one unit in the last place (two for tanh and exprel), and give the same bits on
 // every processor.
 #pragma once
-#include <atomic>
 #include <cmath>
 #include <cstdint>
 #include <cstring>
@@ -34,8 +33,8 @@ struct Exponential {
     }
 
   private:
-    static constexpr double kRounder =
-        0x1.8p52;  // adding it leaves a number's whole part in the low bits
+    // Adding it leaves a number's whole part in the low bits.
+    static constexpr double kRounder = 0x1.8p52;
 
     SORN_INLINE static double two_to(double k) {
         double power = k + (kRounder + 1023);
@@ -70,20 +69,24 @@ SORN_INLINE inline double vector_tanh(double x) {
 // std::exp for arguments that come again and again, as those of event-driven traces do. All threads
 // share the table. An entry holds the result, and the argument mixed with it, so that a
 // half-written one matches nothing.
+constexpr int kRememberedBits = 13;
+constexpr uint64_t kUnusedEntry = 0x7FF5555555555555;  // no argument, since it is no number
+struct Remembered {
+    uint64_t check, result;
+};
+alignas(64) static Remembered remembered[1 << kRememberedBits];
+
 SORN_INLINE inline double remembered_exp(double x) {
-    constexpr int kBits = 13;
-    constexpr uint64_t kUnused = 0x7FF5555555555555;  // no argument, since it is no number
-    alignas(64) static std::atomic<uint64_t> table[1 << kBits][2];
     uint64_t argument;
     std::memcpy(&argument, &x, sizeof x);
-    auto& [check, value] = table[argument * 0x9E3779B97F4A7C15u >> (64 - kBits)];
-    uint64_t result = value.load(std::memory_order_relaxed);
-    if (__builtin_expect((check.load(std::memory_order_relaxed) ^ result ^ kUnused) != argument,
-                         0)) {
+    Remembered& entry = remembered[argument * 0x9E3779B97F4A7C15u >> (64 - kRememberedBits)];
+    uint64_t result = __atomic_load_n(&entry.result, __ATOMIC_RELAXED);
+    const uint64_t check = __atomic_load_n(&entry.check, __ATOMIC_RELAXED);
+    if (__builtin_expect((check ^ result ^ kUnusedEntry) != argument, 0)) {
         x = std::exp(x);
         std::memcpy(&result, &x, sizeof x);
-        value.store(result, std::memory_order_relaxed),
-            check.store(argument ^ result ^ kUnused, std::memory_order_relaxed);
+        __atomic_store_n(&entry.result, result, __ATOMIC_RELAXED);
+        __atomic_store_n(&entry.check, argument ^ result ^ kUnusedEntry, __ATOMIC_RELAXED);
     }
     std::memcpy(&x, &result, sizeof x);
     return x;

@@ -4,7 +4,6 @@
 #pragma once
 #include <utility>
 
-#include "exponentials.h"
 #include "functions.h"
 #include "maths.h"
 #include "simd.h"
@@ -103,9 +102,5 @@ SORN_INLINE inline Doubles choose(Doubles condition, A first, B second) {
 }
 
 SORN_INLINE inline Doubles int_of(Truths condition) { return choose(condition, 1.0, 0.0); }
-
-SORN_INLINE inline Doubles remembered_exp(Doubles x) {
-    return Doubles::made([=](int k) SORN_INLINE { return remembered_exp(x.lanes[k]); });
-}
 
 }  // namespace sorn

@@ -6,6 +6,7 @@
 #include "exponentials.h"
 #include "functions.h"
 #include "gate.h"
+#include "interleaved.h"
 #include "maths.h"
 #include "pairs.h"
 #include "rows.h"
