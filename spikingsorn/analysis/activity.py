@@ -1,5 +1,6 @@
 """Rates, correlations, intervals and variability. A raster in a file is read block by block."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -83,6 +84,13 @@ def inverse_deviation(rates: np.ndarray) -> np.ndarray:
     """Return 1 / SD for units of 0 and 1 with these rates, and 0 for constant ones."""
     deviation = np.sqrt(rates * (1 - rates))
     return np.divide(1, deviation, out=np.zeros_like(deviation), where=deviation > 0)
+
+
+def standardized(raster: Any) -> Iterator[np.ndarray]:
+    """Yield a raster block by block, with each unit at mean 0 and variance 1."""
+    rates = firing_rates(raster)
+    scale = inverse_deviation(rates)
+    return ((block - rates) * scale for block in blocks(raster))
 
 
 def spike_intervals(

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from spikingsorn.analysis.activity import correlations, firing_rates, inverse_deviation
-from spikingsorn.analysis.rasters import Seed, as_matrix, blocks
+from spikingsorn.analysis.activity import correlations, standardized
+from spikingsorn.analysis.rasters import Seed, as_matrix
 from spikingsorn.errors import InputError
 
 
@@ -39,7 +39,8 @@ def find_assemblies(raster: Any, seed: Seed = 0) -> np.ndarray:
             # Components that are Gaussian have no best rotation, and any of them spans the same
             # activity.
             warnings.simplefilter("ignore", ConvergenceWarning)
-            weights = ica.fit(_project(raster, weights)).components_ @ weights
+            projected = np.concatenate([z @ weights.T for z in standardized(raster)])
+            weights = ica.fit(projected).components_ @ weights
     weights /= np.linalg.norm(weights, axis=1, keepdims=True)
     weights *= np.sign(weights.max(axis=1) + weights.min(axis=1))[:, None]
     return weights[np.argsort(-mean_reactivation(weights, matrix))]
@@ -57,17 +58,10 @@ def reactivation(assemblies: ArrayLike, raster: Any) -> np.ndarray:
         raise InputError(
             f"the weights must be assemblies × {units} units, but their shape is {weights.shape}",
         )
-    return _project(raster, weights) ** 2 - _project(raster, weights**2, power=2)
+    w = weights.T
+    return np.concatenate([(z @ w) ** 2 - z**2 @ w**2 for z in standardized(raster)])
 
 
 def mean_reactivation(weights: np.ndarray, correlation: np.ndarray) -> np.ndarray:
     """Return the mean of `reactivation` over the steps, from the raster's correlation matrix."""
     return np.sum(weights @ correlation * weights, axis=1) - weights**2 @ correlation.diagonal()
-
-
-def _project(raster: Any, weights: np.ndarray, power: int = 1) -> np.ndarray:
-    rates = firing_rates(raster)
-    scale = inverse_deviation(rates)
-    return np.concatenate(
-        [((block - rates) * scale) ** power @ weights.T for block in blocks(raster)],
-    )

@@ -1,5 +1,6 @@
 """Spontaneous against evoked activity: every measure with its null distribution and its p-value."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -9,6 +10,7 @@ import pandas as pd
 from scipy.stats import false_discovery_control
 
 from spikingsorn.analysis.epochs import runs
+from spikingsorn.analysis.persistence import correlation_time, residual_times, widened
 from spikingsorn.analysis.progress import with_progress
 from spikingsorn.analysis.rank_order import (
     RankOrder,
@@ -30,6 +32,8 @@ from spikingsorn.errors import whole_number
 
 LEVEL = 0.05
 MAX_SURROGATES = 100_000
+# So many surrogates are followed step by step, to tell a unit's bursts from a shared gain.
+FOLLOWED_SURROGATES = 4
 
 
 class Measure(NamedTuple):
@@ -60,7 +64,7 @@ class Comparison:
     """All that a page shows.
 
     table: the result of `compare_activity`.
-    draws: the surrogates' values, for each measure that is defined.
+    draws: the surrogates' values, widened for persistence, for each measure that is defined.
     assemblies: a row like those of `table` for each assembly, with `q`, its false discovery rate.
     scores: those of the data.
     surrogate_scores: those of one surrogate.
@@ -98,6 +102,7 @@ def compare_activity(
 
     The result has a row per measure, and the columns value, null (the surrogates' mean), low and
     high (their 95% range) and p (one-sided). A measure that the data do not define has NaN.
+    The surrogates do not keep a unit's bursts, so their range is widened to allow for those.
 
     distance: the mean Hamming distance from a spontaneous state to the nearest evoked one.
     divergence: D(evoked‖spontaneous) in bits, averaged over random subsets of units.
@@ -137,21 +142,19 @@ def compare_session(
     rasters = surrogate_rasters(rest.raster, surrogates, raster_rng, null=null, epochs=rest.epochs)
     resemblance = Resemblance(session, measure_rng)
     scores = resemblance(rest.raster)
-
-    rows, strengths = [], []
-    for raster in with_progress(rasters, surrogates, "Surrogates", progress):
-        surrogate_scores = resemblance(raster)
-        rows.append(summarize(surrogate_scores))
-        strengths.append(surrogate_scores.reactivation)
+    shown = with_progress(rasters, surrogates, "Surrogates", progress)
+    draws, assembly_draws, surrogate_scores = _raster_nulls(resemblance, rest.raster, scores, shown)
     values = summarize(scores)
-    draws = {name: column.to_numpy() for name, column in pd.DataFrame(rows).items()}
 
     if not np.isnan(scores.transitions):
         visits, joined = resemblance.visits(scores.codes, np.flatnonzero(rest.raster.any(axis=1)))
         walks = surrogate_visits(visits, joined, surrogates, visit_rng)
         orders = with_progress(walks, surrogates, "Orders", progress)
         reordered = np.array([resemblance.score_visits(order, joined) for order in orders])
-        draws["transitions"] = _stricter(scores.transitions, reordered, draws["transitions"])
+        # A burst holds the states between the same few labels, so the same changes recur.
+        time = correlation_time(resemblance.change_probabilities(visits, joined))
+        reordered, traded = widened(reordered, time), widened(draws["transitions"], time)
+        draws["transitions"] = _stricter(scores.transitions, reordered, traded)
     with suppress(UndefinedError):
         replay = _rank_order(session, surrogates, order_rng, progress)
         values |= replay.table.value.to_dict()
@@ -165,7 +168,7 @@ def compare_session(
     table = table.reindex(pd.Index(MEASURES, name="measure"))
     draws = {name: draws[name] for name in table.index[table.p.notna()]}
 
-    each = map(against_null, scores.reactivation, np.transpose(strengths), strict=True)
+    each = map(against_null, scores.reactivation, assembly_draws, strict=True)
     assemblies = pd.DataFrame(list(each), columns=Tested._fields, dtype=float)
     assemblies["q"] = false_discovery_control(assemblies.p) if len(assemblies) else []
     return Comparison(
@@ -191,6 +194,36 @@ def summarize(scores: Scores) -> dict[str, float]:
     }
 
 
+def _raster_nulls(
+    resemblance: Resemblance, raster: np.ndarray, scores: Scores, surrogates: Iterable[np.ndarray]
+) -> tuple[dict[str, np.ndarray], list[np.ndarray], Scores]:
+    """Return the null of each measure, that of each assembly, and the last surrogate's scores.
+
+    `scores` are those of `raster`. The nulls are widened for the persistence of its activity.
+    """
+    course = resemblance.courses(raster, scores)
+    kept, rows, strengths, spreads = np.zeros_like(course), [], [], []
+    for surrogate in surrogates:
+        own = resemblance(surrogate)
+        rows.append(summarize(own))
+        strengths.append(own.reactivation)
+        spreads.append(own.spread)
+        if len(rows) <= FOLLOWED_SURROGATES:
+            kept += resemblance.courses(surrogate, own)
+    followed = min(len(rows), FOLLOWED_SURROGATES)
+    times = residual_times(course, kept / followed, followed)
+    distance_time, likeness_time, reactivation_time, *assembly_times = times
+    # Pearson's coefficient divides by the spread, which persistence has raised already.
+    if scores.spread:
+        likeness_time *= (np.mean(spreads) / scores.spread) ** 2
+
+    draws = {name: column.to_numpy() for name, column in pd.DataFrame(rows).items()}
+    draws["distance"] = widened(draws["distance"], distance_time)
+    draws["correlations"] = widened(draws["correlations"], likeness_time)
+    draws["reactivation"] = widened(draws["reactivation"], reactivation_time)
+    return draws, list(map(widened, np.transpose(strengths), assembly_times)), own
+
+
 def _stricter(value: float, reordered: np.ndarray, traded: np.ndarray) -> np.ndarray:
     """Return the null of the transitions that is harder to beat.
 
@@ -210,19 +243,9 @@ def _rank_order(
 ) -> RankOrder:
     rest, evoked = session.rest, session.evoked
     trials = runs(session.trial)
-    templates = latency_templates(
-        evoked.positions,
-        evoked.units,
-        trials,
-        session.codes[trials[:, 0]],
-    )
+    labels = session.codes[trials[:, 0]]
+    templates = latency_templates(evoked.positions, evoked.units, trials, labels)
     events = population_events(rest.raster, rest.epochs)
     return rank_order_replay(
-        rest.positions,
-        rest.units,
-        events,
-        templates,
-        surrogates,
-        rng,
-        progress=progress,
+        rest.positions, rest.units, events, templates, surrogates, rng, progress=progress
     )

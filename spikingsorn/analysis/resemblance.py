@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import rel_entr
 
-from spikingsorn.analysis.activity import correlations
-from spikingsorn.analysis.assemblies import find_assemblies, mean_reactivation
+from spikingsorn.analysis.activity import correlations, standardized
+from spikingsorn.analysis.assemblies import find_assemblies, mean_reactivation, reactivation
 from spikingsorn.analysis.rasters import row_blocks
 from spikingsorn.analysis.replay import nearest_states, unbroken_stretches
 from spikingsorn.analysis.session import Session
@@ -27,11 +27,13 @@ SUBSET_UNITS = 10
 class Scores(NamedTuple):
     """What one raster scores.
 
-    `codes` and `distances` have an entry for each state that is not silent.
+    `codes` and `distances` have an entry for each state that is not silent. `spread` is the
+    standard deviation of the pairs' correlations.
     """
 
     divergence: float
     correlation: float
+    spread: float
     transitions: float
     reactivation: np.ndarray
     codes: np.ndarray
@@ -52,28 +54,24 @@ class Resemblance:
         self._samples = [self._sample(pools, quota, rng) for _ in range(0, steps, BLOCK_STATES)]
 
         # Fewer units for a short recording, so that the patterns do not outnumber the steps.
-        self.subset_units = int(
-            np.clip(np.log2(min(steps, len(evoked)) / 4), 2, min(SUBSET_UNITS, units)),
-        )
+        affordable = np.log2(min(steps, len(evoked)) / 4)
+        self.subset_units = int(np.clip(affordable, 2, min(SUBSET_UNITS, units)))
         self.subsets = SUBSETS if self.subset_units < units else 1
         self._bits = np.zeros((units, self.subsets), dtype=np.float32)
         for column in self._bits.T:
             column[rng.permutation(units)[: self.subset_units]] = 2 ** np.arange(self.subset_units)
         self._patterns = self._pattern_shares(evoked)
 
-        self.evoked_correlations, self.rest_correlations = (
-            correlations(evoked),
-            correlations(session.rest.raster),
-        )
+        self.evoked_correlations = correlations(evoked)
+        self.rest_correlations = correlations(session.rest.raster)
         varying = (self.evoked_correlations.diagonal() > 0) & (
             self.rest_correlations.diagonal() > 0
         )
         self.pairs = np.triu(np.outer(varying, varying), 1)
         self.assemblies = find_assemblies(evoked, rng)
 
-        self.evoked_transitions = self.count_transitions(
-            *visits_of(session.codes, session.evoked.epoch),
-        )
+        visits, joined = visits_of(session.codes, session.evoked.epoch)
+        self.evoked_transitions = self.count_transitions(visits, joined)
         leaving = self.evoked_transitions.sum(axis=1, keepdims=True)
         self._probabilities = self.evoked_transitions / np.maximum(leaving, 1)
 
@@ -82,14 +80,37 @@ class Resemblance:
         codes, distances = self._match(raster, steps)
         divergences = rel_entr(self._patterns, self._pattern_shares(raster)).sum(axis=1) / np.log(2)
         matrix = correlations(raster)
+        by_pair = matrix[self.pairs]
         return Scores(
             divergence=float(divergences.mean()),
-            correlation=_pearson(matrix[self.pairs], self.evoked_correlations[self.pairs]),
+            correlation=_pearson(by_pair, self.evoked_correlations[self.pairs]),
+            spread=float(by_pair.std()) if len(by_pair) else 0.0,
             transitions=self.score_visits(*self.visits(codes, steps)),
             reactivation=mean_reactivation(self.assemblies, matrix),
             codes=codes,
             distances=distances,
         )
+
+    def courses(self, raster: np.ndarray, scores: Scores) -> np.ndarray:
+        """Return what each step adds to the measures that rest on a mean over steps.
+
+        The columns are the distance, the covariance of the two sets of correlations, the mean
+        strength of the assemblies, and the strength of each.
+        """
+        distances = np.zeros(len(raster))
+        distances[raster.any(axis=1)] = scores.distances - scores.distances.mean()
+
+        contrast = np.zeros(self.pairs.shape)
+        if self.pairs.any():
+            evoked = self.evoked_correlations[self.pairs]
+            contrast[self.pairs] = evoked - evoked.mean()
+        likeness = np.concatenate(
+            [np.einsum("su,su->s", z @ contrast, z) for z in standardized(raster)]
+        )
+
+        strengths = reactivation(self.assemblies, raster)
+        mean_strength = strengths.sum(axis=1) / max(len(self.assemblies), 1)
+        return np.column_stack([distances, likeness, mean_strength, strengths])
 
     def visits(self, codes: np.ndarray, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return `visits_of` the labels `codes`, which were matched to `steps` of the rest."""
@@ -107,7 +128,11 @@ class Resemblance:
         """
         if self._labels < 3 or not self.evoked_transitions.any() or not joined.any():
             return np.nan
-        return float(self._probabilities[visits[:-1], visits[1:]][joined].mean())
+        return float(self.change_probabilities(visits, joined).mean())
+
+    def change_probabilities(self, visits: np.ndarray, joined: np.ndarray) -> np.ndarray:
+        """Return the probability that each change of label had in the stimulus."""
+        return self._probabilities[visits[:-1], visits[1:]][joined]
 
     def _sample(self, pools: list[np.ndarray], quota: int, rng: np.random.Generator) -> np.ndarray:
         """Draw evoked steps in random order, so that a tie favours no label.
@@ -117,15 +142,13 @@ class Resemblance:
         drawn = [rng.choice(pool, min(quota, len(pool)), replace=False) for pool in pools]
         steps = rng.permutation(np.concatenate(drawn))
         packed = np.ascontiguousarray(np.packbits(self._evoked[steps], axis=1))
-        first = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_index=True)[1]
+        _, first = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_index=True)
         return steps[np.sort(first)]
 
     def _match(self, raster: np.ndarray, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         codes, distances = [], []
-        blocks = np.split(
-            steps,
-            np.searchsorted(steps, np.arange(BLOCK_STATES, len(raster), BLOCK_STATES)),
-        )
+        edges = np.arange(BLOCK_STATES, len(raster), BLOCK_STATES)
+        blocks = np.split(steps, np.searchsorted(steps, edges))
         for block, sample in zip(blocks, self._samples, strict=True):
             if len(block):
                 nearest, distance = nearest_states(raster[block], self._evoked[sample])

@@ -184,7 +184,9 @@ def method(comparison: Comparison) -> list[str]:
     return [
         f"Each value is held against {_surrogates(comparison):,} surrogates of the activity at "
         f"rest, which keep {_NULLS[comparison.null]}. The p-values are one-sided. The time "
-        "shuffle, which keeps only the rates, is listed as a weaker control.",
+        "shuffle, which keeps only the rates, is listed as a weaker control. Surrogates do not "
+        "keep a unit's bursts, so the nulls of distance, correlations, transitions and "
+        "reactivation are widened by the autocorrelation of each measure over time.",
         f"All {len(comparison.scores.codes):,} states at rest that are not silent were given the "
         f"label of the nearest evoked state by Hamming distance, among {measures.references:,} "
         "that were drawn anew for each block from all trials. The divergence D(evoked‖rest) is "
