@@ -13,25 +13,22 @@ NETWORKS = 5
 LENGTHS = [4, 8, 12, 16, 20]
 MODELS = {
     "SORN": ss.load_model("lazar2009"),
-    "static": ss.load_model(
-        "lazar2009", T_e_max=0.75, T_i_max=1.4
-    ),  # thresholds tuned for the task
+    # Its thresholds are tuned for the task.
+    "static": ss.load_model("lazar2009", T_e_max=0.75, T_i_max=1.4),
 }
 
 
 def count(task):
     name, n, seed = task
     net = ss.Network(MODELS[name], seed=seed, alphabet="abcdef")
-    words = ss.stimuli.words(
-        {"a" + "b" * n + "c": 0.5, "e" + "d" * n + "f": 0.5}, steps=60_200, seed=seed
-    )
+    odds = {"a" + "b" * n + "c": 0.5, "e" + "d" * n + "f": 0.5}
+    words = ss.stimuli.words(odds, steps=60_200, seed=seed)
     if name == "SORN":
         net.run(words[:50_000], record=[], progress=False)
 
     # The pseudo-state has not seen its step's letter, so to read the letter from it is to predict.
-    frozen = net.run(
-        words[50_000:], record=["E.x_pseudo"], freeze=net.model.rule_names, progress=False
-    )
+    every_rule = net.model.rule_names
+    frozen = net.run(words[50_000:], record=["E.x_pseudo"], freeze=every_rule, progress=False)
     states = frozen["E.x_pseudo"][-10_000:]
     condition = (words.word * (n + 2) + words.position)[-10_000:]
     predicted = ss.analysis.classify(states[:5_000], condition[:5_000], states[5_000:])

@@ -28,22 +28,22 @@ def choices(condition):
     # A cue drives k of A's ten units and 10 − k of B's.
     mixtures = ss.stimuli.cue_mixtures(2, pool_size=10)
     trials = TASK.test(net, mixtures, repeats=150, freeze=WEIGHT_RULES)
-    return ss.analysis.choice_shares(mixtures, trials.mixtures, TASK.choose(readout, trials))[:, 0]
+    chosen = TASK.choose(readout, trials)
+    chose_a, _ = ss.analysis.choice_shares(mixtures, trials.mixtures, chosen).T
+    return chose_a
 
 
 curves = ss.parallel.map_tasks(choices, product(PRIORS, range(NETWORKS)))
 curves = np.reshape(curves, (len(PRIORS), NETWORKS, -1)).mean(axis=1)
 observer = ss.analysis.fit_ideal_observer(PRIORS, curves)
-print(
-    f"prior slope {ss.analysis.prior_slope(PRIORS, curves):.2f}, "
-    f"ideal observer's RMS error {observer.rms:.3f}"
-)
+slope = ss.analysis.prior_slope(PRIORS, curves)
+print(f"prior slope {slope:.2f}, ideal observer's RMS error {observer.rms:.3f}")
 
 figure, axes = ss.plots.panels("a", size=(6, 3.5))
-for prior, curve, fitted, color in zip(
-    PRIORS, curves, observer.curves, ss.plots.COLORS, strict=False
-):
-    axes["a"].plot(curve, "o", fitted, "-", color=color)[0].set_label(prior)
+colors = ss.plots.COLORS
+for prior, curve, fitted, color in zip(PRIORS, curves, observer.curves, colors, strict=False):
+    axes["a"].plot(curve, "o", color=color, label=prior)
+    axes["a"].plot(fitted, color=color)
 axes["a"].set(
     xlabel="A units in the cue",
     ylabel="Share of A choices",

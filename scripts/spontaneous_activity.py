@@ -18,9 +18,8 @@ PROBABILITIES = [0.1, 0.33, 0.5, 0.67, 0.9]
 def replay(task):
     probability, seed = task
     net = ss.Network(ss.load_model("hartmann2015"), seed=seed, alphabet="ABCDEFGH")
-    words = ss.stimuli.words(
-        {"ABCD": probability, "EFGH": 1 - probability}, steps=70_000, seed=seed
-    )
+    odds = {"ABCD": probability, "EFGH": 1 - probability}
+    words = ss.stimuli.words(odds, steps=70_000, seed=seed)
     net.run(words[:50_000], record=[], progress=False)
 
     # Intrinsic plasticity stays on: it is what keeps the network active without input.

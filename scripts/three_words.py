@@ -6,11 +6,10 @@ Writes three_words.png. Each dot is a mixture of the three cues, coloured by the
 import spikingsorn as ss
 
 task = ss.experiments.DecisionTask(["AXXXM", "BXXXN", "CXXXO"], decision=3)
-prior, weights, mixtures = (
-    [0.6, 0.3, 0.1],
-    ["stdp", "scaling"],
-    ss.stimuli.cue_mixtures(3, pool_size=10),
-)
+prior = [0.6, 0.3, 0.1]
+weights = ["stdp", "scaling"]
+mixtures = ss.stimuli.cue_mixtures(3, pool_size=10)
+
 figure, axes = ss.plots.panels("ab", size=(7, 3.3))
 for ax, (name, frozen) in zip(axes.values(), {"SORN": [], "No STDP": weights}.items(), strict=True):
     net = ss.Network(ss.load_model("lazar2009", T_i_max=0.35), seed=0, alphabet=task.alphabet)
@@ -23,7 +22,8 @@ for ax, (name, frozen) in zip(axes.values(), {"SORN": [], "No STDP": weights}.it
         f"{name}: chooses A, B and C at {shares.mean(axis=0).round(2)}; "
         f"observer's RMS error {observer.rms:.2f}"
     )
-    ax.scatter(mixtures[:, 1] + mixtures[:, 2] / 2, mixtures[:, 2], c=shares, s=150)
+    _, b_units, c_units = mixtures.T
+    ax.scatter(b_units + c_units / 2, c_units, c=shares, s=150)
     ax.set(
         title=f"{name}: A red, B green, C blue",
         xlabel="From A's cue to B's",

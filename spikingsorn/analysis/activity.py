@@ -22,7 +22,8 @@ from spikingsorn.errors import InputError
 
 def firing_rates(raster: Any) -> np.ndarray:
     """Return each unit's share of active steps, r_i: steps × units → units."""
-    return sum(block.sum(axis=0) for block in blocks(raster)) / np.float64(len(raster))  # type: ignore[return-value]
+    spikes = sum(block.sum(axis=0) for block in blocks(raster))
+    return np.divide(spikes, len(raster))
 
 
 def population_activity(raster: Any) -> np.ndarray:
@@ -58,9 +59,8 @@ def correlations(raster: Any) -> np.ndarray:
         together += spikes.T @ spikes
     rates = together.diagonal() / len(raster)
     scale = inverse_deviation(rates)
-    return np.clip(
-        (together / len(raster) - np.outer(rates, rates)) * np.outer(scale, scale), -1, 1
-    )
+    covariance = together / len(raster) - np.outer(rates, rates)
+    return np.clip(covariance * np.outer(scale, scale), -1, 1)
 
 
 def mean_correlation(raster: Any) -> float:
@@ -128,10 +128,11 @@ def spike_time_cv(
     interval leaves one of the `epochs`.
     """
     intervals, owners = spike_intervals(times, units, epochs)
-    seconds = split_unit(times)[1]
+    _, seconds = split_unit(times)
     intervals -= in_unit(dead_time, seconds, "the dead time")
     short = intervals < in_unit(below, seconds, "the longest interval")
-    intervals, owners = intervals[short], np.unique(owners[short], return_inverse=True)[1]
+    intervals = intervals[short]
+    _, owners = np.unique(owners[short], return_inverse=True)
     number = np.bincount(owners)
     mean = np.bincount(owners, intervals) / np.maximum(number, 1)
     usable = (number >= min_intervals) & (mean > 0)

@@ -30,11 +30,8 @@ def find_assemblies(raster: Any, seed: Seed = 0) -> np.ndarray:
     bound = (1 + ratio) ** 2 + 2 * ratio * (1 + ratio) ** (4 / 3) * varying ** (-2 / 3)
     weights = vectors[:, eigenvalues > bound].T
     if len(weights) > 1:
-        ica = FastICA(
-            whiten="unit-variance",
-            max_iter=500,
-            random_state=np.random.default_rng(seed).integers(2**31),
-        )
+        state = np.random.default_rng(seed).integers(2**31)
+        ica = FastICA(whiten="unit-variance", max_iter=500, random_state=state)
         with warnings.catch_warnings():
             # Components that are Gaussian have no best rotation, and any of them spans the same
             # activity.
@@ -56,7 +53,7 @@ def reactivation(assemblies: ArrayLike, raster: Any) -> np.ndarray:
     units = as_matrix(raster, "the raster").shape[1]
     if weights.ndim != 2 or weights.shape[1] != units:
         raise InputError(
-            f"the weights must be assemblies × {units} units, but their shape is {weights.shape}",
+            f"the weights must be assemblies × {units} units, but their shape is {weights.shape}"
         )
     w = weights.T
     return np.concatenate([(z @ w) ** 2 - z**2 @ w**2 for z in standardized(raster)])

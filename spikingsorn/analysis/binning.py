@@ -59,7 +59,7 @@ def bin_epochs(data: SpikeData, epochs: np.ndarray, width: float) -> Binned:
     inside = (epoch >= 0) & (within < lengths[epoch])
     if not inside.any():
         raise UndefinedError(
-            f"no spike lies in the epochs from {starts[0]:.12g} to {stops[-1]:.12g}",
+            f"no spike lies in the epochs from {starts[0]:.12g} to {stops[-1]:.12g}"
         )
     epoch, within, units = epoch[inside], within[inside], data.units[inside]
     bins = offsets[epoch] + within.astype(np.int64)

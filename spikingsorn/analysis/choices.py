@@ -7,9 +7,8 @@ terms of one curve.
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import logit
-from scipy.stats import binom
 
-from spikingsorn.analysis.prior import ObserverFit, observer_grid
+from spikingsorn.analysis.prior import ObserverFit, best_observer, seen_counts
 from spikingsorn.analysis.rasters import UndefinedError, as_labels
 from spikingsorn.errors import InputError, whole_number
 
@@ -52,9 +51,7 @@ def observer_shares(
             f"the observer needs 0 < b <= a < 1 and mixtures up to n; got a={a}, b={b}, n={n}"
         )
     counts = np.arange(n + 1)
-    driven = binom.pmf(counts, counts[:, None], a)
-    undriven = binom.pmf(counts, n - counts[:, None], b)
-    seen = np.array([np.convolve(*pair)[: n + 1] for pair in zip(driven, undriven, strict=True)])
+    seen = seen_counts(a, b, n)
 
     # Drawing from the posterior is a race of exponential clocks with the rates prior_w · r^s_w. The
     # clocks are independent, so one integral over time replaces a sum over all (n + 1)^words
@@ -88,13 +85,7 @@ def fit_observer(
         raise InputError(
             f"the shares must lie from 0 to 1 and have the mixtures' shape, {mixtures.shape}"
         )
-    fits = []
-    for a, b in observer_grid():
-        predicted = observer_shares(prior, mixtures, a, b, n)
-        fits.append(
-            ObserverFit(a, b, predicted, float(np.sqrt(np.mean((predicted - shares) ** 2))))
-        )
-    return min(fits, key=lambda fit: fit.rms)
+    return best_observer(lambda a, b: observer_shares(prior, mixtures, a, b, n), shares)
 
 
 def as_prior(prior: ArrayLike, words: int) -> np.ndarray:
@@ -114,9 +105,7 @@ def _as_mixtures(mixtures: ArrayLike) -> np.ndarray:
         raise InputError(
             f"mixtures must be rows with a column for each word, not of shape {counts.shape}"
         )
-    if (
-        counts.dtype.kind not in "iuf"
-        or not (np.isfinite(counts) & (counts >= 0) & (counts == counts.round())).all()
-    ):
+    numeric = counts.dtype.kind in "iuf"
+    if not (numeric and (np.isfinite(counts) & (counts >= 0) & (counts == counts.round())).all()):
         raise InputError("mixtures count driven units, so they must be whole numbers from 0")
     return counts.astype(int)

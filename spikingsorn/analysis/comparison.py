@@ -127,11 +127,7 @@ def resembles(table: pd.DataFrame) -> bool:
 
 
 def compare_session(
-    session: Session,
-    surrogates: int,
-    seed: Seed,
-    null: str,
-    progress: bool,
+    session: Session, surrogates: int, seed: Seed, null: str, progress: bool
 ) -> Comparison:
     """Do the work of `compare_activity`, and keep what a page needs."""
     surrogates = whole_number(surrogates, "the number of surrogates", 1, MAX_SURROGATES)
@@ -172,14 +168,7 @@ def compare_session(
     assemblies = pd.DataFrame(list(each), columns=Tested._fields, dtype=float)
     assemblies["q"] = false_discovery_control(assemblies.p) if len(assemblies) else []
     return Comparison(
-        session,
-        resemblance,
-        null,
-        table,
-        draws,
-        assemblies,
-        scores,
-        surrogate_scores,
+        session, resemblance, null, table, draws, assemblies, scores, surrogate_scores
     )
 
 
@@ -221,7 +210,8 @@ def _raster_nulls(
     draws["distance"] = widened(draws["distance"], distance_time)
     draws["correlations"] = widened(draws["correlations"], likeness_time)
     draws["reactivation"] = widened(draws["reactivation"], reactivation_time)
-    return draws, list(map(widened, np.transpose(strengths), assembly_times)), own
+    assembly_draws = map(widened, np.transpose(strengths), assembly_times, strict=True)
+    return draws, list(assembly_draws), own
 
 
 def _stricter(value: float, reordered: np.ndarray, traded: np.ndarray) -> np.ndarray:
@@ -236,10 +226,7 @@ def _stricter(value: float, reordered: np.ndarray, traded: np.ndarray) -> np.nda
 
 
 def _rank_order(
-    session: Session,
-    surrogates: int,
-    rng: np.random.Generator,
-    progress: bool,
+    session: Session, surrogates: int, rng: np.random.Generator, progress: bool
 ) -> RankOrder:
     rest, evoked = session.rest, session.evoked
     trials = runs(session.trial)

@@ -103,9 +103,8 @@ def _wired(weights: Any) -> scipy.sparse.csr_array:
     entries = scipy.sparse.coo_array(weights, copy=True)
     entries.sum_duplicates()
     other = entries.row != entries.col
-    return scipy.sparse.csr_array(
-        (np.ones(other.sum()), (entries.row[other], entries.col[other])), shape
-    )
+    pairs = entries.row[other], entries.col[other]
+    return scipy.sparse.csr_array((np.ones(other.sum()), pairs), shape)
 
 
 def group_weights(weights: Any, groups: ArrayLike | Mapping[Any, ArrayLike]) -> np.ndarray:
@@ -163,9 +162,8 @@ def log_weights(weights: ArrayLike, floor: float) -> LogWeights:
             f"a distribution needs three weights of at least {floor:g}, not all equal"
         )
     ks = scipy.stats.kstest(scipy.stats.zscore(logs), "norm").statistic
-    return LogWeights(
-        float(logs.mean()), float(logs.std()), float(scipy.stats.skew(logs)), float(ks)
-    )
+    skew = scipy.stats.skew(logs)
+    return LogWeights(float(logs.mean()), float(logs.std()), float(skew), float(ks))
 
 
 def strongest_share(weights: ArrayLike, fraction: float = 0.2) -> float:
@@ -182,9 +180,8 @@ def strongest_share(weights: ArrayLike, fraction: float = 0.2) -> float:
 
 
 def _flat(weights: Any) -> np.ndarray:
-    values = np.asarray(
-        weights.tocoo().data if scipy.sparse.issparse(weights) else weights, dtype=float
-    )
+    stored = weights.tocoo().data if scipy.sparse.issparse(weights) else weights
+    values = np.asarray(stored, dtype=float)
     if values.ndim != 1 or not (np.isfinite(values) & (values >= 0)).all():
         raise InputError(
             "the weights must be a sparse matrix or a flat array, finite and not negative"
@@ -203,20 +200,18 @@ def synapse_lifetimes(
     """
     changes, last, first_row = [np.empty((3, 0), np.intp)], None, 0
     for stretch in stretches:
-        bits = (
-            as_matrix(stretch, "a stretch")
-            if packed
-            else np.packbits(as_raster(stretch, "a stretch"), axis=1)
-        )
+        if packed:
+            bits = as_matrix(stretch, "a stretch")
+        else:
+            bits = np.packbits(as_raster(stretch, "a stretch"), axis=1)
         if bits.dtype != np.uint8 or (last is not None and last.shape[1] != bits.shape[1]):
             raise InputError(
                 "all stretches must cover the same pairs and, if packed, be arrays of bytes"
             )
         flipped = bits ^ np.concatenate([bits[:1] if last is None else last, bits[:-1]])
         row, byte = np.divmod(np.flatnonzero(flipped != 0), bits.shape[1])
-        which, bit = np.nonzero(
-            np.unpackbits(flipped[row, byte][:, None], axis=1, bitorder="little")
-        )
+        flips = np.unpackbits(flipped[row, byte][:, None], axis=1, bitorder="little")
+        which, bit = np.nonzero(flips)
         row, byte = row[which], byte[which]
         changes.append(np.stack([first_row + row, 8 * byte + bit, bits[row, byte] >> bit & 1]))
         last, first_row = bits[-1:], first_row + len(bits)

@@ -43,8 +43,7 @@ def describe(session: Session) -> pd.DataFrame:
             errors.append(pd.Series(parts).sem())
         rows.append([name, *values, *errors])
     return pd.DataFrame(
-        rows,
-        columns=["Measure", "Spontaneous", "Evoked", "SE, spontaneous", "SE, evoked"],
+        rows, columns=["Measure", "Spontaneous", "Evoked", "SE, spontaneous", "SE, evoked"]
     )
 
 

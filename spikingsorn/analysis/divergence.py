@@ -52,10 +52,8 @@ def pattern_divergence(evoked: Any, spontaneous: Any, pseudocount: float = 1) ->
     Both are of the same few units. The estimate depends on the numbers of steps, so compare only
     values from equally long rasters.
     """
-    evoked, spontaneous = (
-        as_matrix(evoked, "the evoked raster"),
-        as_matrix(spontaneous, "the spontaneous raster"),
-    )
+    evoked = as_matrix(evoked, "the evoked raster")
+    spontaneous = as_matrix(spontaneous, "the spontaneous raster")
     if evoked.shape[1] != spontaneous.shape[1]:
         raise InputError(
             f"one raster has {evoked.shape[1]} units and the other {spontaneous.shape[1]}"

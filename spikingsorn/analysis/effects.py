@@ -55,10 +55,7 @@ def paired_effect(treated: ArrayLike, control: ArrayLike = 0) -> Effect:
 
 
 def pooled_effect(
-    difference: Callable[[np.ndarray], float],
-    networks: int,
-    resamples: int = 400,
-    seed: Seed = 0,
+    difference: Callable[[np.ndarray], float], networks: int, resamples: int = 400, seed: Seed = 0
 ) -> Effect:
     """Return a difference that only the pool of all networks has.
 
@@ -70,9 +67,8 @@ def pooled_effect(
     value = float(difference(np.ones(networks, int)))
     if networks == 1:
         return Effect(value, np.nan, np.nan, 1)
-    draws = np.random.default_rng(seed).multinomial(
-        networks, np.full(networks, 1 / networks), resamples
-    )
+    evenly = np.full(networks, 1 / networks)
+    draws = np.random.default_rng(seed).multinomial(networks, evenly, resamples)
     tail = (1 - CONFIDENCE) / 2
     low, high = np.quantile([difference(weights) for weights in draws], [tail, 1 - tail])
     return Effect(value, float(low), float(high), networks)

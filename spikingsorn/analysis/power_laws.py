@@ -58,14 +58,8 @@ def fit_power_law(
     exponent, power_law = _most_likely(np.log(support), shares)
     _, exponential = _most_likely(support / high, shares)
     ks = np.abs(np.cumsum(shares - np.exp(power_law))).max()
-    return PowerLaw(
-        exponent,
-        float(shares @ (power_law - exponential)),
-        float(ks),
-        round(histogram.sum()),
-        low,
-        high,
-    )
+    llr = shares @ (power_law - exponential)
+    return PowerLaw(exponent, float(llr), float(ks), round(histogram.sum()), low, high)
 
 
 def _most_likely(statistic: np.ndarray, shares: np.ndarray) -> tuple[float, np.ndarray]:
@@ -86,9 +80,8 @@ def find_avalanches(
     with a > θ, and its size is Σ (a − θ). One that touches either end of the recording, or of one
     of the `epochs` (rows of start and stop), is left out, since its length is unknown.
     """
-    excess = _counted(activity, None, "activity")[0].astype(np.int64) - whole_number(
-        threshold, "the threshold"
-    )
+    active, _ = _counted(activity, None, "activity")
+    excess = active.astype(np.int64) - whole_number(threshold, "the threshold")
     epoch = epoch_of_steps(len(excess), epochs)
     quiet = np.flatnonzero((excess <= 0) & (epoch >= 0))
     durations, sizes = np.diff(quiet) - 1, np.diff(np.cumsum(excess.clip(0))[quiet])

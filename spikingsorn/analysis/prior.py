@@ -4,6 +4,7 @@ A cue of level k drives k of A's n input units and n − k of B's. A curve C(k) 
 choices.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -74,15 +75,18 @@ def ideal_observer(prior: ArrayLike, a: float, b: float, n: int = 10) -> np.ndar
             "the observer needs 0 < b <= a < 1, a prior from 0 to 1 and n >= 1; "
             f"got a={a}, b={b}, n={n}"
         )
-    counts = np.arange(n + 1)
-    driven, undriven = (
-        binom.pmf(counts, counts[:, None], a),
-        binom.pmf(counts, n - counts[:, None], b),
-    )
-    seen = np.array([np.convolve(*pair)[: n + 1] for pair in zip(driven, undriven, strict=True)])
+    counts, seen = np.arange(n + 1), seen_counts(a, b, n)
     evidence = np.subtract.outer(counts, counts) * (logit(a) - logit(b))
     posterior = expit(logit(prior)[..., None, None] + evidence)
     return np.einsum("ki,...ij,kj->...k", seen, posterior, seen[::-1]).clip(0, 1)
+
+
+def seen_counts(a: float, b: float, n: int) -> np.ndarray:
+    """Return P(s units of a pool of n are seen as active | k are driven): k × s."""
+    counts = np.arange(n + 1)
+    driven = binom.pmf(counts, counts[:, None], a)
+    undriven = binom.pmf(counts, n - counts[:, None], b)
+    return np.array([np.convolve(*pair)[: n + 1] for pair in zip(driven, undriven, strict=True)])
 
 
 def fit_ideal_observer(
@@ -95,35 +99,28 @@ def fit_ideal_observer(
     largest must be n.
     """
     priors, curves = _paired(priors, curves)
-    levels = (
-        np.arange(curves.shape[1])
-        if levels is None
-        else as_labels(levels, curves.shape[1], "levels")
-    )
-    if levels.dtype.kind not in "iu" or levels.min() < 0:
+    columns = curves.shape[1]
+    tested = np.arange(columns) if levels is None else as_labels(levels, columns, "levels")
+    if tested.dtype.kind not in "iu" or tested.min() < 0:
         raise InputError("levels must be whole numbers from 0")
+    return best_observer(lambda a, b: ideal_observer(priors, a, b, tested.max())[:, tested], curves)
+
+
+def best_observer(predict: Callable[[float, float], np.ndarray], shares: np.ndarray) -> ObserverFit:
+    """Return the (a, b) on the grid for which `predict(a, b)` comes nearest to `shares`."""
+    grid = [(i / 20, j / 20) for i in range(1, 20) for j in range(1, i) if i + j <= 20]
     fits = []
-    for a, b in observer_grid():
-        predicted = ideal_observer(priors, a, b, levels.max())[:, levels]
-        fits.append(
-            ObserverFit(a, b, predicted, float(np.sqrt(np.mean((predicted - curves) ** 2))))
-        )
+    for a, b in grid:
+        predicted = predict(a, b)
+        rms = float(np.sqrt(np.mean((predicted - shares) ** 2)))
+        fits.append(ObserverFit(a, b, predicted, rms))
     return min(fits, key=lambda fit: fit.rms)
-
-
-def observer_grid() -> list[tuple[float, float]]:
-    """Return the pairs (a, b) that a fit tries."""
-    return [(i / 20, j / 20) for i in range(1, 20) for j in range(1, i) if i + j <= 20]
 
 
 def _as_curves(curves: ArrayLike) -> np.ndarray:
     curves = np.atleast_2d(np.asarray(curves, dtype=float))
-    if (
-        curves.ndim != 2
-        or not len(curves)
-        or curves.shape[1] < 2
-        or not ((curves >= 0) & (curves <= 1)).all()
-    ):
+    shaped = curves.ndim == 2 and len(curves) > 0 and curves.shape[1] >= 2
+    if not (shaped and ((curves >= 0) & (curves <= 1)).all()):
         raise InputError(
             "curves must be priors × levels, with at least two levels, and hold shares from 0 to 1"
         )

@@ -66,10 +66,8 @@ def latency_templates(times: Any, units: ArrayLike, trials: Any, labels: ArrayLi
     off_centre = np.abs(mean) * np.sqrt(12 * number) > 2
     central = (1 / 12 - square) * np.sqrt(180 * number) > 2
     timed = (number >= FEWEST_SPIKES) & (off_centre | central)
-    return pd.DataFrame(
-        np.where(timed, np.round(mean + 0.5, 9), np.nan).reshape(-1, size),
-        index=names,
-    )
+    latencies = np.where(timed, np.round(mean + 0.5, 9), np.nan)
+    return pd.DataFrame(latencies.reshape(-1, size), index=names)
 
 
 def population_events(raster: Any, epochs: Any = None, deviations: float = 2) -> np.ndarray:
@@ -110,16 +108,13 @@ def rank_order_replay(
     surrogates = whole_number(surrogates, "the number of surrogates", 1)
     if np.ndim(templates) != 2:
         raise InputError(
-            f"the templates must be templates × units, but their shape is {np.shape(templates)}",
+            f"the templates must be templates × units, but their shape is {np.shape(templates)}"
         )
     templates = pd.DataFrame(templates)
     if not len(events):
         raise UndefinedError("there are no events to test for replay")
-    events, units, size = (
-        as_epochs(events, seconds, "the events"),
-        as_columns(units),
-        templates.shape[1],
-    )
+    events = as_epochs(events, seconds, "the events")
+    units, size = as_columns(units), templates.shape[1]
 
     spikes = pd.DataFrame({"event": epoch_of(times, events), "unit": units, "time": times})
     medians = spikes[spikes.event >= 0].groupby(["event", "unit"]).time.median().unstack()
@@ -142,10 +137,8 @@ def rank_order_replay(
 
     rng = np.random.default_rng(seed)
     shuffles = with_progress(range(surrogates), surrogates, "Templates", progress)
-    draws = pd.DataFrame(
-        [shares(rng.permutation(size)) for _ in shuffles],
-        columns=["forward", "reverse"],
-    )
+    shuffled = [shares(rng.permutation(size)) for _ in shuffles]
+    draws = pd.DataFrame(shuffled, columns=["forward", "reverse"])
     values = shares(np.arange(size))
     rows = [
         against_null(value, draws[name].to_numpy())
@@ -169,10 +162,8 @@ class _EventOrder:
         self.fired = fired[self.events].astype(np.float32)
         self.sizes = self.fired.sum(axis=1)
         # Units that did not fire are ranked last, and then masked.
-        ranks = rankdata(
-            np.nan_to_num(medians[np.ix_(self.events, self.members)], nan=np.inf),
-            axis=1,
-        )
+        times = np.nan_to_num(medians[np.ix_(self.events, self.members)], nan=np.inf)
+        ranks = rankdata(times, axis=1)
         self.ranks = (ranks - (self.sizes[:, None] + 1) / 2) * self.fired
         self.lengths = np.linalg.norm(self.ranks, axis=1)
 

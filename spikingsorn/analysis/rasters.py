@@ -33,9 +33,8 @@ def or_nan(function: Callable[..., float], *arguments: Any, **keywords: Any) -> 
 
 def as_matrix(values: Any, name: str) -> Any:
     """Check that `values` is steps × units. An array that lives in a file stays there."""
-    if not isinstance(values, np.ndarray) and (
-        not hasattr(values, "shape") or hasattr(values, "iloc")
-    ):
+    is_array = hasattr(values, "shape") and not hasattr(values, "iloc")
+    if not is_array:
         values = np.asarray(values)
     if len(values.shape) != 2:
         raise InputError(f"{name} must be steps × units, but its shape is {values.shape}")
@@ -104,7 +103,8 @@ def as_spikes(times: Any, units: ArrayLike) -> tuple[np.ndarray, np.ndarray, flo
 
     Return them with the seconds in the times' unit, if any.
     """
-    (times, seconds), units = as_times(times), as_labels(units, name="units")
+    times, seconds = as_times(times)
+    units = as_labels(units, name="units")
     if times.shape != units.shape:
         raise InputError(
             "times and units must have one entry per spike, "
@@ -115,10 +115,8 @@ def as_spikes(times: Any, units: ArrayLike) -> tuple[np.ndarray, np.ndarray, flo
 
 def as_columns(units: np.ndarray) -> np.ndarray:
     """Check that units are numbered as the columns of a raster are."""
-    if (
-        units.dtype.kind not in "iuf"
-        or not ((units >= 0) & (units == np.floor(units)) & np.isfinite(units)).all()
-    ):
+    numeric = units.dtype.kind in "iuf"
+    if not (numeric and ((units >= 0) & (units == np.floor(units)) & np.isfinite(units)).all()):
         raise InputError(
             "units must be whole numbers from 0; `SpikeData.from_spikes` numbers any others"
         )

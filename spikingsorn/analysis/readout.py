@@ -39,10 +39,8 @@ def fit_readout(
     `states` is steps × units, and `targets` is steps × outputs. The states may be binary or real.
     Only their Gram matrix is kept, so memory does not grow with the steps.
     """
-    states, targets = (
-        as_matrix(states, "the states"),
-        _finite(as_matrix(targets, "the targets"), "targets"),
-    )
+    states = as_matrix(states, "the states")
+    targets = _finite(as_matrix(targets, "the targets"), "targets")
     steps, units = states.shape
     if len(targets) != steps:
         raise InputError(f"there are {len(targets)} targets for {steps} steps")
@@ -51,11 +49,9 @@ def fit_readout(
             f"ridge must be positive, so that silent and identical units do no harm; it is {ridge}"
         )
 
-    gram, cross, total = (
-        np.zeros((units, units)),
-        np.zeros((units, targets.shape[1])),
-        np.zeros(units),
-    )
+    gram = np.zeros((units, units))
+    cross = np.zeros((units, targets.shape[1]))
+    total = np.zeros(units)
     for rows in row_blocks(steps, units):
         block = _finite(states[rows], "states")
         # Counts of coincidences are exact in single precision, which is twice as fast.
@@ -90,12 +86,12 @@ def balanced(labels: ArrayLike, most: int | None = None) -> np.ndarray:
     labels = as_labels(labels)
     if not len(labels):
         raise UndefinedError("there are no labels to balance")
-    counts = np.unique(labels, return_counts=True)[1]
+    _, counts = np.unique(labels, return_counts=True)
     latest = np.cumsum(counts)[:, None] - np.arange(1, counts.min() + 1)[:most]
     return np.sort(np.argsort(labels, kind="stable")[latest], axis=None)
 
 
-def _finite(values: Any, name: str) -> np.ndarray:
+def _finite(values: ArrayLike, name: str) -> np.ndarray:
     values = np.asarray(values)
     if values.dtype != bool and not np.isfinite(values).all():
         raise InputError(f"the {name} contain NaN or infinity")

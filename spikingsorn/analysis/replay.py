@@ -39,17 +39,16 @@ class LabelSequence(np.ndarray):
         return part
 
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
-        return (
-            array[()] if return_scalar else np.asarray(array)
-        )  # what is computed from labels is plain
+        # What is computed from labels is plain.
+        return array[()] if return_scalar else np.asarray(array)
 
     def __reduce__(self) -> Any:
         return label_sequence, (np.asarray(self), self.stretch)
 
-    def __deepcopy__(self, memo: Any) -> Any:
+    def __deepcopy__(self, memo: dict[int, object]) -> LabelSequence:
         return self.copy()
 
-    def copy(self, order: Any = "C") -> Any:
+    def copy(self, order: Any = "C") -> LabelSequence:
         """Return a copy with the same interruptions."""
         return label_sequence(np.array(self, order=order), self.stretch)
 
@@ -139,10 +138,8 @@ def match_states(
     `epochs` are the rows of start and stop, in steps, in which `spontaneous` is known. The sequence
     of labels is interrupted between them, and by more than `max_silence` silent steps.
     """
-    spontaneous, evoked = (
-        as_raster(spontaneous, "the spontaneous raster"),
-        as_raster(evoked, "the evoked raster"),
-    )
+    spontaneous = as_raster(spontaneous, "the spontaneous raster")
+    evoked = as_raster(evoked, "the evoked raster")
     labels = as_labels(labels, len(evoked))
     rng = np.random.default_rng(seed)
     if not max_silence >= 0:
@@ -187,10 +184,9 @@ def transition_counts(labels: ArrayLike, alphabet: Sequence) -> np.ndarray:
             raise unknown("label", label, map(str, alphabet))
     codes = np.array([place[label] for label in present.tolist()], dtype=np.intp)[codes]
     size = len(alphabet)
-    pairs = codes[:-1] * size + codes[1:]
-    return np.bincount(pairs[np.diff(_stretches(labels)) == 0], minlength=size**2).reshape(
-        size, size
-    )
+    unbroken = np.diff(_stretches(labels)) == 0
+    pairs = (codes[:-1] * size + codes[1:])[unbroken]
+    return np.bincount(pairs, minlength=size**2).reshape(size, size)
 
 
 def transition_probability(labels: ArrayLike, words: Sequence[Sequence]) -> float:

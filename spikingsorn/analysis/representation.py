@@ -30,9 +30,8 @@ def principal_components(states: Any, keep: int = 3) -> tuple[np.ndarray, np.nda
     variances, axes = np.linalg.eigh(covariance)
     variances, axes = np.maximum(variances[::-1], 0), axes[:, ::-1][:, :keep]
     axes = axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(keep)])
-    return variances / variances.sum(), np.concatenate(
-        [(block - mean) @ axes for block in blocks(states)]
-    )
+    scores = np.concatenate([(block - mean) @ axes for block in blocks(states)])
+    return variances / variances.sum(), scores
 
 
 def cluster_states(states: Any, clusters: int) -> np.ndarray:
@@ -58,8 +57,8 @@ def cluster_composition(clusters: ArrayLike, conditions: ArrayLike) -> np.ndarra
 
     The result is clusters × conditions, both in sorted order.
     """
-    rows = np.unique(as_labels(clusters, name="clusters"), return_inverse=True)[1]
-    columns = np.unique(as_labels(conditions, len(rows), "conditions"), return_inverse=True)[1]
+    _, rows = np.unique(as_labels(clusters, name="clusters"), return_inverse=True)
+    _, columns = np.unique(as_labels(conditions, len(rows), "conditions"), return_inverse=True)
     if not len(rows):
         raise UndefinedError("there are no states")
     return scipy.sparse.coo_array((np.ones_like(rows), (rows, columns))).toarray()
@@ -82,7 +81,7 @@ def condition_distances(states: Any, conditions: ArrayLike) -> np.ndarray:
     d_ab − (d_aa + d_bb) / 2 = ‖m_a − m_b‖² is the separation of two.
     """
     states = as_raster(states, "the states")
-    codes = np.unique(as_labels(conditions, len(states), "conditions"), return_inverse=True)[1]
+    _, codes = np.unique(as_labels(conditions, len(states), "conditions"), return_inverse=True)
     sizes = np.bincount(codes)
     sums = np.add.reduceat(states[np.argsort(codes)], np.cumsum(sizes) - sizes, dtype=np.int32)
     return _differences(sums / sizes[:, None])

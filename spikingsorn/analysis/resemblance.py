@@ -64,8 +64,8 @@ class Resemblance:
 
         self.evoked_correlations = correlations(evoked)
         self.rest_correlations = correlations(session.rest.raster)
-        varying = (self.evoked_correlations.diagonal() > 0) & (
-            self.rest_correlations.diagonal() > 0
+        varying = np.logical_and(
+            self.evoked_correlations.diagonal(), self.rest_correlations.diagonal()
         )
         self.pairs = np.triu(np.outer(varying, varying), 1)
         self.assemblies = find_assemblies(evoked, rng)

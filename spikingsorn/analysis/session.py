@@ -70,11 +70,10 @@ def make_session(
         _require_apart(rest, trials)
 
     if bin_width is None:
-        (resting, rest), (driven, spans) = (
-            _in_steps(resting, rest),
-            _in_steps(driven, _spans(trials)),
-        )
-        trials = trials.assign(start=spans[:, 0], stop=spans[:, 1])
+        rest = None if rest is None else resting.steps_at(rest)
+        starts, stops = driven.steps_at(_spans(trials)).T
+        trials = trials.assign(start=starts, stop=stops)
+        resting, driven = _in_steps(resting), _in_steps(driven)
         rest_width = width = 1.0
     else:
         rest_width, width = _width(bin_width, resting, driven), _width(bin_width, driven, driven)
@@ -92,7 +91,7 @@ def make_session(
     codes, alphabet = pd.factorize(trials.label.to_numpy()[trial])
     if len(alphabet) > MAX_LABELS:
         raise InputError(
-            f"the evoked steps must have 1 to {MAX_LABELS} different labels, not {len(alphabet)}",
+            f"the evoked steps must have 1 to {MAX_LABELS} different labels, not {len(alphabet)}"
         )
 
     known = driven.observed
@@ -119,7 +118,7 @@ def _match_units(resting: SpikeData, driven: SpikeData) -> tuple[SpikeData, Spik
         if len(resting.names) != len(names):
             raise InputError(
                 f"the spontaneous activity has {len(resting.names):,} units and the evoked "
-                f"{len(names):,}; a raster needs one row per step and one column per unit",
+                f"{len(names):,}; a raster needs one row per step and one column per unit"
             )
         resting = replace(resting, names=names)
     elif lone := in_natural_order(list(set(resting.names) ^ set(names))):
@@ -129,7 +128,7 @@ def _match_units(resting: SpikeData, driven: SpikeData) -> tuple[SpikeData, Spik
         if set(resting.names).isdisjoint(names):
             raise InputError(
                 "rest and trials share no unit: "
-                f"one has {resting.names[0]!r}, the other {names[0]!r}",
+                f"one has {resting.names[0]!r}, the other {names[0]!r}"
             )
         names = tuple(in_natural_order(list({*resting.names, *names})))
     if resting.named and driven.named:
@@ -159,7 +158,7 @@ def _as_trials(labels: Any, driven: SpikeData) -> pd.DataFrame:
     overlaps = starts[1:] < stops[:-1] - 1e-6 * (stops - starts)[:-1] - tolerance(stops[:-1])
     if overlaps.any():
         raise InputError(
-            f"the presentation at {starts[1:][overlaps][0]:.12g} overlaps the one before",
+            f"the presentation at {starts[1:][overlaps][0]:.12g} overlaps the one before"
         )
     return trials.assign(stop=np.minimum(stops, np.r_[starts[1:], np.inf]))
 
@@ -168,7 +167,7 @@ def _label_each_step(labels: Any, steps: int, units: int) -> np.ndarray:
     each = as_labels(labels)
     if len(each) == units != steps:
         raise InputError(
-            f"there are {units:,} labels for {steps:,} steps: the evoked raster seems transposed",
+            f"there are {units:,} labels for {steps:,} steps: the evoked raster seems transposed"
         )
     if pd.isna(each).any():
         raise InputError('a label is missing; give "" for a step without a stimulus')
@@ -178,12 +177,11 @@ def _label_each_step(labels: Any, steps: int, units: int) -> np.ndarray:
 def _label_column(table: Any) -> np.ndarray:
     if hasattr(table, "durations"):
         return as_labels(table.labels, len(table), "labels of the Neo epoch").astype(str)
-    table = (
-        table.metadata if hasattr(table, "tot_length") else table.drop(columns=["start", "stop"])
-    )
+    from_pynapple = hasattr(table, "tot_length")
+    table = table.metadata if from_pynapple else table.drop(columns=["start", "stop"])
     if "label" not in table.columns and len(table.columns) != 1:
         raise InputError(
-            f"name the trials' column of stimuli 'label'; the columns are {list(table.columns)}",
+            f"name the trials' column of stimuli 'label'; the columns are {list(table.columns)}"
         )
     column = table["label" if "label" in table.columns else table.columns[0]]
     if column.isna().any():
@@ -200,21 +198,19 @@ def _require_apart(rest: np.ndarray | None, trials: pd.DataFrame) -> None:
     if rest is None:
         raise InputError(
             "one session was given for both rest and trials, so say when it was at rest: "
-            "rest_epochs",
+            "rest_epochs"
         )
     if len(shared := intersect(rest, _spans(trials))):
         start, stop = shared[0]
         raise InputError(
-            f"the time from {start:.12g} to {stop:.12g} lies both in a rest epoch and in a trial",
+            f"the time from {start:.12g} to {stop:.12g} lies both in a rest epoch and in a trial"
         )
 
 
-def _in_steps(data: SpikeData, epochs: Any) -> tuple[SpikeData, Any]:
+def _in_steps(data: SpikeData) -> SpikeData:
     """Count time in the frames of a raster, with each spike in the middle of its own."""
     stepped = data.in_steps()
-    return replace(stepped, times=stepped.times + 0.5), None if epochs is None else data.steps_at(
-        epochs,
-    )
+    return replace(stepped, times=stepped.times + 0.5)
 
 
 def _width(bin_width: Any, data: SpikeData, driven: SpikeData) -> float:
@@ -250,11 +246,10 @@ def _bin(data: SpikeData, epochs: np.ndarray, width: float, name: str) -> Binned
         binned = bin_epochs(data, known, width)
     except UndefinedError as error:
         raise UndefinedError(
-            f"{name}: {error}; have spikes, epochs and bin width the same unit of time?",
+            f"{name}: {error}; have spikes, epochs and bin width the same unit of time?"
         ) from None
     if missed := len(epochs) - len(np.unique(epoch_of(binned.centres, epochs))):
         warnings.warn(
-            f"{name}: {missed} of {len(epochs)} epochs hold no recorded bin",
-            stacklevel=4,
+            f"{name}: {missed} of {len(epochs)} epochs hold no recorded bin", stacklevel=4
         )
     return binned

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,9 @@ from spikingsorn.analysis.epochs import as_epochs, intersect, runs
 from spikingsorn.analysis.rasters import as_labels, as_raster, as_times
 from spikingsorn.analysis.times import in_unit, split_unit
 from spikingsorn.errors import InputError
+
+if TYPE_CHECKING:
+    from spikingsorn.storage.recording import Recording
 
 
 @dataclass(frozen=True)
@@ -52,22 +55,19 @@ class SpikeData:
 
     @classmethod
     def from_trains(
-        cls,
-        trains: Sequence[Any],
-        names: Sequence[Any] | None = None,
-        seconds: float | None = None,
+        cls, trains: Sequence[Any], names: Sequence[Any] | None = None, seconds: float | None = None
     ) -> Self:
         """Take an array of times for each unit."""
         if not len(trains):
             raise InputError("there are no units")
-        own = split_unit(trains[0])[1]
+        _, own = split_unit(trains[0])
         arrays = []
         for train in trains:
             numbers, unit = split_unit(train)
             arrays.append(
-                np.ravel(numbers if unit == own else in_unit(train, own, "a spike train")),
+                np.ravel(numbers if unit == own else in_unit(train, own, "a spike train"))
             )
-        times = as_times(np.concatenate([array for array in arrays if len(array)] or arrays))[0]
+        times, _ = as_times(np.concatenate([array for array in arrays if len(array)] or arrays))
         units = np.repeat(np.arange(len(arrays)), [len(array) for array in arrays])
         data = cls(times, units, _names(names, len(arrays)), names is not None, own or seconds)
         return data.with_units(in_natural_order(data.names))
@@ -85,14 +85,10 @@ class SpikeData:
         `frames` is the time of each step, by default its number.
         """
         raster = as_raster(raster)
-        frames = (
-            np.arange(len(raster), dtype=float)
-            if frames is None
-            else np.asarray(frames, dtype=float)
-        )
+        frames = np.asarray(np.arange(len(raster)) if frames is None else frames, dtype=float)
         if frames.shape != (len(raster),) or not (np.diff(frames) > 0).all():
             raise InputError(
-                f"the raster's {len(raster):,} steps need one time each, and the times must rise",
+                f"the raster's {len(raster):,} steps need one time each, and the times must rise"
             )
         period = np.median(np.diff(frames)) if len(frames) > 1 else 1.0
         # Frames are missing wherever the clock jumps.
@@ -116,14 +112,9 @@ class SpikeData:
         """Return activity that came in steps with their numbers for its times. Gaps stay gaps."""
         if self.frames is None or self.observed is None:
             raise InputError("spike times need a bin width")
-        times, observed = self.steps_at(self.times), self.steps_at(self.observed)
-        return replace(
-            self,
-            times=times,
-            observed=observed,
-            frames=self.steps_at(self.frames),
-            seconds=None,
-        )
+        times, frames = self.steps_at(self.times), self.steps_at(self.frames)
+        observed = self.steps_at(self.observed)
+        return replace(self, times=times, observed=observed, frames=frames, seconds=None)
 
     def with_units(self, names: Sequence[str]) -> Self:
         """Return the spikes of the units `names`, in that order.
@@ -147,10 +138,11 @@ def unit_name(unit: Any) -> str:
 
 def in_natural_order(names: Sequence[str]) -> list[str]:
     """Sort names so that "unit 2" precedes "unit 10"."""
-    return sorted(
-        names,
-        key=lambda name: (re.sub(r"\d+", lambda digits: digits[0].zfill(40), name), name),
-    )
+
+    def padded(name: str) -> str:
+        return re.sub(r"\d+", lambda digits: digits[0].zfill(40), name)
+
+    return sorted(names, key=lambda name: (padded(name), name))
 
 
 def as_spike_data(source: Any, name: str = "the activity", population: str = "E") -> SpikeData:
@@ -167,7 +159,7 @@ def as_spike_data(source: Any, name: str = "the activity", population: str = "E"
     if hasattr(source, "segments"):
         if len(source.segments) != 1:
             raise InputError(
-                f"{name} is a Neo block of {len(source.segments)} segments; pass one of them",
+                f"{name} is a Neo block of {len(source.segments)} segments; pass one of them"
             )
         source = source.segments[0]
     if hasattr(source, "spiketrains"):
@@ -179,7 +171,7 @@ def as_spike_data(source: Any, name: str = "the activity", population: str = "E"
     return SpikeData.from_raster(as_raster(source, name), list(source.columns) if named else None)
 
 
-def _from_recording(recording: Any, population: str) -> SpikeData:
+def _from_recording(recording: Recording, population: str) -> SpikeData:
     variable = recording.activity_name(population)
     recorded = np.asarray(recording.units(variable))
     if len(recording[variable]) != len(recording):
@@ -197,7 +189,7 @@ def _from_recording(recording: Any, population: str) -> SpikeData:
     )
 
 
-def shown_symbols(recording: Any) -> pd.DataFrame | None:
+def shown_symbols(recording: Recording) -> pd.DataFrame | None:
     """Return each run of one symbol in a recording: start and stop in seconds, and label."""
     symbols = np.asarray(recording.symbols)
     if not (symbols >= 0).any():
@@ -223,10 +215,8 @@ def _from_neo(trains: list[Any]) -> SpikeData:
     if trains and not hasattr(trains[0], "t_stop"):
         raise InputError("pass the Neo spike trains of all units, as a list or a segment")
     names = [train.name for train in trains]
-    data = SpikeData.from_trains(
-        trains,
-        names if all(names) and len(set(names)) == len(names) else None,
-    )
+    distinct = all(names) and len(set(names)) == len(names)
+    data = SpikeData.from_trains(trains, names if distinct else None)
     spans = [as_epochs([train.t_start, train.t_stop], data.seconds) for train in trains]
     return replace(data, observed=reduce(intersect, spans))
 

@@ -6,6 +6,7 @@ hub. The steps are reversible, which makes data and surrogates exchangeable unde
 slowly the chain mixes (Besag and Clifford 1989).
 """
 
+import math
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -47,22 +48,12 @@ def against_null(value: float, null: np.ndarray, sign: int = 1) -> Tested:
     # Ties, and surrogates on which the measure is undefined, count for the null.
     beaten = sign * (value - null) > 1e-9 * abs(value) + 1e-12
     low, high = np.nanquantile(null, [0.025, 0.975])
-    return Tested(
-        value,
-        float(np.nanmean(null)),
-        low,
-        high,
-        (1 + np.sum(~beaten)) / (1 + len(null)),
-    )
+    p = (1 + np.sum(~beaten)) / (1 + len(null))
+    return Tested(value, float(np.nanmean(null)), low, high, p)
 
 
 def surrogate_rasters(
-    raster: Any,
-    number: int,
-    seed: Seed = 0,
-    *,
-    null: str = "coupling",
-    epochs: Any = None,
+    raster: Any, number: int, seed: Seed = 0, *, null: str = "coupling", epochs: Any = None
 ) -> Iterator[np.ndarray]:
     """Return an iterator over `number` surrogates of a steps × units raster.
 
@@ -77,29 +68,21 @@ def surrogate_rasters(
     raster, number = as_raster(raster), whole_number(number, "the number of surrogates", 1)
     if null not in NULLS:
         raise unknown("null", null, NULLS)
-    return _surrogates(
-        raster,
-        number,
-        np.random.default_rng(seed),
-        null,
-        epoch_of_steps(len(raster), epochs),
-    )
+    epoch = epoch_of_steps(len(raster), epochs)
+    return _surrogates(raster, number, np.random.default_rng(seed), null, epoch)
 
 
 def _surrogates(
-    raster: np.ndarray,
-    number: int,
-    rng: np.random.Generator,
-    null: str,
-    epoch: np.ndarray,
+    raster: np.ndarray, number: int, rng: np.random.Generator, null: str, epoch: np.ndarray
 ) -> Iterator[np.ndarray]:
     known = np.flatnonzero(epoch >= 0)
     hubs = []
     for first, stop in [] if null == "shuffle" else pairwise(_period_edges(epoch[known])):
         steps = known[first:stop]
-        strata = (
-            raster[steps].sum(axis=1) if null == "coupling" else np.zeros(len(steps), dtype=np.intp)
-        )
+        if null == "coupling":
+            strata = raster[steps].sum(axis=1)
+        else:
+            strata = np.zeros(len(steps), dtype=np.intp)
         order = np.argsort(strata, kind="stable")
         steps, strata = steps[order], strata[order]
         hubs.append((steps, strata, _trade(raster[steps].T, strata, rng)))
@@ -118,12 +101,9 @@ def _period_edges(epoch: np.ndarray) -> list[int]:
     for _, stop in runs(epoch):
         length = stop - edges[-1]
         if length >= PERIOD / 4 or stop == len(epoch):
-            edges += (
-                np.linspace(edges[-1], stop, -(-length // PERIOD) + 1)[1:]
-                .round()
-                .astype(int)
-                .tolist()
-            )
+            periods = math.ceil(length / PERIOD)
+            cuts = np.linspace(edges[-1], stop, periods + 1)[1:]
+            edges += cuts.round().astype(int).tolist()
     return edges
 
 
@@ -152,10 +132,7 @@ def _trade(by_unit: np.ndarray, strata: np.ndarray, rng: np.random.Generator) ->
 
 
 def surrogate_visits(
-    visits: np.ndarray,
-    joined: np.ndarray,
-    number: int,
-    seed: Seed = 0,
+    visits: np.ndarray, joined: np.ndarray, number: int, seed: Seed = 0
 ) -> Iterator[np.ndarray]:
     """Yield reorderings of `visits`, the labels of successive stays in one state.
 
@@ -172,10 +149,7 @@ def surrogate_visits(
 
 
 def _reorder(
-    visits: np.ndarray,
-    joined: np.ndarray,
-    adjacent: list[bool],
-    rng: np.random.Generator,
+    visits: np.ndarray, joined: np.ndarray, adjacent: list[bool], rng: np.random.Generator
 ) -> np.ndarray:
     """Exchange visits that are far apart, and neighbours too.
 

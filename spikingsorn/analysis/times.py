@@ -32,7 +32,7 @@ def split_unit(value: Any, name: str = "the times") -> tuple[np.ndarray, float |
         seconds = 1.0 if str(value.dim) == "s" else None
     elif isinstance(value, list | tuple) and len(value) and not np.isscalar(value[0]):
         # NumPy would drop the units of a list's members.
-        seconds = split_unit(value[0], name)[1]
+        _, seconds = split_unit(value[0], name)
         value = [in_unit(member, seconds, name) for member in value]
 
     try:
@@ -41,9 +41,9 @@ def split_unit(value: Any, name: str = "the times") -> tuple[np.ndarray, float |
             return numbers / np.timedelta64(1, "s"), 1.0
         if numbers.dtype.kind == "M":
             raise InputError("they are dates; subtract the start of the session")
-        return (
-            numbers if numbers.dtype == np.float32 else numbers.astype(float, copy=False)
-        ), seconds
+        if numbers.dtype != np.float32:
+            numbers = numbers.astype(float, copy=False)
+        return numbers, seconds
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must be numbers: {error}") from None
 
@@ -60,7 +60,7 @@ def in_unit(value: Any, seconds: float | None, name: str) -> np.ndarray:
         return numbers
     if seconds is None:
         raise InputError(
-            f"there is a unit on {name} but none on the spike times; give both or neither",
+            f"there is a unit on {name} but none on the spike times; give both or neither"
         )
     return numbers * (own / seconds)
 
@@ -82,6 +82,6 @@ def rounding_error(times: np.ndarray, width: float) -> np.ndarray:
         raise InputError(
             f"times near {np.abs(times).max():g} are stored in steps of {error.max():g}, too "
             f"coarsely for bins of {width:g}; use double precision, or count from the start of "
-            "the session",
+            "the session"
         )
     return error + EDGE_SLACK * width

@@ -43,12 +43,11 @@ def mean_matched_fano(counts: ArrayLike, labels: ArrayLike | None = None) -> np.
     if counts.ndim != 3 or not (np.isfinite(counts) & (counts >= 0)).all():
         raise InputError(
             "counts must be a windows × trials × units array of finite numbers "
-            "that are not negative",
+            "that are not negative"
         )
     labels = np.zeros(counts.shape[1]) if labels is None else as_labels(labels, counts.shape[1])
-    groups = [
-        counts[:, labels == label] for label in np.unique(labels) if np.sum(labels == label) > 1
-    ]
+    by_label = (counts[:, labels == label] for label in np.unique(labels))
+    groups = [group for group in by_label if group.shape[1] > 1]
     if not groups or not any(group.any() for group in groups):
         raise UndefinedError("a Fano factor needs two trials of one label, and at least one spike")
     means = np.hstack([group.mean(axis=1) for group in groups])
@@ -58,7 +57,7 @@ def mean_matched_fano(counts: ArrayLike, labels: ArrayLike | None = None) -> np.
     edges = np.unique(np.quantile(means[active], np.linspace(0, 1, MEAN_CLASSES + 1)[1:-1]))
     classes = np.searchsorted(edges, means)
     histograms = np.array(
-        [np.bincount(row, used, len(edges) + 1) for row, used in zip(classes, active, strict=True)],
+        [np.bincount(row, used, len(edges) + 1) for row, used in zip(classes, active, strict=True)]
     )
     common = histograms.min(axis=0)
     if not common.any():
@@ -69,10 +68,7 @@ def mean_matched_fano(counts: ArrayLike, labels: ArrayLike | None = None) -> np.
 
 
 def count_around_onsets(
-    data: SpikeData,
-    trials: pd.DataFrame,
-    known: np.ndarray,
-    width: float,
+    data: SpikeData, trials: pd.DataFrame, known: np.ndarray, width: float
 ) -> OnsetCounts | None:
     """Count spikes around the onsets that follow recorded time without a stimulus.
 
@@ -80,8 +76,9 @@ def count_around_onsets(
     """
     starts, stops = trials.start.to_numpy(), trials.stop.to_numpy()
     epoch = epoch_of(starts + width / 2, known)
-    free_since = np.maximum(known[epoch, 0], np.r_[-np.inf, stops[:-1]])
-    room = np.minimum(starts - free_since, np.minimum(stops, known[epoch, 1]) - starts)
+    known_from, known_until = known[epoch].T
+    free_since = np.maximum(known_from, np.r_[-np.inf, stops[:-1]])
+    room = np.minimum(starts - free_since, np.minimum(stops, known_until) - starts)
     bins = np.where(epoch >= 0, np.floor((room + rounding_error(stops, width)) / width), 0)
     if np.sum(bins >= 1) < FEWEST_TRIALS:
         return None
@@ -94,17 +91,12 @@ def count_around_onsets(
         trial = epoch_of(times, np.column_stack([first, first + window]))
         cells = (trial * size + data.units)[trial >= 0]
         counts.append(np.bincount(cells, minlength=len(onsets) * size).reshape(-1, size))
-    return OnsetCounts(
-        np.array(counts),
-        trials.label.to_numpy()[bins >= length].astype(str),
-        window,
-    )
+    labels = trials.label.to_numpy()[bins >= length].astype(str)
+    return OnsetCounts(np.array(counts), labels, window)
 
 
 def fano_change(
-    onsets: OnsetCounts,
-    surrogates: int,
-    rng: np.random.Generator,
+    onsets: OnsetCounts, surrogates: int, rng: np.random.Generator
 ) -> tuple[float, np.ndarray]:
     """Return the change of the mean-matched Fano factor at onset, and its null distribution.
 

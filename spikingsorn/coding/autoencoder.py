@@ -22,12 +22,9 @@ def backpropagate(
     z = expit(y @ V.T + c)
     delta = (x - z) * z * (1 - z)
     epsilon = (delta @ V) * y * (1 - y)
-    return np.sum((x - z) ** 2) / 2, (
-        epsilon.T @ x,
-        epsilon.sum(axis=0),
-        delta.T @ y,
-        delta.sum(axis=0),
-    )
+    dW, db = epsilon.T @ x, epsilon.sum(axis=0)
+    dV, dc = delta.T @ y, delta.sum(axis=0)
+    return np.sum((x - z) ** 2) / 2, (dW, db, dV, dc)
 
 
 class Autoencoder(Learner):
@@ -101,13 +98,9 @@ class Autoencoder(Learner):
                 ConvergenceWarning,
                 stacklevel=2,
             )
-        self.components_, self.hidden_bias_, self.decoder_, self.output_bias_, self.errors_ = (
-            W,
-            b,
-            V,
-            c,
-            errors,
-        )
+        self.components_, self.hidden_bias_ = W, b
+        self.decoder_, self.output_bias_ = V, c
+        self.errors_ = errors
         return self
 
     def transform(self, X: ArrayLike) -> np.ndarray:

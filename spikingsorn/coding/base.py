@@ -21,29 +21,24 @@ Seed = int | np.random.RandomState | None
 BLOCK = 1024
 
 
-def check_count(*, least: int = 1, **values: Any) -> None:
+def check_count(*, least: int = 1, **values: object) -> None:
     """Refuse any of `values` that is not a whole number of at least `least`."""
     for name, value in values.items():
         if not isinstance(value, Integral) or value < least:
             raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}")
 
 
-def check_number(*, zero: bool = False, most: float = math.inf, **values: Any) -> None:
+def check_number(*, zero: bool = False, most: float = math.inf, **values: object) -> None:
     """Refuse any of `values` that is not finite and within (0, most], or [0, most] with `zero`."""
     for name, value in values.items():
-        if not (
-            isinstance(value, Real)
-            and math.isfinite(value)
-            and 0 <= float(value) <= most
-            and (zero or value)
-        ):
-            limits = ("at least 0" if zero else "above 0") + (
-                f" and at most {most:g}" if most < math.inf else ""
-            )
-            raise InputError(f"{name} must be a finite number {limits}, not {value!r}")
+        within = isinstance(value, Real) and math.isfinite(value) and 0 <= float(value) <= most
+        if not (within and (zero or value)):
+            lower = "at least 0" if zero else "above 0"
+            upper = f" and at most {most:g}" if most < math.inf else ""
+            raise InputError(f"{name} must be a finite number {lower}{upper}, not {value!r}")
 
 
-def check_choice(name: str, value: Any, choices: Collection[str]) -> None:
+def check_choice(name: str, value: object, choices: Collection[str]) -> None:
     """Refuse a `value` that is not one of `choices`."""
     if not isinstance(value, str) or value not in choices:
         raise unknown(name, value, choices)
@@ -96,9 +91,8 @@ class OnlineLearner(Learner):
     A subclass gives `_start` and `_learn`.
     """
 
-    _least_steps: ClassVar[
-        int
-    ]  # what `fit` presents by default when there are fewer samples than this
+    # What `fit` presents by default when there are fewer samples than this.
+    _least_steps: ClassVar[int]
     n_steps: int | None
     random_state: Seed
 
@@ -122,9 +116,8 @@ class OnlineLearner(Learner):
         random = check_random_state(self.random_state)
         self._start(X, random)
         self.n_steps_ = 0
-        order = np.concatenate(
-            [random.permutation(len(X)) for _ in range(math.ceil(steps / len(X)))]
-        )
+        passes = math.ceil(steps / len(X))
+        order = np.concatenate([random.permutation(len(X)) for _ in range(passes)])
         return self._present(X, order[:steps])
 
     def partial_fit(self, X: ArrayLike, y: None = None) -> Self:

@@ -86,9 +86,8 @@ class WinnerTakeAll(OnlineLearner):
 
     def _learn(self, X: np.ndarray, t: np.ndarray) -> None:
         W, winner = self.components_, WINNERS[self.winner]
-        for x, eta in zip(
-            X, self.learning_rate / (1 + t / (self.decay_steps or np.inf)), strict=True
-        ):
+        rates = self.learning_rate / (1 + t / (self.decay_steps or np.inf))
+        for x, eta in zip(X, rates, strict=True):
             (i,) = winner(x[None], W)
             W[i] += eta * (x - W[i])
 

@@ -90,19 +90,17 @@ class Foldiak(OnlineLearner):
         drive = self.steepness * (x @ self.components_.T - self.thresholds_)
         feedback = self.steepness * self.lateral_.T
         y = np.zeros_like(drive)
-        dt = np.full_like(
-            drive, self.time_step
-        )  # on short vectors, NumPy multiplies by an array faster than by a float
+        # On short vectors, NumPy multiplies by an array faster than by a float.
+        dt = np.full_like(drive, self.time_step)
         for _ in range(self.settling_steps):
             y += dt * (expit(drive + y.dot(feedback)) - y)
         return (y > 0.5).astype(float)
 
     def _learn(self, X: np.ndarray, t: np.ndarray) -> None:
         Q, W, p = self.components_, self.lateral_, self.p
+        rates = self.alpha, self.beta, self.gamma
         for x, warming in zip(X, t < self.warm_up, strict=True):
-            alpha, beta, gamma = (
-                (0, 0, WARM_UP_GAMMA) if warming else (self.alpha, self.beta, self.gamma)
-            )
+            alpha, beta, gamma = (0, 0, WARM_UP_GAMMA) if warming else rates
             y = self._settle(x)
             W -= alpha * (np.outer(y, y) - p**2)
             np.fill_diagonal(W, 0)

@@ -37,8 +37,11 @@ class _LinearUnits(Learner):
 class LinearHebb(_LinearUnits):
     """Hebb's rule for a linear unit y = w·x, averaged over the inputs: dw/dt = ⟨yx⟩ = Cw.
 
-    In the basis of C's eigenvectors, v = Eᵀw, each mode grows on its own: v_i(t) = v_i(0) exp(λ_i
-    t). So w turns towards the first principal component and grows without bound.
+    In the basis of C's eigenvectors, v = Eᵀw, each mode grows on its own:
+
+        v_i(t) = v_i(0) exp(λ_i t)
+
+    So w turns towards the first principal component and grows without bound.
 
     Parameters
     ----------

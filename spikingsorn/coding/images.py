@@ -19,9 +19,8 @@ LUMINANCE = (0.2125, 0.7154, 0.0721)
 
 
 def _grey(image: Image.Image) -> np.ndarray:
-    if image.mode.startswith(
-        ("I", "F")
-    ):  # more than 8 bits of grey, which a conversion to RGB would clip
+    # These have more than 8 bits of grey, which a conversion to RGB would clip.
+    if image.mode.startswith(("I", "F")):
         return np.asarray(image, dtype=float) / (65535 if image.mode.startswith("I;16") else 1)
     on_white = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return np.einsum("rcb,b->rc", np.asarray(on_white)[..., :3], LUMINANCE) / 255
@@ -46,9 +45,8 @@ def read_image(path: str | os.PathLike[str]) -> np.ndarray:
         with Image.open(path) as image:
             grey = _grey(ImageOps.exif_transpose(image))
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        raise InputError(
-            f"{path}: cannot read this as an image: {getattr(error, 'strerror', '') or error}"
-        ) from error
+        reason = getattr(error, "strerror", "") or error
+        raise InputError(f"{path}: cannot read this as an image: {reason}") from error
     if not np.isfinite(grey).all():
         raise InputError(f"{path}: the image holds NaN or infinite pixels")
     return grey
@@ -98,7 +96,6 @@ def pixel_correlation(images: Sequence[ArrayLike], distance: int) -> float:
             raise InputError(
                 f"an image of shape {image.shape} has no grey pixels {distance} apart in a row"
             )
-        correlations.append(
-            np.mean(standardize(image[:, distance:]) * standardize(image[:, : -distance or None]))
-        )
+        left, right = image[:, : -distance or None], image[:, distance:]
+        correlations.append(np.mean(standardize(right) * standardize(left)))
     return float(np.mean(correlations))

@@ -33,12 +33,8 @@ def fit_receptive_fields(filters: ArrayLike) -> pd.DataFrame:
             f"filter {W.any(axis=1).argmin()} is all zeros, so it has no receptive field"
         )
     pixels = np.indices((side, side)).reshape(2, -1).T
-    widths = np.array(
-        [
-            (width, width * ratio)
-            for width, ratio in itertools.product(CENTRE_WIDTHS, SURROUND_RATIOS)
-        ]
-    )
+    candidates = itertools.product(CENTRE_WIDTHS, SURROUND_RATIOS)
+    widths = np.array([(width, width * ratio) for width, ratio in candidates])
 
     cells = []
     for weights in W:
@@ -46,15 +42,14 @@ def fit_receptive_fields(filters: ArrayLike) -> pd.DataFrame:
         w = sign * weights
         centre = np.average(pixels, axis=0, weights=w * (w > w.max() / 2))
         squared_distance = np.sum((pixels - centre) ** 2, axis=1)
-        gaussians = np.exp(
-            -squared_distance[:, None] / (2 * widths[:, None, :] ** 2)
-        )  # candidates × pixels × 2
+        # Candidates × pixels × (centre, surround).
+        gaussians = np.exp(-squared_distance[:, None] / (2 * widths[:, None, :] ** 2))
         amplitudes = np.linalg.pinv(gaussians) @ w
-        r2 = 1 - np.sum((np.einsum("cpg,cg->cp", gaussians, amplitudes) - w) ** 2, axis=1) / (w @ w)
+        fitted = np.einsum("cpg,cg->cp", gaussians, amplitudes)
+        r2 = 1 - np.sum((fitted - w) ** 2, axis=1) / (w @ w)
         best = r2.argmax()
-        cells.append(
-            ("ON" if sign > 0 else "OFF", *centre, widths[best, 0], amplitudes[best, 1], r2[best])
-        )
+        (width, _), (_, surround) = widths[best], amplitudes[best]
+        cells.append(("ON" if sign > 0 else "OFF", *centre, width, surround, r2[best]))
     fields = pd.DataFrame(cells, columns=["type", "row", "column", "width", "surround", "r2"])
     return fields.assign(centre_surround=(fields.r2 > 0.7) & (fields.surround < 0))
 

@@ -93,9 +93,8 @@ class Retina(Learner):
         check_count(n_components=self.n_components, batch_size=self.batch_size)
         check_count(n_steps=self.n_steps, least=0)
         check_number(input_noise=self.input_noise, output_noise=self.output_noise)
-        check_number(
-            learning_rate=self.learning_rate, most=1
-        )  # Adam's steps are this long, and the filters are 1
+        # Adam's steps are this long, and the filters have length 1.
+        check_number(learning_rate=self.learning_rate, most=1)
         X = self._training_data(X, ensure_min_samples=2)
         self.mean_, self.covariance_ = moments(X)
         random = check_random_state(self.random_state)
@@ -157,7 +156,8 @@ class Retina(Learner):
     def transform(self, X: ArrayLike) -> np.ndarray:
         """Return the firing rates f(Wx), samples × cells. No noise is added."""
         y = (self._new_data(X) - self.mean_) @ self.components_.T
-        return rectify(y, self.log_gains_, self.thresholds_)[0]
+        rates, _ = rectify(y, self.log_gains_, self.thresholds_)
+        return rates
 
     def score(self, X: ArrayLike, y: None = None) -> float:
         """Return the information I(X; R) in bits per patch.
@@ -166,11 +166,9 @@ class Retina(Learner):
         """
         X, random, nats = self._new_data(X), check_random_state(self.random_state), 0.0
         for block in gen_batches(len(X), self.batch_size):
-            _, g = rectify(
-                self._add_noise(X[block], random) @ self.components_.T,
-                self.log_gains_,
-                self.thresholds_,
-            )
-            total, noise = np.linalg.slogdet(self._channel(self.components_, g)[2]).logabsdet
+            y = self._add_noise(X[block], random) @ self.components_.T
+            _, g = rectify(y, self.log_gains_, self.thresholds_)
+            _, _, M = self._channel(self.components_, g)
+            total, noise = np.linalg.slogdet(M).logabsdet
             nats += np.sum(total - noise) / 2
         return float(nats / len(X) / np.log(2))

@@ -62,9 +62,8 @@ class Segmenter(BaseEstimator):
         tokens, parse = letters.alphabet, letters.codes
         counts = np.bincount(parse)
         entropies, self.fusions_ = [_bits(counts) / len(text)], []
-        for stage in trange(
-            1, self.n_stages + 1, disable=not self.verbose, unit="stage", leave=False
-        ):
+        stages = trange(1, self.n_stages + 1, disable=not self.verbose, unit="stage", leave=False)
+        for stage in stages:
             fusions = self._best_fusions(tokens, parse, counts, min(5 * stage, 100))
             if not fusions:
                 break
@@ -96,7 +95,8 @@ class Segmenter(BaseEstimator):
         countable = ~repeats
         countable[_without_overlap(repeats)] = True
         pairs, n = np.unique(_pair_codes(parse, len(tokens))[countable], return_counts=True)
-        (a, b), n = np.divmod(pairs[n >= 2], len(tokens)), n[n >= 2]
+        pairs, n = pairs[n >= 2], n[n >= 2]
+        a, b = np.divmod(pairs, len(tokens))
 
         count_of = _tally(tokens, counts)
         fused = [
@@ -121,9 +121,9 @@ def fusion_saving(
 
     Where a and b are the `same` token, it loses 2n.
     """
-    parts = np.where(
-        same, phi(c_a - 2 * n * same) - phi(c_a), phi(c_a - n) - phi(c_a) + phi(c_b - n) - phi(c_b)
-    )
+    if_same = phi(c_a - 2 * n * same) - phi(c_a)
+    if_different = phi(c_a - n) - phi(c_a) + phi(c_b - n) - phi(c_b)
+    parts = np.where(same, if_same, if_different)
     return phi(N) - phi(N - n) + phi(c_ab + n) - phi(c_ab) + parts
 
 
@@ -132,9 +132,8 @@ def _bits(counts: np.ndarray) -> float:
 
 
 def _tally(tokens: list[str], counts: np.ndarray) -> Counter[str]:
-    return +Counter(
-        dict(zip(tokens, counts.tolist(), strict=True))
-    )  # the plus sign drops counts of zero
+    used = zip(tokens, counts.tolist(), strict=True)
+    return Counter({token: count for token, count in used if count})
 
 
 def _pair_codes(parse: np.ndarray, n_tokens: int) -> np.ndarray:
@@ -157,12 +156,10 @@ def _fuse(
     """Return the tokens' counts after the chosen pairs have been fused."""
     index = {token: k for k, token in enumerate(tokens)}
     pairs = _pair_codes(parse, len(tokens))
-    at = _without_overlap(
-        np.isin(pairs, [index[left] * len(tokens) + index[right] for left, right, _ in fusions])
-    )
-    counts = _tally(
-        tokens, np.bincount(np.delete(parse, np.concatenate([at, at + 1])), minlength=len(tokens))
-    )
+    chosen = [index[left] * len(tokens) + index[right] for left, right, _ in fusions]
+    at = _without_overlap(np.isin(pairs, chosen))
+    unfused = np.delete(parse, np.concatenate([at, at + 1]))
+    counts = _tally(tokens, np.bincount(unfused, minlength=len(tokens)))
     for pair, n in zip(*np.unique(pairs[at], return_counts=True), strict=True):
         counts[tokens[pair // len(tokens)] + tokens[pair % len(tokens)]] += int(n)
     return counts
@@ -178,9 +175,8 @@ class _Letters:
             )
         if not text:
             raise InputError("the text is empty")
-        points, self.codes = np.unique(
-            np.frombuffer(text.encode("utf-32-le"), np.uint32), return_inverse=True
-        )
+        characters = np.frombuffer(text.encode("utf-32-le"), np.uint32)
+        points, self.codes = np.unique(characters, return_inverse=True)
         self.alphabet = [chr(point) for point in points]
 
     def parse(self, counts: Counter[str]) -> tuple[list[str], np.ndarray, np.ndarray]:
@@ -192,14 +188,13 @@ class _Letters:
         Return the tokens, the parse as indices, and the new counts.
         """
         known = set(self.alphabet)
-        tokens = self.alphabet + [
-            token for token in counts if len(token) > 1 and known.issuperset(token)
-        ]
+        longer = [token for token in counts if len(token) > 1 and known.issuperset(token)]
+        tokens = self.alphabet + longer
         costs = np.log2(counts.total() / np.array([counts[token] or 0.5 for token in tokens]))
         starts, ends, which = self._occurrences(tokens)
         size = len(self.codes) + 1
         graph = csr_array((costs[which], (starts, ends)), shape=(size, size))
-        previous = dijkstra(graph, indices=0, return_predecessors=True)[1]
+        _, previous = dijkstra(graph, indices=0, return_predecessors=True)
 
         on_path, back, end = bytearray(size), memoryview(previous), size - 1
         while end:
@@ -214,22 +209,17 @@ class _Letters:
 
         A prefix tree is walked from all letters at once.
         """
-        prefixes = dict.fromkeys(
-            itertools.chain(tokens, (token[:k] for token in tokens for k in range(1, len(token))))
-        )
-        node = {
-            prefix: k for k, prefix in enumerate(prefixes)
-        }  # the tokens come first, so they keep their indices
+        beginnings = (token[:k] for token in tokens for k in range(1, len(token)))
+        # The tokens come first, so they keep their indices.
+        prefixes = dict.fromkeys(itertools.chain(tokens, beginnings))
+        node = {prefix: k for k, prefix in enumerate(prefixes)}
         longer = list(node)[len(self.alphabet) :]
-        branches = (
-            np.array([(node[prefix[:-1]], node[prefix[-1]]) for prefix in longer], int)
-            .reshape(-1, 2)
-            .T
-        )
+        parents = np.array([node[prefix[:-1]] for prefix in longer], int)
+        letters = np.array([node[prefix[-1]] for prefix in longer], int)
         # The last column stands for the end of the text. No branch leads to node 0, so 0 can mean
         # "none".
         children = csr_array(
-            (np.arange(len(self.alphabet), len(node)), tuple(branches)),
+            (np.arange(len(self.alphabet), len(node)), (parents, letters)),
             shape=(len(node), len(self.alphabet) + 1),
         )
         codes = np.append(self.codes, len(self.alphabet))

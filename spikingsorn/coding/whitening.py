@@ -65,9 +65,8 @@ class PrincipalComponents(Learner):
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         """Find the eigenvectors of X (samples × features)."""
-        X = self._training_data(
-            X, ensure_min_samples=2, ensure_all_finite=False
-        )  # `moments` finds NaN at no cost
+        # `moments` finds NaN at no cost.
+        X = self._training_data(X, ensure_min_samples=2, ensure_all_finite=False)
         kept = X.shape[1] if self.n_components is None else self.n_components
         check_count(n_components=kept)
         if kept > X.shape[1]:
@@ -150,10 +149,8 @@ class Whitening(PrincipalComponents):
         if self.method != "zca" or side**2 != self.n_features_in_:
             raise InputError('filter_image needs method="zca", fitted to square patches')
         row = self.components_[side // 2 * side + side // 2]
-        return (
-            ndimage.correlate(check_array(image, dtype=np.float64), row.reshape(side, side))
-            - row @ self.mean_
-        )
+        pixels = check_array(image, dtype=np.float64)
+        return ndimage.correlate(pixels, row.reshape(side, side)) - row @ self.mean_
 
 
 def _why_singular(covariance: np.ndarray, n_samples: int) -> str:

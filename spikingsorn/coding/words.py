@@ -55,11 +55,8 @@ def score_segmentation(tokens: Sequence[str], words: Sequence[str]) -> dict[str,
     if true[-1] == 0:
         raise InputError("the text is empty")
     _, in_found, in_true = np.intersect1d(found, true, return_indices=True)
-    hits, cuts, boundaries = (
-        len(in_found) - 2,
-        len(found) - 2,
-        len(true) - 2,
-    )  # the text's two ends are free
+    # The text's two ends are free.
+    hits, cuts, boundaries = len(in_found) - 2, len(found) - 2, len(true) - 2
     right_words = np.sum((np.diff(in_found) == 1) & (np.diff(in_true) == 1))
     return {
         "precision": hits / cuts if cuts else 1.0,

@@ -15,10 +15,10 @@ from spikingsorn.errors import InputError, require_memory
 
 MAX_CSV_BYTES = 2**30
 _ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!")
-_WORDS = {"true": "1", "false": "0"} | dict.fromkeys(
-    ["", "na", "n/a", "null", "none", *_ERRORS],
-    "nan",
-)
+_MISSING = ("", "na", "n/a", "null", "none", *_ERRORS)
+_WORDS = {"true": "1", "false": "0"} | dict.fromkeys(_MISSING, "nan")
+# It occurs in no text, so it leaves each line as one column.
+_NO_SEPARATOR = "\x1f"
 _NOT_DATA = re.compile(rf"(?im)^[ \t]*(?!{'|'.join(map(re.escape, _ERRORS))})(#.*|sep=.|```\w*|)$")
 _NUMBER = re.compile(r'\s*"?[-+−]?\d+(,\d+)?([eE][-+]?\d+)?"?\s*')
 
@@ -31,17 +31,15 @@ def read_cells(path: Path, encoding: str | None, separators: str = ",;\t| ") -> 
     size = path.stat().st_size
     if size > MAX_CSV_BYTES:
         raise InputError(
-            f"{path} is larger than the limit of {MAX_CSV_BYTES >> 30} GB for CSV; save it as .npy",
+            f"{path} is larger than the limit of {MAX_CSV_BYTES >> 30} GB for CSV; save it as .npy"
         )
     require_memory(20 * size, f"the table in {path}", "Save it as .npy.")
     not_text = f"{path} is not {encoding or 'UTF-8'} text: save it as CSV, or name its --encoding"
     try:
-        text = _NOT_DATA.sub(
-            "",
-            path.read_text(encoding=encoding or "utf-8").removeprefix("\ufeff"),
-        )
+        text = path.read_text(encoding=encoding or "utf-8").removeprefix("\ufeff")
     except (UnicodeError, LookupError) as error:
         raise InputError(not_text) from error
+    text = _NOT_DATA.sub("", text)
     if "\0" in text:
         raise InputError(f"{not_text} (it holds a zero byte)")
     lines = list(filter(None, text.split("\n")))
@@ -61,7 +59,7 @@ def read_cells(path: Path, encoding: str | None, separators: str = ",;\t| ") -> 
         )
     except pd.errors.ParserError as error:
         raise InputError(
-            f"{path} is not a well-formed table; is a quote left open? {error}",
+            f"{path} is not a well-formed table; is a quote left open? {error}"
         ) from error
     cells.index += 1
     filled = cells.to_numpy() != ""
@@ -79,9 +77,7 @@ def _find_separator(lines: list[str], separators: str) -> str:
             if all(len(cells) > 1 and all(map(_NUMBER.fullmatch, cells)) for cells in cut):
                 return mark
     dialect = clevercsv.Detector().detect("\n".join(rows), delimiters=list(separators))
-    return (
-        dialect and dialect.delimiter
-    ) or "\x1f"  # which occurs in no text, so there is one column
+    return (dialect and dialect.delimiter) or _NO_SEPARATOR
 
 
 def parse_numbers(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -29,9 +29,7 @@ def read_matlab(path: Path, choices: Choices) -> Source:
     reader = import_extra("pymatreader", "recordings")
     try:
         content = reader.read_mat(path)
-    except (
-        Exception
-    ) as error:  # the reader passes on whatever SciPy and h5py make of a damaged file
+    except Exception as error:  # whatever SciPy and h5py make of a damaged file
         raise InputError(f"{path} cannot be read as a MATLAB file: {error}") from error
     variables = dict(_flatten(content))
     arrays = {name: value for name, value in variables.items() if not isinstance(value, dict)}
@@ -62,13 +60,14 @@ def _activity_name(path: Path, arrays: dict[str, Any]) -> str:
     if len(found) != 1 and len(names) != 1:
         raise InputError(
             f"{path} holds {', '.join(names) or 'nothing'}; "
-            "say which is the activity with --variable",
+            "say which is the activity with --variable"
         )
     return (found or names)[0]
 
 
 def _activity(path: Path, name: str, arrays: dict[str, Any], choices: Choices) -> SpikeData:
-    value, (parent, _, field) = arrays[name], name.rpartition(".")
+    value = arrays[name]
+    parent, _, field = name.rpartition(".")
     siblings = {
         other.rpartition(".")[2]: arrays[other]
         for other in arrays
@@ -86,12 +85,8 @@ def _activity(path: Path, name: str, arrays: dict[str, Any], choices: Choices) -
             return activity_of(path, Series(value), choices)
         if clock not in siblings:
             raise unknown("variable", clock, siblings, str(path))
-        series = Series(
-            value.T if choices.transpose else value,
-            None,
-            siblings[clock],
-            seconds_in(clock),
-        )
+        values = value.T if choices.transpose else value
+        series = Series(values, times=siblings[clock], seconds=seconds_in(clock))
         return activity_of(path, series, Choices(threshold=choices.threshold))
 
     choices.allow(path, "a list of spikes", "variable", "unit_column")
@@ -105,7 +100,7 @@ def _activity(path: Path, name: str, arrays: dict[str, Any], choices: Choices) -
         return SpikeData.from_trains(value, names, seconds_in(field))
     if len(units) != 1:
         raise InputError(
-            f"{path}: name the variable with the unit of each spike in {name} with --unit-column",
+            f"{path}: name the variable with the unit of each spike in {name} with --unit-column"
         )
     return SpikeData.from_spikes(value, siblings[units[0]], seconds_in(field))
 
@@ -119,13 +114,8 @@ def _as_frame(value: Any) -> pd.DataFrame | None:
         }
         sizes = {len(column) for column in columns.values()}
         if len(sizes) == 1 and max(sizes) <= _MAX_TABLE_ROWS:
-            return pd.DataFrame(
-                {
-                    name: list(column)
-                    for name, column in columns.items()
-                    if np.ndim(column[:1]) == 1
-                },
-            )
+            flat = [name for name, column in columns.items() if np.ndim(column[:1]) == 1]
+            return pd.DataFrame({name: list(columns[name]) for name in flat})
     elif isinstance(value, np.ndarray) and value.ndim in (1, 2) and value.shape[-1] in (2, 3):
         return pd.DataFrame(np.atleast_2d(value)) if len(value) <= _MAX_TABLE_ROWS else None
     return None

@@ -18,16 +18,16 @@ ROLES = {
     ],
     "group": [rf"(population|tetrode|shank|probe){_NUMBER}"],
     "start": [
-        r"((trial|stim|stimulus|epoch)_?)?(start|onset|begin|from|on)s?(_?times?)?|t_?start|t0",
+        r"((trial|stim|stimulus|epoch)_?)?(start|onset|begin|from|on)s?(_?times?)?|t_?start|t0"
     ],
     "stop": [
-        r"((trial|stim|stimulus|epoch)_?)?(stop|offset|end|to|off)s?(_?times?)?|t_?(stop|end)|t1",
+        r"((trial|stim|stimulus|epoch)_?)?(stop|offset|end|to|off)s?(_?times?)?|t_?(stop|end)|t1"
     ],
     "duration": [r"durations?"],
     "label": [r"labels?", r"(stimulus|stimuli|stim|condition)(_?(name|id|type))?|trial_?type"],
     "clock": [
         r"times?|time_?stamps?|date(_?time)?|year|month|week|day|hour"
-        r"|(time_?)?step|frame|seconds|ms",
+        r"|(time_?)?step|frame|seconds|ms"
     ],
     "row": [rf"unnamed_\d+|index|row|id|(trial|presentation){_NUMBER}"],
 }

@@ -3,11 +3,13 @@
 import os
 import tempfile
 import uuid
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import reduce
 from pathlib import Path
-from typing import Any
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -19,6 +21,9 @@ from spikingsorn.io.rasters import activity_of
 from spikingsorn.io.series import Series
 from spikingsorn.io.source import Choices, Source
 from spikingsorn.io.table import Table
+
+if TYPE_CHECKING:
+    from spikingsorn.storage.recording import Recording
 
 
 def read_nwb(path: Path, choices: Choices) -> Source:
@@ -44,14 +49,10 @@ def read_nwb(path: Path, choices: Choices) -> Source:
     except Exception as error:  # pynwb passes on whatever h5py and hdmf make of a damaged file
         raise InputError(f"{path} cannot be read as NWB: {str(error)[-300:]}") from error
     if "invalid_times" in frames:
-        data = _without(
-            data,
-            as_epochs(frames["invalid_times"][["start_time", "stop_time"]].to_numpy()),
-        )
-    return Source(
-        data,
-        {name: Table.of(f"{path}, {name}", frame) for name, frame in frames.items()},
-    )
+        invalid = frames["invalid_times"][["start_time", "stop_time"]]
+        data = _without(data, as_epochs(invalid.to_numpy()))
+    tables = {name: Table.of(f"{path}, {name}", frame) for name, frame in frames.items()}
+    return Source(data, tables)
 
 
 def _units(path: Path, nwb: Any, choices: Choices) -> SpikeData:
@@ -65,12 +66,8 @@ def _units(path: Path, nwb: Any, choices: Choices) -> SpikeData:
         groups = columns.filter(["population", "quality", "location"]).astype(str)
         rows = rows[(groups == choices.population).any(axis=1)]
         if not len(rows):
-            raise unknown(
-                "population",
-                choices.population,
-                pd.unique(groups.to_numpy().ravel()),
-                str(path),
-            )
+            known = pd.unique(groups.to_numpy().ravel())
+            raise unknown("population", choices.population, known, str(path))
     trains = [units["spike_times"][row] for row in rows]
     data = SpikeData.from_trains(trains, units.id[:][rows].tolist(), 1.0)
     if "obs_intervals" not in units.colnames:
@@ -95,7 +92,7 @@ def _traces(path: Path, nwb: Any, choices: Choices) -> SpikeData:
     ]
     if len(found) != 1:
         raise InputError(
-            f"{path} has the traces {sorted(named)}; --threshold needs one, chosen with --variable",
+            f"{path} has the traces {sorted(named)}; --threshold needs one, chosen with --variable"
         )
     [series] = found
     values = np.asarray(series.get_data_in_units())
@@ -114,7 +111,7 @@ def _scalar_columns(table: Any) -> pd.DataFrame:
                 columns[name] = values
             elif all(isinstance(value, str | bytes) for value in values):
                 columns[name] = np.array(
-                    [value.decode() if isinstance(value, bytes) else value for value in values],
+                    [value.decode() if isinstance(value, bytes) else value for value in values]
                 )
     return pd.DataFrame(columns, index=range(len(table)))
 
@@ -123,15 +120,14 @@ def _without(data: SpikeData, invalid: np.ndarray) -> SpikeData:
     observed = data.observed
     if observed is None:
         observed = np.array([[min(data.times.min(initial=0), 0), data.times.max(initial=0)]])
-    valid = np.r_[
-        min(observed.min(), invalid.min()),
-        invalid.ravel(),
-        max(observed.max(), invalid.max()),
-    ]
+    first, last = min(observed.min(), invalid.min()), max(observed.max(), invalid.max())
+    valid = np.r_[first, invalid.ravel(), last]
     return replace(data, observed=intersect(observed, valid.reshape(-1, 2)))
 
 
-def write_nwb(recording: Any, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+def write_nwb(
+    recording: Recording, path: str | os.PathLike[str], *, overwrite: bool = False
+) -> None:
     """Write the spikes and stimuli of a `Recording` as an NWB file.
 
     Times are in seconds since the network's step 0. Every recorded unit, silent or not, is a row of
@@ -150,7 +146,7 @@ def write_nwb(recording: Any, path: str | os.PathLike[str], *, overwrite: bool =
     populations = [name for name in populations if recording.activity_name(name) in recording.names]
     if not populations or not len(recording):
         raise InputError(
-            "the recording holds no spikes; record a population's activity, such as 'E.x'",
+            "the recording holds no spikes; record a population's activity, such as 'E.x'"
         )
 
     description = f"Simulation of {recording.model.name} with seed {recording.seed}, by spikingsorn"
@@ -161,22 +157,14 @@ def write_nwb(recording: Any, path: str | os.PathLike[str], *, overwrite: bool =
     )
     nwb.units = _units_table(recording, dict.fromkeys(populations), pynwb)
     if (trials := shown_symbols(recording)) is not None:
-        nwb.trials = _intervals(
-            "trials",
-            trials[["start", "stop"]].to_numpy(),
-            pynwb,
-            label=trials.label.tolist(),
-        )
+        spans = trials[["start", "stop"]].to_numpy()
+        nwb.trials = _intervals("trials", spans, pynwb, label=trials.label.tolist())
     blank = np.asarray(recording.symbols) < 0
     spans = runs(blank)
     if len(spans := spans[blank[spans[:, 0]]]):
         nwb.epochs = _intervals("epochs", (recording.first_step + spans) * recording.dt, pynwb)
-        nwb.epochs.add_column(
-            "tags",
-            "What each epoch was",
-            [["no_symbol"]] * len(spans),
-            index=True,
-        )
+        tags = [["no_symbol"]] * len(spans)
+        nwb.epochs.add_column("tags", "What each epoch was", tags, index=True)
 
     path.parent.mkdir(parents=True, exist_ok=True)
     # Moved into place, so that a failure leaves no half-written file.
@@ -186,11 +174,9 @@ def write_nwb(recording: Any, path: str | os.PathLike[str], *, overwrite: bool =
         Path(folder, path.name).replace(path)
 
 
-def _units_table(recording: Any, populations: Any, pynwb: Any) -> Any:
+def _units_table(recording: Recording, populations: Iterable[str], pynwb: ModuleType) -> Any:
     table = pynwb.misc.Units(
-        name="units",
-        description="Simulated units",
-        resolution=float(recording.dt),
+        name="units", description="Simulated units", resolution=float(recording.dt)
     )
     table.add_column("population", "The unit's population")
     table.add_column("number", "The unit's number in its population")
@@ -210,15 +196,12 @@ def _units_table(recording: Any, populations: Any, pynwb: Any) -> Any:
     return table
 
 
-def _intervals(name: str, spans: np.ndarray, pynwb: Any, **more: list[str]) -> Any:
+def _intervals(name: str, spans: np.ndarray, pynwb: ModuleType, **more: list[str]) -> Any:
     columns = {"start_time": spans[:, 0], "stop_time": spans[:, 1], **more}
     vectors = [
         pynwb.core.VectorData(name=key, description=key, data=values)
         for key, values in columns.items()
     ]
     return pynwb.epoch.TimeIntervals(
-        name=name,
-        description=name,
-        columns=vectors,
-        id=np.arange(len(spans)),
+        name=name, description=name, columns=vectors, id=np.arange(len(spans))
     )

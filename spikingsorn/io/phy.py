@@ -16,12 +16,11 @@ def read_phy(folder: Path, choices: Choices) -> SpikeData:
     """Return the clusters' spikes in seconds: all but noise, or the group `population`."""
     choices.allow(folder, "a Kilosort or Phy folder", "population")
     clusters = _first_of(folder, "spike_clusters.npy", "spike_templates.npy")
-    if clusters is None or not all(
-        (folder / name).exists() for name in ("spike_times.npy", "params.py")
-    ):
+    complete = all((folder / name).exists() for name in ("spike_times.npy", "params.py"))
+    if clusters is None or not complete:
         raise InputError(
             f"{folder} is no Kilosort or Phy folder: "
-            "it needs spike_times.npy, spike_clusters.npy and params.py",
+            "it needs spike_times.npy, spike_clusters.npy and params.py"
         )
     # The file is Python, but a recording from someone else must not be able to run code.
     settings = (folder / "params.py").read_text(encoding="utf-8", errors="replace")
@@ -32,7 +31,7 @@ def read_phy(folder: Path, choices: Choices) -> SpikeData:
     if len(samples) != len(units):
         raise InputError(
             f"{folder} has {len(samples):,} spike times for {len(units):,} "
-            f"entries of {clusters.name}",
+            f"entries of {clusters.name}"
         )
     data = SpikeData.from_spikes(samples.astype(float) / float(rate[1]), units, seconds=1.0)
 
@@ -43,7 +42,7 @@ def read_phy(folder: Path, choices: Choices) -> SpikeData:
         kept = [name for name in data.names if groups.get(name) == choices.population]
     if not kept:
         raise InputError(
-            f"{folder} has no cluster to use; its groups are {sorted(set(groups.values()))}",
+            f"{folder} has no cluster to use; its groups are {sorted(set(groups.values()))}"
         )
     if choices.population is None and len(kept) < len(data.names):
         warnings.warn(

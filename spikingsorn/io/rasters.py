@@ -14,6 +14,7 @@ from spikingsorn.io.source import Choices
 
 # For normal noise, the standard deviation is this many median absolute deviations.
 _SD_PER_MAD = 1.4826
+_THRESHOLD = re.compile(r"(?P<level>[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*(?P<sd>sd)?")
 
 
 def activity_of(path: Path, series: Series, choices: Choices) -> SpikeData:
@@ -21,7 +22,7 @@ def activity_of(path: Path, series: Series, choices: Choices) -> SpikeData:
     if choices.transpose:
         if series.names or series.times is not None:
             raise InputError(
-                f"{path} has named columns, so they are not steps; leave out --transpose",
+                f"{path} has named columns, so they are not steps; leave out --transpose"
             )
         series = Series(series.values.T)
     if not np.isfinite(series.values).all():
@@ -54,15 +55,11 @@ def _without_margins(path: Path, series: Series) -> Series:
             series = Series(values[1:], None if counting else [str(number) for number in above])
     if series.times is None and series.values.shape[1] > 2 and rises(series.values[:, 0]):
         warnings.warn(
-            f"{path}: the first column only rises, so it was taken for the time",
-            stacklevel=2,
+            f"{path}: the first column only rises, so it was taken for the time", stacklevel=2
         )
         names = series.names and series.names[1:]
         series = replace(
-            series,
-            values=series.values[:, 1:],
-            names=names,
-            times=series.values[:, 0],
+            series, values=series.values[:, 1:], names=names, times=series.values[:, 0]
         )
     return series
 
@@ -77,12 +74,11 @@ def _active(path: Path, counts: np.ndarray) -> np.ndarray:
         row, column = wrong[0]
         raise InputError(
             f"{path}: step {row + 1} of unit {column + 1} is {counts[row, column]:g}, not a spike "
-            "count; calcium traces need a --threshold",
+            "count; calcium traces need a --threshold"
         )
     if counts.max() > 1:
         warnings.warn(
-            f"{path}: counts up to {counts.max():g} were reduced to active or silent",
-            stacklevel=2,
+            f"{path}: counts up to {counts.max():g} were reduced to active or silent", stacklevel=2
         )
     return counts > 0
 
@@ -93,18 +89,15 @@ def _onsets(path: Path, traces: np.ndarray, threshold: float | str) -> np.ndarra
     Counting every frame of a transient's slow decay would make one event look like many independent
     ones.
     """
-    given = re.fullmatch(
-        r"([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*(sd)?",
-        str(threshold).strip().lower(),
-    )
+    given = _THRESHOLD.fullmatch(str(threshold).strip().lower())
     if not given:
         raise InputError(
             "the threshold must be a value such as 0.2, or deviations such as 3sd, "
-            f"not {threshold!r}",
+            f"not {threshold!r}"
         )
-    level = np.full(traces.shape[1], float(given[1]))
+    level = np.full(traces.shape[1], float(given["level"]))
     baseline = np.median(traces, axis=0)
-    if given[2]:
+    if given["sd"]:
         noise = _SD_PER_MAD * np.median(np.abs(traces - baseline), axis=0)
         # A deconvolved trace is mostly exactly 0.
         level = baseline + level * np.where(noise > 0, noise, traces.std(axis=0))

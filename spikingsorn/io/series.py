@@ -68,11 +68,8 @@ def series_of(table: Table, time_column: str | None = None) -> Series:
         only_text = is_text.any() and np.isnan(values).all()
         if only_text and (is_clock or _WORD_OR_DATE.match(cells[is_text][0])):
             if _SUMMARY.fullmatch(cells[-1]) and cells[-1] not in cells[:-1]:
-                raise table.error(
-                    len(cells) - 1,
-                    place,
-                    f"the row {cells[-1]!r} is no step; remove it",
-                )
+                fault = f"the row {cells[-1]!r} is no step; remove it"
+                raise table.error(len(cells) - 1, place, fault)
             example, column = cells[is_text][0], table.cells.columns[place]
             warnings.warn(
                 f"{table.source}: column {column} holds text, such as {example!r}, "
@@ -102,11 +99,8 @@ def _below_numbered_header(table: Table) -> Table:
     It stays if the values could count like that too.
     """
     first = [cell.strip() for cell in table.cells.iloc[0]]
-    if (
-        any(table.names)
-        or len(table.cells) < 2
-        or first != [str(place) for place in range(len(first))]
-    ):
+    counts_up = first == [str(place) for place in range(len(first))]
+    if any(table.names) or len(table.cells) < 2 or not counts_up:
         return table
     below = table.cells.iloc[1:].to_numpy()
     # pandas would have written the values 0, 1, 2 in a column of fractions as 0.0, 1.0, 2.0.

@@ -61,14 +61,7 @@ def read_session(
     """
     raster = raster or threshold is not None
     choices = Choices(
-        raster,
-        encoding,
-        time_column,
-        unit_column,
-        population,
-        variable,
-        threshold,
-        transpose,
+        raster, encoding, time_column, unit_column, population, variable, threshold, transpose
     )
     return with_epochs(read_source(Path(path), choices), rest, labels, label_column, encoding)
 
@@ -88,7 +81,7 @@ def read_source(path: Path, choices: Choices) -> Source:
         return Source(read_sonata(path, choices))
     if hdf5_kind(path):
         raise InputError(
-            f"{path} is HDF5, but neither NWB nor SONATA; open a run of ours with `load_recording`",
+            f"{path} is HDF5, but neither NWB nor SONATA; open a run of ours with `load_recording`"
         )
     return Source(_read_table(path, choices))
 
@@ -103,11 +96,8 @@ def hdf5_kind(path: Path) -> str | None:
 
 def _read_table(path: Path, choices: Choices) -> SpikeData:
     if path.suffix.lower() == ".npy":
-        choices.allow(
-            path,
-            "an array without names",
-            *(("threshold", "transpose") if choices.raster else ()),
-        )
+        used = ("threshold", "transpose") if choices.raster else ()
+        choices.allow(path, "an array without names", *used)
         values = read_numbers(path)
         if choices.raster:
             return activity_of(path, Series(values), choices)
@@ -118,9 +108,8 @@ def _read_table(path: Path, choices: Choices) -> SpikeData:
         if path.suffix.lower() == ".gdf" and table.names == ["", ""]:
             table = replace(table, names=["sender", "time_ms"])  # NEST 2 writes no header
         return spikes_of(table, choices)
-    if choices.unit_column or (
-        with_role("time", table.names) and len(table.names) < 5 and with_role("unit", table.names)
-    ):
+    names_spikes = with_role("time", table.names) and with_role("unit", table.names)
+    if choices.unit_column or (names_spikes and len(table.names) < 5):
         raise InputError(f"{path} holds spike times (time, unit), which need a bin width")
     choices.allow(path, "a table of steps", "time_column", "threshold", "transpose")
     return activity_of(path, series_of(table, choices.time_column), choices)
@@ -129,7 +118,7 @@ def _read_table(path: Path, choices: Choices) -> SpikeData:
 def with_epochs(
     source: Source,
     rest: Any,
-    labels: Any,
+    labels: str | PathLike[str] | None,
     label_column: str | None,
     encoding: str | None,
 ) -> SpikeData:
@@ -142,13 +131,11 @@ def with_epochs(
         data = replace(data, trials=trials_of(table, data.seconds, label_column))
     elif label_column is not None:
         raise InputError(
-            "--label-column needs a table of trials, and the recording has none; give --labels",
+            "--label-column needs a table of trials, and the recording has none; give --labels"
         )
     if rest is not None:
-        data = replace(
-            data,
-            rest=as_epochs(_rest(source, rest, encoding), data.seconds, "the rest epochs"),
-        )
+        epochs = _rest(source, rest, encoding)
+        data = replace(data, rest=as_epochs(epochs, data.seconds, "the rest epochs"))
     _require_upright(data)
     return data
 
@@ -165,10 +152,8 @@ def _rest(source: Source, rest: Any, encoding: str | None) -> Any:
 
 def _stored_table(source: Source, name: str) -> Table:
     if name not in source.tables:
-        stored = (
-            f", and the recording's own tables are {list(source.tables)}" if source.tables else ""
-        )
-        raise InputError(f"there is no file {name}{stored}")
+        stored = f", and the recording's own tables are {list(source.tables)}"
+        raise InputError(f"there is no file {name}{stored if source.tables else ''}")
     return source.tables[name]
 
 
@@ -176,14 +161,14 @@ def _require_upright(data: SpikeData) -> None:
     """Refuse a raster whose epochs run past its rows, but would fit its columns."""
     if data.frames is None or data.frames[-1] != len(data.frames) - 1:
         return
-    stops = [
-        0,
-        *([] if data.trials is None else data.trials.stop),
-        *([] if data.rest is None else data.rest[:, 1]),
-    ]
+    stops = [0]
+    if data.trials is not None:
+        stops.extend(data.trials.stop)
+    if data.rest is not None:
+        stops.extend(data.rest[:, 1])
     if len(data.frames) < min(max(stops), len(data.names)):
         raise InputError(
             f"the raster has {len(data.frames):,} rows and {len(data.names):,} columns, but its "
             f"epochs reach step {max(stops):,g}. It seems transposed: a row must be a step, or "
-            "give --transpose",
+            "give --transpose"
         )

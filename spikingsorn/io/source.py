@@ -27,7 +27,7 @@ class Choices:
             given = getattr(self, choice.name) is not choice.default
             if given and choice.name not in ("raster", "encoding", *used):
                 raise InputError(
-                    f"--{choice.name.replace('_', '-')} does not apply to {path}, which is {kind}",
+                    f"--{choice.name.replace('_', '-')} does not apply to {path}, which is {kind}"
                 )
 
 

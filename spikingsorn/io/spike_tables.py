@@ -35,14 +35,8 @@ def spikes_of(table: Table, choices: Choices) -> SpikeData:
     places = [place for place in with_role("group", table.names) if place != unit]
     columns = [table.text(place, "population") for place in places]
     groups = reduce(lambda left, right: left + " " + right, columns) if columns else None
-    return _of_populations(
-        table.source,
-        times,
-        units,
-        groups,
-        choices.population,
-        seconds_in(table.names[time]),
-    )
+    seconds = seconds_in(table.names[time])
+    return _of_populations(table.source, times, units, groups, choices.population, seconds)
 
 
 def spikes_of_array(source: str, values: np.ndarray) -> SpikeData:
@@ -52,7 +46,7 @@ def spikes_of_array(source: str, values: np.ndarray) -> SpikeData:
     if (units % 1 != 0).any():
         raise InputError(
             f"{source}: {units[units % 1 != 0][0]:g} is not a unit's number; "
-            "the columns are time, then unit",
+            "the columns are time, then unit"
         )
     return SpikeData.from_spikes(times, units)
 
@@ -73,19 +67,14 @@ def read_sonata(path: Path, choices: Choices) -> SpikeData:
             seconds = {seconds_in(unit_name(unit)) for unit in stated}
         except KeyError, ValueError, TypeError:
             raise InputError(
-                f"{path} lacks the timestamps and node_ids of a SONATA spike report",
+                f"{path} lacks the timestamps and node_ids of a SONATA spike report"
             ) from None
     if len(seconds) != 1:
         raise InputError(f"{path} must hold at least one population, and all in one unit of time")
     populations = np.repeat(np.array(list(groups), dtype=object), [len(part) for part in times])
     names = np.concatenate(units).astype(str).astype(object)
     return _of_populations(
-        str(path),
-        np.concatenate(times),
-        names,
-        populations,
-        choices.population,
-        seconds.pop(),
+        str(path), np.concatenate(times), names, populations, choices.population, seconds.pop()
     )
 
 
@@ -93,7 +82,7 @@ def _require_two(source: str, columns: int) -> None:
     if columns != 2:
         raise InputError(
             f"{source} has {columns} column{'s' * (columns != 1)}, but spike times need two: time "
-            "and unit. Name them so, or choose them with --time-column and --unit-column",
+            "and unit. Name them so, or choose them with --time-column and --unit-column"
         )
 
 

@@ -56,7 +56,7 @@ class Table:
                 raise InputError(
                     f"{path}, line {body.index[0]}: {','.join(body.iloc[0])!r} could be two "
                     "numbers or one with a decimal comma; name both columns, or use a decimal "
-                    "point",
+                    "point"
                 )
             if len(first) > 2 and first == [str(row + 1) for row in range(len(first))]:
                 names = ["", *names[:-1]]  # R's write.table has no heading above its row names
@@ -79,11 +79,8 @@ class Table:
         if chosen is None:
             places = with_role(role, self.names)
         else:
-            places = [
-                place
-                for place, name in enumerate(self.names)
-                if name.casefold() == chosen.casefold()
-            ]
+            wanted = chosen.casefold()
+            places = [place for place, name in enumerate(self.names) if name.casefold() == wanted]
             if not places:
                 raise unknown("column", chosen, filter(None, self.names), self.source)
         if len(places) > 1:
@@ -95,11 +92,8 @@ class Table:
         listed = ", ".join(
             repr(self.names[place] or f"column {self.cells.columns[place]}") for place in places
         )
-        remedy = (
-            f"choose one with {option}"
-            if option and all(self.names)
-            else "rename or remove the others"
-        )
+        can_choose = option and all(self.names)
+        remedy = f"choose one with {option}" if can_choose else "rename or remove the others"
         return InputError(f"{self.source}: the {role} could be in any of {listed}; {remedy}")
 
     def numbers(self, places: list[int]) -> np.ndarray:
@@ -123,22 +117,16 @@ class Table:
         No cell may be empty.
         """
         codes, distinct = pd.factorize(self.cells.iloc[:, place].to_numpy())
-        cleaned = (
-            pd.Series(distinct, dtype=object)
-            .str.strip()
-            .str.normalize("NFC")
-            .to_numpy(dtype=object)[codes]
-        )
+        spellings = pd.Series(distinct, dtype=object).str.strip().str.normalize("NFC")
+        cleaned = spellings.to_numpy(dtype=object)[codes]
         if (cleaned == "").any():
             raise self.error(int(np.argmax(cleaned == "")), place, f"the {what} is missing")
         return cleaned
 
     def error(self, row: int, place: int, fault: str) -> InputError:
         """Return an error that names a cell's line and column."""
-        return InputError(
-            f"{self.source}, line {self.cells.index[row]}, column {self.cells.columns[place]}: "
-            f"{fault}",
-        )
+        line, column = self.cells.index[row], self.cells.columns[place]
+        return InputError(f"{self.source}, line {line}, column {column}: {fault}")
 
     def _require_clear_marks(self, cells: np.ndarray, places: list[int]) -> None:
         """Refuse 1,234 unless another cell shows that commas are decimal, and then refuse 1.234."""
@@ -183,9 +171,8 @@ def _numbers_are_names(row: np.ndarray, numbers: np.ndarray, opens_with_text: bo
     corner, own = row[0], numbers[0, 1:]
     if (corner and not opens_with_text) or not np.isfinite(numbers[1:, 0]).any():
         return False
-    counts_up = (
-        len(own) > 1 and own[0] in ((0, 1) if corner else (0,)) and (np.diff(own) == 1).all()
-    )
+    starts = (0, 1) if corner else (0,)
+    counts_up = len(own) > 1 and own[0] in starts and (np.diff(own) == 1).all()
     return bool(counts_up or with_role("clock", [corner]))
 
 
@@ -208,7 +195,8 @@ def _best_header(above: pd.DataFrame, filled: np.ndarray) -> list[str]:
 
 def _mention_doubtful_headers(path: Path, above: pd.DataFrame, columns: int) -> None:
     for line, row in zip(above.index, above.to_numpy(dtype=object), strict=True):
-        texts = row[parse_numbers(row)[1]]
+        _, is_text = parse_numbers(row)
+        texts = row[is_text]
         alone = columns == len(texts) == 1 and _WORDS_AND_NUMBER.match(texts[0])
         if alone or (len(texts) >= columns and all(map(_SPOILT_VALUE.match, texts))):
             warnings.warn(

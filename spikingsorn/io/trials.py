@@ -19,10 +19,7 @@ _LAYOUTS = "needs three columns (start, stop, label) or, for rasters, one label 
 
 
 def read_trials(
-    path: Path,
-    data: SpikeData,
-    label_column: str | None,
-    encoding: str | None,
+    path: Path, data: SpikeData, label_column: str | None, encoding: str | None
 ) -> pd.DataFrame:
     """Read rows of start, stop and label or, for activity in steps, one label per step."""
     if path.suffix.lower() == ".npy":
@@ -65,7 +62,7 @@ def _of_steps(path: Path, labels: np.ndarray, data: SpikeData) -> pd.DataFrame:
         if not turned:
             remedy = f"write at most one header, and {NO_STIMULUS} for a step without a stimulus"
         raise InputError(
-            f"{path} has {len(labels):,} labels for {len(data.frames):,} evoked steps; {remedy}",
+            f"{path} has {len(labels):,} labels for {len(data.frames):,} evoked steps; {remedy}"
         )
     spans = runs(labels)
     return _trials(str(path), np.r_[data.frames, data.observed[-1, 1]][spans], labels[spans[:, 0]])
@@ -98,7 +95,8 @@ def _label_place(table: Table, used: list[int], label_column: str | None) -> int
 
 def epochs_of(table: Table, seconds: float | None) -> np.ndarray:
     """Return rows of start and stop from a table."""
-    return _spans(table, seconds, 2)[0]
+    spans, _ = _spans(table, seconds, 2)
+    return spans
 
 
 def _spans(table: Table, seconds: float | None, columns: int) -> tuple[np.ndarray, list[int]]:
@@ -110,7 +108,7 @@ def _spans(table: Table, seconds: float | None, columns: int) -> tuple[np.ndarra
         # Without names, the first two of exactly as many columns as are needed.
         if len(table.names) != columns or start not in (None, 0) or end not in (None, 1):
             raise InputError(
-                f"{table.source} needs a column named start, and one named stop or duration",
+                f"{table.source} needs a column named start, and one named stop or duration"
             )
         start, end = 0, 1
     spans = table.numbers([start, end])
@@ -135,12 +133,8 @@ def _trials(source: str, spans: np.ndarray, labels: np.ndarray) -> pd.DataFrame:
         if len(plain) > 2 and spellings.setdefault(plain, label) != label:
             raise InputError(
                 f"{source}: the labels {spellings[plain]!r} and {label!r} differ only in spelling; "
-                "write them alike, or clearly apart",
+                "write them alike, or clearly apart"
             )
-    return pd.DataFrame(
-        {
-            "start": spans[:, 0],
-            "stop": spans[:, 1],
-            "label": np.where(labels == NO_STIMULUS, "", labels),
-        },
-    )
+    starts, stops = spans.T
+    labels = np.where(labels == NO_STIMULUS, "", labels)
+    return pd.DataFrame({"start": starts, "stop": stops, "label": labels})

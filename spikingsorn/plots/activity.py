@@ -64,11 +64,8 @@ def matrix(
     ax.figure.colorbar(ax.imshow(values, **look), ax=ax, label=literal(label))
     for axis, names in ((ax.yaxis, rows), (ax.xaxis, columns)):
         if 0 < len(names) <= 40:
-            axis.set_ticks(
-                range(len(names)),
-                [literal(name) for name in names],
-                fontsize=8 if len(names) < 13 else 6,
-            )
+            size = 8 if len(names) < 13 else 6
+            axis.set_ticks(range(len(names)), [literal(name) for name in names], fontsize=size)
     if sum(len(str(name)) for name in columns) > 30:
         ax.tick_params(axis="x", rotation=90)
     return ax

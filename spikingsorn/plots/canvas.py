@@ -53,18 +53,20 @@ def panels(
     default each cell is 3.2 by 2.5. Panels named by a small letter show it in their corner.
     """
     rows = layout.split(";")
-    figure = _ShownFigure(
-        figsize=size or (3.2 * len(rows[0]), 2.5 * len(rows)), layout="constrained"
-    )
+    size = size or (3.2 * len(rows[0]), 2.5 * len(rows))
+    figure = _ShownFigure(figsize=size, layout="constrained")
     axes = figure.subplot_mosaic(layout, **grid)
     for letter, ax in axes.items():
         if len(axes) > 1 and letter in string.ascii_lowercase:
-            corner = {
-                "xycoords": "axes fraction",
-                "xytext": (-24, 6),
-                "textcoords": "offset points",
-            }
-            ax.annotate(letter, (0, 1), fontweight="bold", fontsize=11, **corner)  # type: ignore[arg-type]
+            ax.annotate(
+                letter,
+                (0, 1),
+                xytext=(-24, 6),
+                xycoords="axes fraction",
+                textcoords="offset points",
+                fontweight="bold",
+                fontsize=11,
+            )
     return figure, axes
 
 

@@ -33,7 +33,8 @@ def write_comparison(
     The arguments are the same. The page's numbers go to a CSV file beside it: "page.measures.csv"
     for "page.html".
     """
-    return write_findings(Path(path), spontaneous, evoked, labels, seed=seed, **options)[0]
+    table, _ = write_findings(Path(path), spontaneous, evoked, labels, seed=seed, **options)
+    return table
 
 
 def measures_path(page: Path) -> Path:
@@ -83,15 +84,11 @@ def write_findings(
                 table=_readable(measures),
             ),
             Section(
-                "States at rest",
-                figures=[figures.states(comparison)],
-                table=_labels(comparison),
+                "States at rest", figures=[figures.states(comparison)], table=_labels(comparison)
             ),
             *_assembly_sections(comparison, assemblies),
             Section(
-                "Activity",
-                figures=[figures.overview(comparison)],
-                table=format_numbers(statistics),
+                "Activity", figures=[figures.overview(comparison)], table=format_numbers(statistics)
             ),
             Section("Method", text=findings.method(comparison)),
         ]
@@ -101,12 +98,8 @@ def write_findings(
 
 
 def _time_shuffle(comparison: Comparison, seed: int) -> pd.Series:
-    shuffles = surrogate_rasters(
-        comparison.session.rest.raster,
-        TIME_SHUFFLES,
-        seed,
-        null="shuffle",
-    )
+    rest = comparison.session.rest.raster
+    shuffles = surrogate_rasters(rest, TIME_SHUFFLES, seed, null="shuffle")
     return pd.DataFrame([summarize(comparison.resemblance(raster)) for raster in shuffles]).mean()
 
 
@@ -144,11 +137,10 @@ def _assembly_sections(comparison: Comparison, assemblies: pd.DataFrame) -> list
         "number of assemblies (false discovery rate)."
     )
     table = _readable(assemblies).assign(
-        q=assemblies.q.map("{:.3f}".format).array,
-        Units=assemblies.units.array,
+        q=assemblies.q.map("{:.3f}".format).array, Units=assemblies.units.array
     )
     return [
-        Section("Assemblies", text=[text], figures=[figures.assemblies(comparison)], table=table),
+        Section("Assemblies", text=[text], figures=[figures.assemblies(comparison)], table=table)
     ]
 
 
@@ -175,15 +167,12 @@ def _readable(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _all_numbers(
-    measures: pd.DataFrame,
-    assemblies: pd.DataFrame,
-    statistics: pd.DataFrame,
+    measures: pd.DataFrame, assemblies: pd.DataFrame, statistics: pd.DataFrame
 ) -> pd.DataFrame:
     plain = chain.from_iterable(
         [(f"{name}, spontaneous", rest, rest_error), (f"{name}, evoked", evoked, evoked_error)]
         for name, rest, evoked, rest_error, evoked_error in statistics.itertuples(index=False)
     )
-    described = pd.DataFrame(plain, columns=["measure", "value", "standard_error"]).set_index(
-        "measure",
-    )
-    return pd.concat([measures, assemblies, described]).rename_axis("measure").reset_index()
+    described = pd.DataFrame(plain, columns=["measure", "value", "standard_error"])
+    numbers = pd.concat([measures, assemblies, described.set_index("measure")])
+    return numbers.rename_axis("measure").reset_index()

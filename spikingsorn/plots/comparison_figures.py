@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, get_font
 
 from spikingsorn.analysis import firing_rates
+from spikingsorn.analysis.binning import Binned
 from spikingsorn.analysis.comparison import LEVEL, MEASURES, Comparison
 from spikingsorn.analysis.session import Session
 from spikingsorn.plots import activity
@@ -24,30 +25,20 @@ def nulls(comparison: Comparison) -> Figure:
     """Draw each measure's value on the histogram of its surrogates."""
     letters = "abcdefgh"[: len(comparison.draws)]
     rows = [letters[first : first + 3].ljust(3, ".") for first in range(0, len(letters), 3)]
-    figure, axes = panels(
-        ";".join(rows),
-        size=(WIDTH, 0.3 + 2.2 * len(rows)),
-        gridspec_kw={"hspace": 0.12},
-    )
+    size = (WIDTH, 0.3 + 2.2 * len(rows))
+    figure, axes = panels(";".join(rows), size=size, gridspec_kw={"hspace": 0.12})
     for letter, (name, draws) in zip(letters, comparison.draws.items(), strict=True):
         ax, row, measure = axes[letter], comparison.table.loc[name], MEASURES[name]
         draws = draws[np.isfinite(draws)]
         low, high = min(draws.min(), row.value), max(draws.max(), row.value)
         span = max(high - low, 1e-6 * abs(high)) or 1
-        ax.hist(
-            draws,
-            40,
-            range=(low - span / 20, high + span / 20),
-            color=NULL,
-            label="Surrogates",
-        )
+        limits = (low - span / 20, high + span / 20)
+        ax.hist(draws, 40, range=limits, color=NULL, label="Surrogates")
         ax.axvline(row.value, color=DATA, linewidth=2, label="Your data")
         ax.set(xlabel=measure.title, ylabel="Surrogates")
         direction = "higher" if measure.sign > 0 else "lower"
-        ax.set_title(
-            f"Is it {direction}?  p = {row.p:.3f}",
-            fontweight="bold" if row.p <= LEVEL else "normal",
-        )
+        weight = "bold" if row.p <= LEVEL else "normal"
+        ax.set_title(f"Is it {direction}?  p = {row.p:.3f}", fontweight=weight)
         ax.locator_params(axis="x", nbins=4)
         ax.ticklabel_format(axis="x", useOffset=False)
     figure.legend(*axes["a"].get_legend_handles_labels(), loc="outside upper right", ncols=2)
@@ -57,11 +48,8 @@ def nulls(comparison: Comparison) -> Figure:
 def states(comparison: Comparison) -> Figure:
     """Draw the distances, the labels and the transitions of the states at rest."""
     figure, axes = panels("abc", size=(WIDTH, 3))
-    session, measures, names = (
-        comparison.session,
-        comparison.resemblance,
-        comparison.session.alphabet,
-    )
+    session, measures = comparison.session, comparison.resemblance
+    names = session.alphabet
     series = (
         ("Rest", comparison.scores, DATA),
         ("One surrogate", comparison.surrogate_scores, NULL),
@@ -75,9 +63,7 @@ def states(comparison: Comparison) -> Figure:
             shares = np.bincount(values, minlength=places) / len(values)
             axes[letter].bar(np.arange(places) + offset, shares, 0.4, color=color, label=name)
     axes["a"].set(
-        xlabel="Distance to the nearest evoked state",
-        ylabel="Share of states",
-        ymargin=0.3,
+        xlabel="Distance to the nearest evoked state", ylabel="Share of states", ymargin=0.3
     )
     axes["a"].locator_params(axis="x", integer=True)
     axes["a"].legend()
@@ -118,40 +104,30 @@ def overview(comparison: Comparison) -> Figure:
     """
     figure, axes = panels("aaabbb;ccddee", size=(WIDTH, 5.4), gridspec_kw={"hspace": 0.1})
     session = comparison.session
-    for letter, name, binned in (("a", "Rest", session.rest), ("b", "Trials", session.evoked)):
-        ax = activity.raster(
-            axes[letter],
-            binned.raster[:SHOWN_STEPS],
-            size=3 if len(session.names) < 50 else 1.2,
-        )
-        gaps = binned.epochs[1:, 0]
-        ax.vlines(
-            gaps[gaps < SHOWN_STEPS] - 0.5,
-            -1,
-            len(session.names),
-            color=COLORS[1],
-            linewidth=0.6,
-        )
-        ax.set(
-            xlabel="Bin",
-            title=f"{name}: the first bins"
-            + "; lines mark gaps" * bool((gaps < SHOWN_STEPS).any()),
-        )
-        if len(session.names) <= 20:
-            ax.set_yticks(range(len(session.names)), map(literal, _drawable(session.names)))
+    _draw_first_bins(axes["a"], session.rest, "Rest", session.names)
+    _draw_first_bins(axes["b"], session.evoked, "Trials", session.names)
     _draw_course(axes["c"], session)
 
     _draw_against(axes["d"], firing_rates(session.evoked.raster), firing_rates(session.rest.raster))
     axes["d"].set_title("Each unit's share of active bins")
-    pairs = comparison.resemblance.pairs
-    matrices = (
-        comparison.resemblance.evoked_correlations,
-        comparison.resemblance.rest_correlations,
-    )
-    every = max(1, int(pairs.sum()) // SHOWN_PAIRS)
-    _draw_against(axes["e"], *(matrix[pairs][::every] for matrix in matrices))
+    measures = comparison.resemblance
+    evoked = measures.evoked_correlations[measures.pairs]
+    rest = measures.rest_correlations[measures.pairs]
+    every = max(1, len(rest) // SHOWN_PAIRS)
+    _draw_against(axes["e"], evoked[::every], rest[::every])
     axes["e"].set_title("Each pair's correlation")
     return figure
+
+
+def _draw_first_bins(ax: Axes, binned: Binned, title: str, names: Sequence[str]) -> None:
+    activity.raster(ax, binned.raster[:SHOWN_STEPS], size=3 if len(names) < 50 else 1.2)
+    starts = binned.epochs[1:, 0]
+    gaps = starts[starts < SHOWN_STEPS]
+    ax.vlines(gaps - 0.5, -1, len(names), color=COLORS[1], linewidth=0.6)
+    remark = "; lines mark gaps" if len(gaps) else ""
+    ax.set(xlabel="Bin", title=f"{title}: the first bins{remark}")
+    if len(names) <= 20:
+        ax.set_yticks(range(len(names)), map(literal, _drawable(names)))
 
 
 def _draw_course(ax: Axes, session: Session) -> None:
@@ -163,7 +139,8 @@ def _draw_course(ax: Axes, session: Session) -> None:
         times = [binned.centres[part[len(part) // 2]] for part in parts]
         ax.plot(times, [binned.raster[part].mean() for part in parts], ".", color=color, label=name)
     ax.set(xlabel="Time", ylabel="Share of units active", title="Activity over time")
-    ax.set_ylim(0, 1.3 * ax.get_ylim()[1])
+    _, top = ax.get_ylim()
+    ax.set_ylim(0, 1.3 * top)
     ax.legend(ncols=2, loc="upper center")
 
 

@@ -104,16 +104,16 @@ def _cautions(comparison: Comparison) -> list[str]:
     if (comparison.table.p <= LEVEL).any():
         cautions.append(
             "Resemblance is not learning: fixed wiring, and spikes sorted to the wrong unit, "
-            "shape rest and responses alike. To show learning, compare rest before and after it.",
+            "shape rest and responses alike. To show learning, compare rest before and after it."
         )
         cautions.append(
             f"The {comparison.table.p.count()} p-values are not corrected for their number, and "
             "in a long recording a slight difference is significant. Judge each value by its "
-            "distance from its null.",
+            "distance from its null."
         )
     if comparison.null == "shuffle":
         cautions.append(
-            "The time shuffle is a weak control: independent units under one shared gain beat it.",
+            "The time shuffle is a weak control: independent units under one shared gain beat it."
         )
     return cautions
 
@@ -121,19 +121,15 @@ def _cautions(comparison: Comparison) -> list[str]:
 def _dominant_pair(comparison: Comparison) -> list[str]:
     """Say so if one pair of units makes most of the likeness of correlations."""
     measures = comparison.resemblance
-    evoked, rest = (
-        measures.evoked_correlations[measures.pairs],
-        measures.rest_correlations[measures.pairs],
-    )
+    evoked = measures.evoked_correlations[measures.pairs]
+    rest = measures.rest_correlations[measures.pairs]
     products = (evoked - evoked.mean()) * (rest - rest.mean())
     if not 0 < products.sum() < 2 * products.max():
         return []
-    first, second = (
-        comparison.session.names[unit] for unit in np.argwhere(measures.pairs)[products.argmax()]
-    )
+    pair = np.argwhere(measures.pairs)[products.argmax()]
+    first, second = (comparison.session.names[unit] for unit in pair)
     return [
-        "Most of the likeness of correlations comes from one pair, "
-        f"the units {first} and {second}.",
+        f"Most of the likeness of correlations comes from one pair, the units {first} and {second}."
     ]
 
 
@@ -143,18 +139,18 @@ def data_cautions(session: Session) -> list[str]:
     if abs(np.log(max(ratio := drift(session.rest), 1e-9))) > 0.1:
         cautions.append(
             f"Activity at rest is {abs(ratio - 1):.0%} {'higher' if ratio > 1 else 'lower'} in "
-            "its last third than in its first.",
+            "its last third than in its first."
         )
     if shown_in_blocks(session):
         cautions.append(
             "Each stimulus had a block of its own, "
-            "so drift can pass for a difference between stimuli.",
+            "so drift can pass for a difference between stimuli."
         )
     for name, binned in (("rest", session.rest), ("the trials", session.evoked)):
         if binned.silent_steps:
             cautions.append(
                 f"{binned.silent_steps:,} bins of {name} lie in long silences of all units. They "
-                "were taken for gaps in the recording, and left out.",
+                "were taken for gaps in the recording, and left out."
             )
     return cautions
 
@@ -165,11 +161,9 @@ def data_summary(session: Session, threshold: str | None) -> str:
     bins = "steps" if width is None else f"bins of {width:g}"
     if width is not None and session.seconds:
         bins = f"bins of {1e3 * width * session.seconds:g} ms"
-    events = (
-        f" A unit is active when its trace rises through the threshold of {threshold}."
-        if threshold
-        else ""
-    )
+    events = ""
+    if threshold:
+        events = f" A unit is active when its trace rises through the threshold of {threshold}."
     return (
         f"{len(session.names):,} units; {len(rest.raster):,} {bins} at rest, in "
         f"{_some(len(rest.epochs), 'epoch')}; {len(evoked.raster):,} in "

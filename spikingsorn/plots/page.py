@@ -36,13 +36,11 @@ class Section:
 def write_page(path: str | Path, title: str, sections: Sequence[Section]) -> None:
     """Write `sections` as one HTML file that needs no other file and no network."""
     require_html(path)
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "."), autoescape=True, trim_blocks=True
-    )
+    loader = jinja2.PackageLoader(__package__, ".")
+    environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True)
     environment.filters["png"] = _embed
-    page = environment.get_template("page.html").render(
-        title=title, sections=sections, version=version("spikingsorn")
-    )
+    template = environment.get_template("page.html")
+    page = template.render(title=title, sections=sections, version=version("spikingsorn"))
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     Path(path).write_text(page, encoding="utf-8")
 
@@ -63,9 +61,9 @@ def format_numbers(table: pd.DataFrame) -> pd.DataFrame:
     """
 
     def text(value: float) -> str:
-        return (
-            "undefined" if pd.isna(value) else f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
-        )
+        if pd.isna(value):
+            return "undefined"
+        return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
     return table.set_index(table.columns[0]).map(text).reset_index()
 

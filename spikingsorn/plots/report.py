@@ -34,7 +34,7 @@ def write_report(path: str | Path, recording: Recording, title: str | None = Non
     It shows the activity, other variables, final thresholds and weights, and parameters.
     """
     model = recording.model
-    rasters = {recording.activity_name(population): population for population in model.circuit[0]}
+    rasters = {recording.activity_name(name): name for name in model.circuit.populations}
     filled = [name for name in recording.names if recording[name].size]
     with style():
         sections = [_overview(recording)]
@@ -46,53 +46,40 @@ def write_report(path: str | Path, recording: Recording, title: str | None = Non
                 f"Up to {_TRACES} units or synapses of each variable, in SI units, "
                 f"at up to {_SAMPLES} times."
             )
-            sections += [
-                Section("Recorded variables", text=[text], figures=[_traces(recording, others)])
-            ]
+            figures = [_traces(recording, others)]
+            sections.append(Section("Recorded variables", text=[text], figures=figures))
         if figures := _thresholds(recording):
-            sections += [Section("Final thresholds", figures=figures)]
-        if figures := [_weights(recording, projection) for projection in model.circuit[1]]:
-            sections += [
-                Section(
-                    "Final weights",
-                    text=["Weights that have a unit are in SI units."],
-                    figures=figures,
-                )
-            ]
+            sections.append(Section("Final thresholds", figures=figures))
+        if figures := [_weights(recording, projection) for projection in model.circuit.projections]:
+            text = "Weights that have a unit are in SI units."
+            sections.append(Section("Final weights", text=[text], figures=figures))
     parameters = [
         (name, value, model.declared[name].doc)
         for name, value in model.parameters.items()
         if value is not None
     ]
-    sections += [
-        Section("Parameters", table=pd.DataFrame(parameters, columns=["Name", "Value", "Meaning"]))
-    ]
+    table = pd.DataFrame(parameters, columns=["Name", "Value", "Meaning"])
+    sections.append(Section("Parameters", table=table))
     write_page(path, title or model.name, sections)
 
 
 def _overview(recording: Recording) -> Section:
     model, alphabet = recording.model, recording.alphabet
-    unfinished = (
-        "" if recording.complete else f" of {recording.steps_planned:,}: the run is not complete"
-    )
+    steps = f"{len(recording):,}"
+    if not recording.complete:
+        steps += f" of {recording.steps_planned:,}: the run is not complete"
+    sizes = [f"{group.size:,} {name}" for name, group in model.circuit.populations.items()]
+    rules = [name + " (frozen)" * (name in recording.frozen) for name in model.rule_names]
     facts = {
-        "Steps": f"{len(recording):,}{unfinished}",
-        "Units": ", ".join(
-            f"{population.size:,} {name}" for name, population in model.circuit[0].items()
-        ),
-        "Rules": ", ".join(
-            name + " (frozen)" * (name in recording.frozen) for name in model.rule_names
-        )
-        or "none",
+        "Steps": steps,
+        "Units": ", ".join(sizes),
+        "Rules": ", ".join(rules) or "none",
         "Symbols": ", ".join(map(repr, alphabet[:40])) + ", …" * (len(alphabet) > 40) or "none",
         "Recorded": ", ".join(recording.names) or "nothing but the final state",
         "Seed": recording.seed,
     }
-    return Section(
-        "Run",
-        lead=model.description,
-        table=pd.DataFrame(facts.items(), columns=["Model", model.name]),
-    )
+    table = pd.DataFrame(facts.items(), columns=["Model", model.name])
+    return Section("Run", lead=model.description, table=table)
 
 
 def _times(recording: Recording, name: str, rows: np.ndarray) -> tuple[np.ndarray, str]:
@@ -102,11 +89,9 @@ def _times(recording: Recording, name: str, rows: np.ndarray) -> tuple[np.ndarra
     """
     thinned = len(recording[name]) != len(recording)
     steps = recording.steps(name)[rows] if thinned else recording.first_step + rows
-    return (
-        (steps, "Step")
-        if recording.model.input_population.binary
-        else (steps * recording.dt, "Time (s)")
-    )
+    if recording.model.input_population.binary:
+        return steps, "Step"
+    return steps * recording.dt, "Time (s)"
 
 
 def _spaced(count: int, most: int) -> np.ndarray:
@@ -116,58 +101,45 @@ def _spaced(count: int, most: int) -> np.ndarray:
 def _activity(recording: Recording, name: str, population: str) -> Section:
     raster, units = recording[name], recording.units(name)
     steps, width = raster.shape
-    if recording.model.circuit[0][population].binary:
+    if recording.model.circuit.populations[population].binary:
         shown, analysed, scale, rate = 200, 10_000, 1.0, "Rate (spikes per step)"
     else:
-        shown, analysed, scale, rate = (
-            max(round(1 / recording.dt), 1),
-            100_000,
-            1 / recording.dt,
-            "Rate (Hz)",
-        )
+        scale, rate = 1 / recording.dt, "Rate (Hz)"
+        shown, analysed = max(round(scale), 1), 100_000
 
     figure, axes = panels("aabb;cccd", size=(9.6, 5.4))
-    for letter, start, title in (
-        ("a", 0, "At the start"),
-        ("b", max(steps - shown, 0), "At the end"),
-    ):
+    last = max(steps - shown, 0)
+    for ax, start, title in ((axes["a"], 0, "At the start"), (axes["b"], last, "At the end")):
         window = raster[start : start + shown, :_UNITS]
         times, time = _times(recording, name, start + np.arange(len(window)))
         rows, columns = np.nonzero(window)
-        activity.spikes(axes[letter], times[rows], units[columns]).set(title=title, xlabel=time)
-        axes[letter].update_datalim(
-            [(times[0], units[:_UNITS].min()), (times[-1], units[:_UNITS].max())]
-        )
-        axes[letter].locator_params(axis="x", nbins=4)
-        axes[letter].ticklabel_format(axis="x", style="plain", useOffset=False)
+        activity.spikes(ax, times[rows], units[columns]).set(title=title, xlabel=time)
+        ax.update_datalim([(times[0], units[:_UNITS].min()), (times[-1], units[:_UNITS].max())])
+        ax.locator_params(axis="x", nbins=4)
+        ax.ticklabel_format(axis="x", style="plain", useOffset=False)
 
     length = max(min(steps // _SAMPLES, _SAMPLE_CELLS // width), 1)
     starts = _spaced(steps - length + 1, _SAMPLES)
     means = [scale * raster[start : start + length].mean() for start in starts]
-    axes["c"].plot(
-        _times(recording, name, starts + length // 2)[0], means, marker="." * (len(starts) == 1)
-    )
-    axes["c"].set(
-        xlabel=time, ylabel=rate, ylim=(0, 1.1 * max(means) or 1), title="Population rate"
-    )
+    middles, _ = _times(recording, name, starts + length // 2)
+    axes["c"].plot(middles, means, marker="." * (len(starts) == 1))
+    axes["c"].set(xlabel=time, ylabel=rate, ylim=(0, 1.1 * max(means) or 1))
+    axes["c"].set_title("Population rate")
 
     recent = raster[-analysed:, :_UNITS]
-    activity.histogram(axes["d"], scale * analysis.firing_rates(recent), rate).set_title(
-        "Units' rates"
-    )
+    activity.histogram(axes["d"], scale * analysis.firing_rates(recent), rate)
+    axes["d"].set_title("Units' rates")
+    thinned = steps != len(recording)
     statistics = {
         rate: scale * recent.mean(),
         "Mean correlation": analysis.or_nan(analysis.mean_correlation, recent),
         "Spike-source entropy": analysis.or_nan(analysis.spike_source_entropy, recent),
-        "CV of the intervals": analysis.or_nan(analysis.interval_cv, recent)
-        if steps == len(recording)
-        else np.nan,
+        "CV of the intervals": np.nan if thinned else analysis.or_nan(analysis.interval_cv, recent),
     }
     text = (
-        f"The population rate is the mean of {length:,} recorded steps at each of "
-        f"{len(starts)} places. The units' "
-        f"rates and the table are from the last {len(recent):,} recorded steps of "
-        f"{recent.shape[1]:,} units."
+        f"The population rate is the mean of {length:,} recorded steps at each of {len(starts)} "
+        f"places. The units' rates and the table are from the last {len(recent):,} recorded steps "
+        f"of {recent.shape[1]:,} units."
     )
     table = format_numbers(pd.DataFrame(statistics.items(), columns=["Measure", "Value"]))
     return Section(f"Activity of {population}", text=[text], figures=[figure], table=table)
@@ -198,7 +170,7 @@ def _traces(recording: Recording, names: list[str]) -> Figure:
 
 def _thresholds(recording: Recording) -> list[Figure]:
     found = {}
-    for name, population in recording.model.circuit[0].items():
+    for name, population in recording.model.circuit.populations.items():
         variable, scale, unit = ("T", 1, "") if population.binary else ("V_T", 1e3, " (mV)")
         try:
             found[f"Threshold of {name}{unit}"] = scale * recording.final(f"{name}.{variable}")
@@ -216,21 +188,13 @@ def _weights(recording: Recording, projection: str) -> Figure:
     weights = recording.weights(projection)
     figure, (distribution, wiring) = _row(2)
     activity.histogram(distribution, weights.data, "Weight", counted="Synapses")
-    distribution.set(
-        title=f"{projection}: {weights.nnz:,} synapses", yscale="log" if weights.nnz else "linear"
-    )
+    distribution.set_title(f"{projection}: {weights.nnz:,} synapses")
+    distribution.set_yscale("log" if weights.nnz else "linear")
     corner = weights[:_MATRIX_CELLS, :_MATRIX_CELLS].toarray()
-    activity.matrix(
-        wiring,
-        corner,
-        "Weight",
-        interpolation="nearest",
-        norm=PowerNorm(0.5, vmin=0, vmax=corner.max() or 1),
-    )
-    cut = (
-        ""
-        if corner.shape == weights.shape
-        else f"The first {len(corner)} targets and {corner.shape[1]} sources"
-    )
-    wiring.set(xlabel="Source", ylabel="Target", title=cut)
+    norm = PowerNorm(0.5, vmin=0, vmax=corner.max() or 1)
+    activity.matrix(wiring, corner, "Weight", interpolation="nearest", norm=norm)
+    wiring.set(xlabel="Source", ylabel="Target")
+    if corner.shape != weights.shape:
+        targets, sources = corner.shape
+        wiring.set_title(f"The first {targets} targets and {sources} sources")
     return figure

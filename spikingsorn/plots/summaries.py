@@ -20,13 +20,9 @@ def curves(
     for name, group in groups:
         values = group.groupby(x)[y]
         mean, spread = values.mean(), values.std().fillna(0)
-        look: Any = {
-            "marker": "o",
-            "capsize": 2,
-            "elinewidth": 0.8,
-            "label": literal(name) if by else None,
-        } | line
-        ax.errorbar(mean.index, mean, spread, **look)
+        look: Any = {"marker": "o", "capsize": 2, "elinewidth": 0.8}
+        look["label"] = literal(name) if by else None
+        ax.errorbar(mean.index, mean, spread, **(look | line))
     ax.set(xlabel=literal(x), ylabel=literal(y))
     if by:
         ax.legend()
@@ -38,22 +34,10 @@ def dots(ax: Axes, table: pd.DataFrame, x: str, y: str, colors: tuple[str, ...] 
     groups = table.groupby(x, sort=False)[y]
     for place, (_, values) in enumerate(groups):
         color = colors[place % len(colors)]
-        ax.plot(
-            place + np.linspace(-0.25, 0, len(values)),
-            values,
-            ".",
-            color=color,
-            alpha=0.5,
-            markeredgewidth=0,
-        )
-        ax.errorbar(
-            place + 0.15,
-            values.mean(),
-            values.std() if len(values) > 1 else 0,
-            fmt="o",
-            color=color,
-            capsize=3,
-        )
+        places = place + np.linspace(-0.25, 0, len(values))
+        spread = values.std() if len(values) > 1 else 0
+        ax.plot(places, values, ".", color=color, alpha=0.5, markeredgewidth=0)
+        ax.errorbar(place + 0.15, values.mean(), spread, fmt="o", color=color, capsize=3)
     ax.set_xticks(range(groups.ngroups), [literal(name) for name, _ in groups])
     ax.set(xlim=(-0.6, groups.ngroups - 0.4), ylabel=literal(y))
     return ax

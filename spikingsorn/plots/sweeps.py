@@ -4,6 +4,7 @@ import math
 import string
 import textwrap
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -31,11 +32,8 @@ def sweep_figure(
     """
     table = table.reset_index(drop=True)
     done = table[table["failure"] == ""].replace([np.inf, -np.inf], np.nan)
-    numbers = (
-        done.drop(columns=[*parameters, "seed", "failure"])
-        .infer_objects()
-        .select_dtypes(["number", "bool"])
-    )
+    measures = done.drop(columns=[*parameters, "seed", "failure"]).infer_objects()
+    numbers = measures.select_dtypes(["number", "bool"])
     numbers = numbers.dropna(axis="columns", how="all").astype(float).iloc[:, :MAX_PANELS]
     if numbers.empty:
         return None
@@ -49,9 +47,8 @@ def sweep_figure(
     with style():
         figure, axes = panels(";".join(rows), size=(width, 2.7 * len(rows)))
         if mapped:
-            figure.set_layout_engine(
-                "constrained", wspace=0.08
-            )  # or a colour bar seems to bear its neighbour's label
+            # Any closer, and a colour bar seems to bear its neighbour's label.
+            figure.set_layout_engine("constrained", wspace=0.08)
             for ax, measure in zip(axes.values(), numbers, strict=True):
                 _heat_map(ax, table[x], table[others[0]], numbers[measure])
         else:
@@ -70,13 +67,12 @@ def _curves(
     numeric = done[x].dtype.kind in "iuf"
     places, names = (done[x], None) if numeric else pd.factorize(done[x].map(str))
     labels = [", ".join(f"{name} = {done.at[row, name]}" for name in others) for row in done.index]
+    line: dict[str, Any] = {} if numeric else {"linestyle": ""}
     for ax, measure in zip(axes, numbers, strict=True):
         ax.set_prop_cycle(color=COLORS * 2, linestyle=["-"] * len(COLORS) + ["--"] * len(COLORS))
         values = pd.DataFrame({"x": places, "y": numbers[measure], "curve": labels})
         for label, curve in values.groupby("curve", sort=False):
-            curves(
-                ax, curve, "x", "y", label=literal(label), **({} if numeric else {"linestyle": ""})
-            )
+            curves(ax, curve, "x", "y", label=literal(label), **line)
         ax.set(xlabel=literal(x), ylabel=literal(textwrap.fill(measure, 32)))
         if names is not None:
             ax.set_xticks(range(len(names)), [literal(textwrap.fill(name, 14)) for name in names])
@@ -85,9 +81,8 @@ def _curves(
             ax.set_xscale("log")
     if others and len(set(labels)) <= MAX_LEGEND:
         handles: list = ax.containers
-        figure.legend(
-            handles, [literal(label) for label in dict.fromkeys(labels)], loc="outside right upper"
-        )
+        entries = [literal(label) for label in dict.fromkeys(labels)]
+        figure.legend(handles, entries, loc="outside right upper")
 
 
 def _heat_map(ax: Axes, x: pd.Series, y: pd.Series, measure: pd.Series) -> None:
@@ -109,10 +104,8 @@ def _heat_map(ax: Axes, x: pd.Series, y: pd.Series, measure: pd.Series) -> None:
     ax.set(title=title, xlabel=literal(x.name), ylabel=literal(y.name), facecolor="#dddddd")
     for axis, names in ((ax.xaxis, x_names), (ax.yaxis, y_names)):
         stride = math.ceil(len(names) / _MAX_TICKS)
-        axis.set_ticks(
-            range(0, len(names), stride),
-            [literal(textwrap.fill(name, 14)) for name in names[::stride]],
-        )
+        shown = [literal(textwrap.fill(name, 14)) for name in names[::stride]]
+        axis.set_ticks(range(0, len(names), stride), shown)
     labels = ax.get_xticklabels()
     if len(labels) * max(len(label.get_text()) + 1 for label in labels) > 36:
         for label in labels:
@@ -121,9 +114,8 @@ def _heat_map(ax: Axes, x: pd.Series, y: pd.Series, measure: pd.Series) -> None:
         for (row, column), mean in np.ndenumerate(means):
             if not np.isnan(mean):
                 color = "black" if scale(mean) > 0.55 else "white"
-                ax.text(
-                    column, row, f"{mean:.3g}", color=color, fontsize=6.5, ha="center", va="center"
-                )
+                text = f"{mean:.3g}"
+                ax.text(column, row, text, color=color, fontsize=6.5, ha="center", va="center")
 
 
 def _levels(values: pd.Series) -> tuple[pd.Series, list[str]]:
@@ -132,8 +124,7 @@ def _levels(values: pd.Series) -> tuple[pd.Series, list[str]]:
     Numbers ascend, and anything else keeps its order.
     """
     numeric = values.dtype.kind in "iuf"
-    places, levels = pd.factorize(
-        values if numeric else values.map(str), sort=numeric, use_na_sentinel=False
-    )
+    keys = values if numeric else values.map(str)
+    places, levels = pd.factorize(keys, sort=numeric, use_na_sentinel=False)
     names = [f"{level:g}" if isinstance(level, float) else str(level) for level in levels]
     return pd.Series(places, values.index), names

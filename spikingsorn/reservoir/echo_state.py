@@ -59,10 +59,8 @@ class EchoStateNetwork(TransformerMixin, BaseEstimator):
     def transform(self, X: ArrayLike) -> np.ndarray:
         """Return the state after each row of X."""
         check_is_fitted(self)
-        states = (
-            validate_data(self, X, dtype=np.float64, reset=False) @ self.input_weights_.T
-            + self.bias_
-        )
+        inputs = validate_data(self, X, dtype=np.float64, reset=False)
+        states = inputs @ self.input_weights_.T + self.bias_
         x = np.zeros(len(self.bias_))
         for row in states:  # each row's input gives way to its state
             x += self.leak * (np.tanh(self.weights_ @ x + row) - x)

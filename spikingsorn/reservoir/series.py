@@ -17,10 +17,8 @@ def narma10(steps: int, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
     Now and then this recurrence runs away. An input that would take y past 1.5 is drawn again,
     together with the hundred before it.
     """
-    steps, rng = (
-        whole_number(steps, "steps", 1),
-        np.random.default_rng(whole_number(seed, "the seed")),
-    )
+    steps = whole_number(steps, "steps", 1)
+    rng = np.random.default_rng(whole_number(seed, "the seed"))
     u, y = rng.uniform(0, 0.5, _ORDER + steps), np.zeros(_ORDER + steps + 1)
     t = _ORDER
     while t < len(u):
@@ -39,10 +37,8 @@ def mackey_glass(steps: int, seed: int = 0) -> np.ndarray:
     It is dx/dt = 0.2 x(t − 17) / (1 + x(t − 17)¹⁰) − 0.1 x, sampled once per unit of time. The seed
     sets the past from which it starts, and the first 500 units are left out.
     """
-    steps, rng = (
-        whole_number(steps, "steps", 1),
-        np.random.default_rng(whole_number(seed, "the seed")),
-    )
+    steps = whole_number(steps, "steps", 1)
+    rng = np.random.default_rng(whole_number(seed, "the seed"))
     per_unit, transient = 10, 500
     dt, delay = 1 / per_unit, 17 * per_unit
     x = [rng.uniform(0.5, 1.3)] * (delay + 1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import cycle
+from os import PathLike
 from typing import Any, Self
 
 import numpy as np
@@ -43,7 +44,7 @@ class SORN(TransformerMixin, BaseEstimator):
 
     def __init__(
         self,
-        model: Any = "lazar2009",
+        model: ss.Model | str | PathLike[str] = "lazar2009",
         parameters: Mapping[str, Any] | None = None,
         code: Any = None,
         plastic_steps: int = 50_000,
@@ -99,9 +100,8 @@ class SORN(TransformerMixin, BaseEstimator):
             raise InputError(f"with output={self.output!r}, X must be a list of sequences")
         else:
             sequences = list(X)
-        if not sequences or not all(
-            hasattr(sequence, "__len__") and len(sequence) for sequence in sequences
-        ):
+        filled = all(hasattr(sequence, "__len__") and len(sequence) for sequence in sequences)
+        if not (sequences and filled):
             raise InputError(
                 "X must hold at least one sequence, and each sequence at least one step"
             )
@@ -128,18 +128,17 @@ class SORN(TransformerMixin, BaseEstimator):
 
     def _build(self, alphabet: list[str]) -> ss.Network:
         overrides = dict(self.parameters or {})
-        given = isinstance(self.model, ss.Model)
-        model = (
-            self.model.with_parameters(**overrides)
-            if given
-            else ss.load_model(self.model, **overrides)
-        )
+        size_given = "pool_size" in overrides or isinstance(self.model, ss.Model)
+        if isinstance(self.model, ss.Model):
+            model = self.model.with_parameters(**overrides)
+        else:
+            model = ss.load_model(self.model, **overrides)
         if not model.input_population.binary:
             raise InputError(
                 "the transformer needs a model of binary units; run a spiking one with `Network`"
             )
         room = max(1, model.input_population.size // (2 * len(alphabet)))
-        if "pool_size" not in overrides and not given and model.parameters["pool_size"] > room:
+        if not size_given and model.parameters["pool_size"] > room:
             model = model.with_parameters(pool_size=room)
         seed = self.random_state
         if not isinstance(seed, int | np.integer):
@@ -154,8 +153,8 @@ class SORN(TransformerMixin, BaseEstimator):
             inputs = self.code_.transform(validate_data(self, sequence, reset=False))
             return ss.stimuli.series(inputs.toarray() if hasattr(inputs, "toarray") else inputs)
         stimulus = ss.stimuli.tokens(sequence)
-        for symbol in sorted(set(stimulus.alphabet) - set(alphabet)):
-            raise unknown("symbol", symbol, alphabet, "the symbols that `fit` saw")
+        if unseen := set(stimulus.alphabet) - set(alphabet):
+            raise unknown("symbol", min(unseen), alphabet, "the symbols that `fit` saw")
         return stimulus
 
     def _time_constants(self) -> np.ndarray:
