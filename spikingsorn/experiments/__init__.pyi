@@ -3,10 +3,10 @@ from .claim import Claim as Claim
 from .decision_task import DecisionTask as DecisionTask
 from .decision_task import Trials as Trials
 from .options import Options as Options
+from .page import write_page as write_page
 from .registry import EXPERIMENTS as EXPERIMENTS
 from .registry import load as load
 from .result import Result as Result
 from .result import Tables as Tables
-from .result import write_page as write_page
 from .runner import measure as measure
 from .runner import run as run

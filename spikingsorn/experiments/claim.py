@@ -63,12 +63,8 @@ class Claim:
     @classmethod
     def lead(cls, name: str, control: str, effect: Effect, at_least: float = 0) -> Self:
         """Make a finding of the `effect` itself: it is positive, and `at_least` this large."""
-        claim = (
-            cls.at_least(name, effect.value, at_least)
-            if at_least
-            else cls.above(name, effect.value, 0)
-        )
-        return claim.against(control, effect)
+        test = cls.at_least if at_least else cls.above
+        return test(name, effect.value, at_least).against(control, effect)
 
     def against(self, control: str, effect: Effect, lower: bool = False) -> Self:
         """Make this a finding, which also needs the network to lie above its `control`.
@@ -80,9 +76,8 @@ class Claim:
         if effect.networks >= FEWEST_FOR_INTERVAL:
             weakest = effect.high if lower else effect.low
         differs = weakest < 0 if lower else weakest > 0
-        return replace(
-            self, passed=self.passed and differs, kind=FINDING, control=control, effect=effect
-        )
+        passed = self.passed and differs
+        return replace(self, passed=passed, kind=FINDING, control=control, effect=effect)
 
     def not_reproduced(self, cause: str) -> Self:
         """Mark a published result that is known to fail here.
@@ -104,7 +99,6 @@ class Claim:
         """The effect and the control in words, or nothing if there is no control."""
         if self.effect is None:
             return ""
-        caveat = "; too few networks to judge the interval" * (
-            self.effect.networks < FEWEST_FOR_INTERVAL
-        )
+        few = self.effect.networks < FEWEST_FOR_INTERVAL
+        caveat = "; too few networks to judge the interval" if few else ""
         return f"{self.effect} against {self.control}{caveat}"

@@ -23,10 +23,12 @@ from matplotlib.ticker import MultipleLocator
 import spikingsorn as ss
 from spikingsorn import analysis, plots
 from spikingsorn.experiments import Arms, Claim, Options, Tables
+from spikingsorn.stimuli import Stimulus
 
+LENGTHS = [2, 4, 6, 8, 10, 12, 14, 16, 20, 24, 28]
 SETTINGS = {
     "size": [100, 200, 400, 800],
-    "n": [2, 4, 6, 8, 10, 12, 14, 16, 20, 24, 28],
+    "n": LENGTHS,
     "plastic_steps": 50_000,
     "readout_steps": 5_000,
 }
@@ -47,18 +49,21 @@ NETWORKS: dict[str, tuple[str, dict, list[str]]] = {
 WITHOUT_MODEL = [{"network": "echo state", "size": 200}]
 
 
-def counting_words(n: int, steps: int, seed: int) -> Any:
+def counting_words(n: int, steps: int, seed: int) -> Stimulus:
     """Return `steps` letters of the words abⁿc and edⁿf in random order."""
-    return ss.stimuli.words(
-        {"a" + "b" * n + "c": 0.5, "e" + "d" * n + "f": 0.5}, steps=steps, seed=seed
-    )
+    odds = {"a" + "b" * n + "c": 0.5, "e" + "d" * n + "f": 0.5}
+    return ss.stimuli.words(odds, steps=steps, seed=seed)
 
 
-def frozen_states(net: Any, words: Any) -> np.ndarray:
+def word_and_position(words: Stimulus, n: int) -> np.ndarray:
+    """Return each step's condition: one number for its word and its position in it."""
+    return words.word * (n + 2) + words.position
+
+
+def frozen_states(net: ss.Network, words: Stimulus) -> np.ndarray:
     """Return the pseudo-states (steps × units) of `net` under `words`, with every rule frozen."""
-    return net.run(words, record=["E.x_pseudo"], freeze=net.model.rule_names, progress=False)[
-        "E.x_pseudo"
-    ]
+    run = net.run(words, record=["E.x_pseudo"], freeze=net.model.rule_names, progress=False)
+    return run["E.x_pseudo"]
 
 
 def self_organize(
@@ -68,15 +73,14 @@ def self_organize(
 
     Return `steps` frozen pseudo-states, and the condition that arrives with each.
     """
-    model, tuning, frozen = NETWORKS[network]
-    net = ss.Network(
-        options.load_model(model, **tuning, **parameters), seed=seed, alphabet=ALPHABET
-    )
+    name, tuning, frozen = NETWORKS[network]
+    model = options.load_model(name, **tuning, **parameters)
+    net = ss.Network(model, seed=seed, alphabet=ALPHABET)
     plastic = options["plastic_steps"]
     words = counting_words(n, plastic + SETTLING_STEPS + steps, seed)
     if set(frozen) != set(net.model.rule_names):
         net.run(words[:plastic], record=[], freeze=frozen, progress=False)
-    condition = words.word.astype(int) * (n + 2) + words.position
+    condition = word_and_position(words, n)
     return frozen_states(net, words[plastic:])[-steps:], condition[-steps:]
 
 
@@ -87,7 +91,7 @@ def echo_states(n: int, steps: int, seed: int, size: int) -> tuple[np.ndarray, n
         size, spectral_radius=0.95, input_scaling=0.1, random_state=seed
     )
     states = reservoir.fit_transform(np.eye(len(ALPHABET))[words.symbols[:-1]])
-    condition = words.word.astype(int) * (n + 2) + words.position
+    condition = word_and_position(words, n)
     return states[-steps:], condition[-steps:]
 
 
@@ -121,12 +125,8 @@ def measure(seed: int, options: Options, network: str, size: int) -> Tables:
 
 
 def summarize(tables: Tables) -> Tables:
-    mean = (
-        tables["performance"]
-        .groupby(["network", "size", "n"], sort=False)
-        .performance.mean()
-        .reset_index()
-    )
+    scores = tables["performance"].groupby(["network", "size", "n"], sort=False).performance
+    mean = scores.mean().reset_index()
     mean["largest_n"] = mean.n.where(mean.performance >= SOLVED, 0)
     return {"capacity": mean.groupby(["network", "size"], sort=False).largest_n.max().reset_index()}
 
@@ -136,44 +136,36 @@ def claims(tables: Tables) -> list[Claim]:
     short, long = (scores[(scores["size"] == 200) & (scores.n == n)] for n in (8, 14))
     if len(short):
         sorn = Arms(short, "SORN", "static")
+        static = sorn.values("static", "performance").mean()
         found += [
             sorn.finding(Claim.at_least, "200 units, n = 8: SORN", "performance", 0.97),
-            Claim.at_most(
-                "200 units, n = 8: static reservoir",
-                sorn.values("static", "performance").mean(),
-                0.92,
-            ),
+            Claim.at_most("200 units, n = 8: static reservoir", static, 0.92),
         ]
     if len(long):
-        sorn, talk = Arms(long, "SORN", "static"), Arms(long, "triesch-talk", "static, delayed")
-        analogue = Arms(long, "SORN", "echo state").lead(
-            "200 units, n = 14: SORN minus echo state", "performance"
-        )
+        sorn = Arms(long, "SORN", "static")
+        talk_lead = Arms(long, "triesch-talk", "static, delayed").effect("performance")
+        analogue = Arms(long, "SORN", "echo state")
+        over_echo = analogue.lead("200 units, n = 14: SORN minus echo state", "performance")
         found += [
             sorn.finding(Claim.at_least, "200 units, n = 14: SORN", "performance", 0.80),
             sorn.lead("200 units, n = 14: SORN minus static", "performance", at_least=0.12),
             # No finding: on some seeds an untrained triesch-talk beats this control too.
-            Claim.above(
-                "200 units, n = 14: triesch-talk minus static", talk.effect("performance").value, 0
-            ),
-            analogue.not_reproduced(
+            Claim.above("200 units, n = 14: triesch-talk minus static", talk_lead.value, 0),
+            over_echo.not_reproduced(
                 "SORN beats static reservoirs of threshold units; analogue units hold more."
             ),
         ]
     # The largest solved length means little unless every length was tried.
-    if set(scores.n) >= set(SETTINGS["n"]):  # type: ignore[call-overload]
+    if set(scores.n) >= set(LENGTHS):
         largest = tables["capacity"].set_index(["size", "network"]).largest_n
         for size, bound in {100: 4, 200: 8, 400: 12, 800: 14}.items():
             if size in largest.index:
                 lead = _lead_in_length(scores[scores["size"] == size])
-                solved = Claim.at_least(
-                    f"{size} units: SORN's largest solved n", largest[size, "SORN"], bound
-                )
+                n, units = largest[size, "SORN"], f"{size} units"
+                solved = Claim.at_least(f"{units}: SORN's largest solved n", n, bound)
                 found += [
                     solved.against("static", lead),
-                    Claim.lead(
-                        f"{size} units: largest solved n, SORN minus static", "static", lead
-                    ),
+                    Claim.lead(f"{units}: largest solved n, SORN minus static", "static", lead),
                 ]
     return found
 
@@ -188,9 +180,10 @@ def _lead_in_length(scores: pd.DataFrame) -> analysis.Effect:
         solved = np.average(curves, axis=0, weights=weights) >= SOLVED
         return np.max(curves.columns[solved].to_numpy(), initial=0)
 
-    return analysis.pooled_effect(
-        lambda weights: largest_solved(sorn, weights) - largest_solved(static, weights), len(sorn)
-    )
+    def lead(weights: np.ndarray) -> int:
+        return largest_solved(sorn, weights) - largest_solved(static, weights)
+
+    return analysis.pooled_effect(lead, len(sorn))
 
 
 def figures(tables: Tables) -> dict[str, Figure]:
@@ -199,20 +192,17 @@ def figures(tables: Tables) -> dict[str, Figure]:
     letters = "abcdefghijklmnopqrstuvwxyz"[: len(sizes) + (len(sizes) > 1)]
     layout = "abee;cdee" if len(sizes) == 4 else letters
     figure, axes = plots.panels(layout, size={1: (5.6, 3.6), 4: (9.6, 4.8)}.get(len(sizes)))
-    for letter, size in zip(letters, sizes, strict=False):
-        axes[letter].axhline(SOLVED, color=plots.GREY, linestyle=":", linewidth=0.8)
-        plots.curves(axes[letter], scores[scores["size"] == size], "n", "performance", by="network")
-        axes[letter].set(
-            title=f"{size} units", xlabel="Middle letters, n", ylabel="Performance", ylim=(0, 1.08)
-        )
-        axes[letter].xaxis.set_major_locator(MultipleLocator(4))
-        axes[letter].legend().remove()
-    fullest = max(
-        (axes[letter] for letter in letters[: len(sizes)]), key=lambda ax: len(ax.containers)
-    )
-    figure.legend(
-        *fullest.get_legend_handles_labels(), loc="outside lower center", ncols=5, columnspacing=1
-    )
+    by_size = [axes[letter] for letter in letters[: len(sizes)]]
+    for ax, size in zip(by_size, sizes, strict=True):
+        ax.axhline(SOLVED, color=plots.GREY, linestyle=":", linewidth=0.8)
+        plots.curves(ax, scores[scores["size"] == size], "n", "performance", by="network")
+        ax.set(xlabel="Middle letters, n", ylabel="Performance", ylim=(0, 1.08))
+        ax.set_title(f"{size} units")
+        ax.xaxis.set_major_locator(MultipleLocator(4))
+        ax.legend().remove()
+    fullest = max(by_size, key=lambda ax: len(ax.containers))
+    handles, labels = fullest.get_legend_handles_labels()
+    figure.legend(handles, labels, loc="outside lower center", ncols=5, columnspacing=1)
     if len(sizes) > 1:
         ax = axes[letters[-1]]
         plots.curves(ax, tables["capacity"], "size", "largest_n", by="network", capsize=0)

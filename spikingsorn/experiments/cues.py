@@ -65,12 +65,8 @@ def run_tests(
             trials = task.test(net, mixtures, options["probe_trials"], frozen, FILLERS, odds)
         else:
             trials = task.test(net, mixtures, options["trials"], frozen)
-        yield Test(
-            variant,
-            net,
-            trials,
-            read_curves(task, ordinary, trials, mixtures).assign(variant=variant),
-        )
+        curves = read_curves(task, ordinary, trials, mixtures)
+        yield Test(variant, net, trials, curves.assign(variant=variant))
 
 
 def read_curves(
@@ -95,9 +91,8 @@ def read_curves(
 def summarize(tables: Tables) -> Tables:
     """Return each network's prior slope and cue range, and the mean curves' ideal observer."""
     bias, fits = [], []
-    for (variant, readout), choices in tables["choices"].groupby(
-        ["variant", "readout"], sort=False
-    ):
+    arms = tables["choices"].groupby(["variant", "readout"], sort=False)
+    for (variant, readout), choices in arms:
         for seed, own in choices.groupby("seed"):
             curves = own.pivot_table("chose_a", "prior", "k")
             slope = analysis.or_nan(analysis.prior_slope, curves.index, curves)
@@ -126,8 +121,8 @@ def notes(tables: Tables) -> list[str]:
     slope = means(tables).slope.xs("balanced", level="readout")
     return [
         f"The prior slope is {slope['SORN']:.2f} with intrinsic plasticity running, "
-        f"{slope['IP frozen']:.2f} with "
-        f"thresholds frozen, and {slope['Probes']:.2f} when mixed cues are rare probes."
+        f"{slope['IP frozen']:.2f} with thresholds frozen, "
+        f"and {slope['Probes']:.2f} when mixed cues are rare probes."
     ]
 
 
@@ -143,9 +138,8 @@ def draw_curves(ax: Axes, tables: Tables, variant: str, observer: bool = False) 
         if observer:
             ideal = analysis.ideal_observer(prior, fit.a, fit.b, curve.index.max())
             ax.plot(ideal, color=color, linewidth=5, alpha=0.22, zorder=1)
-    ax.set(
-        xlabel="A units in the cue", ylabel="Share of A choices", ylim=(-0.03, 1.03), title=variant
-    )
+    ax.set(xlabel="A units in the cue", ylabel="Share of A choices", ylim=(-0.03, 1.03))
+    ax.set_title(variant)
     if observer:
         ax.set_title(f"{variant}, and the ideal observer (pale)")
         ax.legend(
@@ -165,10 +159,6 @@ def draw_bias(curves: Axes, balanced: Axes, unbalanced: Axes, tables: Tables) ->
     for readout, ax in {"balanced": balanced, "unbalanced": unbalanced}.items():
         ax.axhline(0, color=plots.GREY, linestyle=":", linewidth=0.8)
         slopes = tables["bias"][tables["bias"].readout == readout]
-        plots.dots(
-            ax,
-            slopes.sort_values("variant", key=lambda names: names.map(VARIANTS.index)),
-            "variant",
-            "slope",
-        )
+        slopes = slopes.sort_values("variant", key=lambda names: names.map(VARIANTS.index))
+        plots.dots(ax, slopes, "variant", "slope")
         ax.set(ylabel="Prior slope", title=f"{readout.capitalize()} readout")

@@ -47,7 +47,8 @@ class DecisionTask:
     progress: bool | None = None
 
     def __post_init__(self) -> None:
-        shortest = min(map(len, spell_cued_words(self.words))) + gap_range(self.gap)[0]
+        least_gap, _ = gap_range(self.gap)
+        shortest = min(map(len, spell_cued_words(self.words))) + least_gap
         decision = whole_number(self.decision, "the decision's place in a trial", 0, shortest - 1)
         object.__setattr__(self, "decision", decision)
         object.__setattr__(self, "hold", whole_number(self.hold, "the steps to hold a letter", 1))
@@ -61,12 +62,8 @@ class DecisionTask:
         self, net: ss.Network, prior: ArrayLike, letters: int, freeze: Iterable[str] = ()
     ) -> None:
         """Show the words, with the relative frequencies `prior`, and record nothing."""
-        net.run(
-            self._draw_words(net, prior, letters).hold(self.hold),
-            record=[],
-            freeze=freeze,
-            progress=self.progress,
-        )
+        stimulus = self._draw_words(net, prior, letters).hold(self.hold)
+        net.run(stimulus, record=[], freeze=freeze, progress=self.progress)
 
     def observe(
         self, net: ss.Network, prior: ArrayLike, letters: int, freeze: Iterable[str] = ()
@@ -97,9 +94,8 @@ class DecisionTask:
         positions = np.arange(max(min(map(len, self.words)), self.decision + 1))
         targets = (trials.word[kept, None, None] == numbers) & (positions == self.decision)[:, None]
         rows = (trials.onsets[kept, None] + positions).ravel()
-        return analysis.fit_readout(
-            trials.states[rows], targets.reshape(len(rows), -1), ridge=ridge, bias=False
-        )
+        targets = targets.reshape(len(rows), -1)
+        return analysis.fit_readout(trials.states[rows], targets, ridge=ridge, bias=False)
 
     def test(
         self,
@@ -130,9 +126,8 @@ class DecisionTask:
             stream = np.concatenate([self._pool_size(net) * ordinary, stream], axis=1)
         cues = mixed_cues(net, self.words, stream.reshape(-1, words), self.gap, rng)
         probes = slice(fillers, None, fillers + 1)
-        return Trials(
-            self._states(net, cues.stimulus, freeze), cues.onsets[probes], cues.word[probes], tested
-        )
+        states = self._states(net, cues.stimulus, freeze)
+        return Trials(states, cues.onsets[probes], cues.word[probes], tested)
 
     def choose(self, readout: analysis.Readout, trials: Trials) -> np.ndarray:
         """Return the number of the word whose output is largest at each trial's decision."""
@@ -158,7 +153,5 @@ class DecisionTask:
             return recording["E.x"]
         times, units = recording.spike_times()
         steps = np.rint(times / net.dt) - first_step
-        size = net.model.input_population.size
-        return analysis.bin_spikes(
-            steps, units, self.hold, size=size, stop=len(stimulus) * self.hold, counts=True
-        )
+        size, stop = net.model.input_population.size, len(stimulus) * self.hold
+        return analysis.bin_spikes(steps, units, self.hold, size=size, stop=stop, counts=True)

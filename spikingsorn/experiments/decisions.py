@@ -37,9 +37,8 @@ def measure(seed: int, options: Options, network: str) -> Tables:
     whole_number(options["trials"], "the setting trials", 4)
     model = options.load_model("hartmann2015", T_i_max=1.0, pools="disjoint")
     net = ss.Network(model, seed=seed, alphabet=TASK.alphabet)
-    TASK.train(
-        net, EQUAL, options["plastic_steps"], freeze=[] if network == "SORN" else WEIGHT_RULES
-    )
+    frozen = [] if network == "SORN" else WEIGHT_RULES
+    TASK.train(net, EQUAL, options["plastic_steps"], frozen)
     TASK.train(net, EQUAL, SETTLING_STEPS, WEIGHT_RULES)
     readout = TASK.fit_readout(TASK.observe(net, EQUAL, options["readout_steps"], WEIGHT_RULES))
 
@@ -49,10 +48,8 @@ def measure(seed: int, options: Options, network: str) -> Tables:
     onsets, choices = trials.onsets[even], TASK.choose(readout, trials)[even]
 
     rng = np.random.default_rng(seed)
-    scores = pd.DataFrame(
-        [predictability(trials.states[onsets + lag], choices, rng) for lag in LAGS],
-        columns=["accuracy", "baseline"],
-    )
+    by_lag = [predictability(trials.states[onsets + lag], choices, rng) for lag in LAGS]
+    scores = pd.DataFrame(by_lag, columns=["accuracy", "baseline"])
     return {"prediction": scores.assign(lag=LAGS, gain=scores.accuracy - scores.baseline)}
 
 
@@ -75,14 +72,10 @@ def predictability(
 def claims(tables: Tables) -> list[Claim]:
     prediction = tables["prediction"]
     before = prediction[prediction.lag == -1]
-    sorn, decided = (
-        before.query("network == 'SORN'"),
-        prediction.query("network == 'SORN' and lag == lag.max()"),
-    )
+    gain = analysis.paired_effect(before.query("network == 'SORN'").gain)
+    decided = prediction.query("network == 'SORN' and lag == lag.max()")
     return [
-        Claim.lead(
-            "Gain one step before the cue", "shuffled states", analysis.paired_effect(sorn.gain)
-        ),
+        Claim.lead("Gain one step before the cue", "shuffled states", gain),
         Arms(before, "SORN", "No STDP").lead("That gain, SORN minus no STDP", "gain"),
         Claim.above("Accuracy at the decision itself", decided.accuracy.mean(), 0.8),
     ]
@@ -103,9 +96,8 @@ def figures(tables: Tables) -> dict[str, Figure]:
     axes["a"].axvspan(-0.5, len(TASK.words[0]) - 0.5, color="0.92", label="Stimulus")
     plots.curves(axes["a"], prediction, "lag", "gain", by="network")
     axes["a"].set(xlabel="Steps from the cue", title="Predicting the choice on an even cue")
-    plots.dots(axes["b"], prediction[prediction.lag == -1], "network", "gain").set_title(
-        "One step before the cue"
-    )
+    plots.dots(axes["b"], prediction[prediction.lag == -1], "network", "gain")
+    axes["b"].set_title("One step before the cue")
     for ax in axes.values():
         ax.axhline(0, color=plots.GREY, linestyle=":", linewidth=0.8)
         ax.set_ylabel("Accuracy above shuffled states")

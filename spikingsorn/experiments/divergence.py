@@ -49,9 +49,8 @@ def measure(seed: int, options: Options) -> Tables:
     stages, steps = sorted(options["plastic_steps"]), SETTLING_STEPS + options["sampled_steps"]
     words = ss.stimuli.words(dict.fromkeys(WORDS, 0.5), steps=stages[-1] + steps, seed=seed)
     control_words = ss.stimuli.words(dict.fromkeys(CONTROL_WORDS, 0.5), steps=steps, seed=seed)
-    sampled = ss.Record(
-        "E.x", units=sorted(rng.permutation(len(net["E.x"]))[: options["sampled_units"]].tolist())
-    )
+    units = rng.permutation(len(net["E.x"]))[: options["sampled_units"]]
+    sampled = ss.Record("E.x", units=sorted(units.tolist()))
 
     rows = []
     for stage in stages:
@@ -60,14 +59,11 @@ def measure(seed: int, options: Options) -> Tables:
         inputs = words[stages[-1] :], control_words, None
         trained, control, rest = (_sample(net, shown, steps, sampled) for shown in inputs)
         [same_counts] = analysis.surrogate_rasters(rest, 1, seed)
+        shuffled = analysis.shuffle_in_time(rest, rng)
         rows += [
             (stage, "Trained words", analysis.pattern_divergence(trained, rest)),
             (stage, "Control words", analysis.pattern_divergence(control, rest)),
-            (
-                stage,
-                "Shuffled",
-                analysis.pattern_divergence(trained, analysis.shuffle_in_time(rest, rng)),
-            ),
+            (stage, "Shuffled", analysis.pattern_divergence(trained, shuffled)),
             (stage, "Same counts", analysis.pattern_divergence(trained, same_counts)),
         ]
     priors = [_under_priors(seed, options, network, sampled) for network in ("SORN", "No STDP")]
@@ -82,26 +78,21 @@ def _under_priors(seed: int, options: Options, network: str, sampled: ss.Record)
     net = ss.Network(options.load_model("hartmann2015"), seed=seed, alphabet=LETTERS)
     prior, plastic = options["prior"], max(options["plastic_steps"])
     steps = SETTLING_STEPS + options["sampled_steps"]
-    words = ss.stimuli.words(
-        dict(zip(WORDS, (prior, 1 - prior), strict=True)), steps=plastic + steps, seed=seed
-    )
-    net.run(
-        words[:plastic], record=[], freeze=[] if network == "SORN" else WEIGHT_RULES, progress=False
-    )
+    odds = dict(zip(WORDS, (prior, 1 - prior), strict=True))
+    words = ss.stimuli.words(odds, steps=plastic + steps, seed=seed)
+    frozen = [] if network == "SORN" else WEIGHT_RULES
+    net.run(words[:plastic], record=[], freeze=frozen, progress=False)
     evoked, rest = (_sample(net, shown, steps, sampled) for shown in (words[plastic:], None))
 
     # Equally many of each word, since a histogram of fewer samples lies further from any other.
     word = words[plastic + SETTLING_STEPS :].word
     kept = analysis.balanced(word)
-    first, second = (
-        analysis.pattern_counts(evoked[kept[word[kept] == number]]) for number in (0, 1)
-    )
+    first = analysis.pattern_counts(evoked[kept[word[kept] == 0]])
+    second = analysis.pattern_counts(evoked[kept[word[kept] == 1]])
     spontaneous = analysis.pattern_counts(rest[-first.sum() :])
     assumed = np.union1d(ASSUMED_PRIORS, np.round([prior, 1 - prior], 9))
-    bits = [
-        analysis.kl_divergence(share * first + (1 - share) * second, spontaneous)
-        for share in assumed
-    ]
+    mixtures = (share * first + (1 - share) * second for share in assumed)
+    bits = [analysis.kl_divergence(mixture, spontaneous) for mixture in mixtures]
     return pd.DataFrame({"network": network, "trained": prior, "assumed": assumed, "bits": bits})
 
 
@@ -126,23 +117,15 @@ def claims(tables: Tables) -> list[Claim]:
     table = tables["divergence"]
     first, last = table.plastic_steps.min(), table.plastic_steps.max()
     stages = Arms(table[table.comparison == "Trained words"], first, last, by="plastic_steps")
+    fall = stages.effect("bits")
     found = [
-        Claim.lead(
-            "Fall of the divergence with learning (bits)",
-            "before learning",
-            stages.effect("bits"),
-            0.5,
-        )
+        Claim.lead("Fall of the divergence with learning (bits)", "before learning", fall, 0.5)
     ]
+    learnt = table[table.plastic_steps == last]
     for control, bound in {"Control words": 0.15, "Shuffled": 1, "Same counts": 0}.items():
-        excess = Arms(
-            table[table.plastic_steps == last], control, "Trained words", by="comparison"
-        ).effect("bits")
-        found.append(
-            Claim.lead(
-                f"After learning: {control.lower()} minus trained (bits)", control, excess, bound
-            )
-        )
+        excess = Arms(learnt, control, "Trained words", by="comparison").effect("bits")
+        name = f"After learning: {control.lower()} minus trained (bits)"
+        found.append(Claim.lead(name, control, excess, bound))
     advantage = tables["prior_fit"].query("network == 'SORN'").advantage
     return [*found, Claim.above("Reversed prior minus trained prior (bits)", advantage.mean(), 0)]
 
@@ -167,22 +150,14 @@ def figures(tables: Tables) -> dict[str, Figure]:
     last = table.plastic_steps.max()
     plots.dots(axes["b"], table[table.plastic_steps == last], "comparison", "bits")
     axes["b"].set(title=f"After {last:,} steps", ylabel="", ylim=(-0.2, None))
-    priors = tables["priors"]
-    axes["c"].axvline(
-        priors.trained.iloc[0],
-        color=plots.GREY,
-        linestyle=":",
-        linewidth=0.8,
-        label="Trained prior",
-    )
-    for (network, own), color in zip(
-        priors.groupby("network", sort=False), (plots.COLORS[0], "black"), strict=True
-    ):
-        plots.curves(
-            axes["c"], own, "assumed", "bits", label=network, color=color, marker="", capsize=0
-        )
-    axes["c"].set(
-        xlabel="P(ABCD) in the mixture of evoked patterns", ylabel="", title="Unequal words"
-    )
-    axes["c"].legend(loc="upper right", frameon=True, edgecolor="none", framealpha=1)
+
+    ax, priors = axes["c"], tables["priors"]
+    trained = priors.trained.iloc[0]
+    ax.axvline(trained, color=plots.GREY, linestyle=":", linewidth=0.8, label="Trained prior")
+    colors = {"SORN": plots.COLORS[0], "No STDP": "black"}
+    for network, color in colors.items():
+        own = priors[priors.network == network]
+        plots.curves(ax, own, "assumed", "bits", label=network, color=color, marker="", capsize=0)
+    ax.set(xlabel="P(ABCD) in the mixture of evoked patterns", ylabel="", title="Unequal words")
+    ax.legend(loc="upper right", frameon=True, edgecolor="none", framealpha=1)
     return {"divergence": figure}

@@ -53,25 +53,21 @@ def measure(seed: int, options: Options, network: str) -> Tables:
         # `find` gives −1, a blank, for the underscore; the last entry is for the blanks of the
         # gaps.
         codes = np.array([*map(ALPHABET.find, shown.alphabet), -1])[shown.symbols]
-        x = net.copy().run(
-            ss.stimuli.sequence(codes, ALPHABET), freeze=WEIGHT_RULES, progress=False
-        )["E.x"]
+        stimulus = ss.stimuli.sequence(codes, ALPHABET)
+        x = net.copy().run(stimulus, freeze=WEIGHT_RULES, progress=False)["E.x"]
         activity = pd.DataFrame({"word": np.array(words)[shown.word], "position": shown.position})
         activity = activity.assign(response=x.mean(axis=1), b_units=x[:, only_b].mean(axis=1))
-        responses.append(
-            activity.groupby(["word", "position"], as_index=False).mean().assign(test=test)
-        )
+        means = activity.groupby(["word", "position"], as_index=False).mean()
+        responses.append(means.assign(test=test))
     return {"responses": pd.concat(responses)}
 
 
 def summarize(tables: Tables) -> Tables:
     responses, keys = tables["responses"], ["seed", "network"]
-    whole = responses.query("test == 'order' and position < @LENGTH").pivot_table(
-        "response", keys, "word", sort=False
-    )
-    blank = responses.query("test == 'omission' and position == 1").pivot(
-        index=keys, columns="word"
-    )
+    in_word = responses.query("test == 'order' and position < @LENGTH")
+    at_blank = responses.query("test == 'omission' and position == 1")
+    whole = in_word.pivot_table("response", keys, "word", sort=False)
+    blank = at_blank.pivot(index=keys, columns="word")
     contrasts = whole[[]].assign(
         recognition=whole.ABCD - whole.DCBA,
         filling_in=blank.response.A_CD - blank.response.E_CD,
@@ -93,20 +89,16 @@ def figures(tables: Tables) -> dict[str, Figure]:
     figure, axes = plots.panels("abc;def", size=(9.6, 5.4))
     colors = dict(zip(("ABCD", "DCBA", "A_CD", "E_CD"), ("black", *plots.COLORS[2:]), strict=False))
     responses = tables["responses"].query("position < @LENGTH + 2")
-    for letters, test in zip(("ab", "de"), TESTS, strict=True):
-        axes[letters[1]].sharey(axes[letters[0]])
-        for letter, network in zip(letters, TRAINING, strict=True):
-            for word, own in responses[
-                (responses.test == test) & (responses.network == network)
-            ].groupby("word"):
-                plots.curves(
-                    axes[letter], own, "position", "response", label=word, color=colors[word]
-                )
-            axes[letter].set(xlabel="Steps from the first letter", ylabel="Share of units active")
-            axes[letter].set_title(
-                f"Trained on {'ABCD' if network == 'Sequence' else 'all orders'}"
-            )
-            axes[letter].legend()
+    titles = {"Sequence": "Trained on ABCD", "All orders": "Trained on all orders"}
+    for (left, right), test in zip(("ab", "de"), TESTS, strict=True):
+        axes[right].sharey(axes[left])
+        for ax, network in zip((axes[left], axes[right]), TRAINING, strict=True):
+            shown = responses[(responses.test == test) & (responses.network == network)]
+            for word, own in shown.groupby("word"):
+                plots.curves(ax, own, "position", "response", label=word, color=colors[word])
+            ax.set(xlabel="Steps from the first letter", ylabel="Share of units active")
+            ax.set_title(titles[network])
+            ax.legend()
     for letter, column, label in (
         ("c", "recognition", "Response to ABCD minus DCBA"),
         ("f", "b_units", "B's units at the blank,\nA_CD minus E_CD"),

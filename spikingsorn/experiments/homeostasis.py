@@ -25,10 +25,8 @@ def conditions(options: Options) -> list[dict]:
 
 def measure(seed: int, options: Options, network: str) -> Tables:
     net = ss.Network(options.load_model("lazar2009", T_i_max=1.0), seed=seed, alphabet="abcdef")
-    early = options["plastic_steps"]
-    symbols = ss.stimuli.random_symbols(
-        "abcdef", steps=early + options["analysed_steps"], seed=seed
-    )
+    early, analysed = options["plastic_steps"], options["analysed_steps"]
+    symbols = ss.stimuli.random_symbols("abcdef", steps=early + analysed, seed=seed)
     net.run(symbols[:early], record=[], freeze=FROZEN[network], progress=False)
     x = net.run(symbols[early:], freeze=FROZEN[network], progress=False)["E.x"]
 

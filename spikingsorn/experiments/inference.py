@@ -39,18 +39,14 @@ def measure(seed: int, options: Options, prior: float) -> Tables:
 
 
 def _fano_factors(test: cues.Test) -> pd.DataFrame:
-    states, levels = test.trials.states[:, undriven_units(test.net)], test.trials.mixtures[:, 0]
+    states = test.trials.states[:, undriven_units(test.net)]
+    levels = test.trials.mixtures[:, 0]
     # The first trial has no steps before it.
     pure = [test.trials.onsets[1:][levels[1:] == level] for level in (0, levels.max())]
-    factors = [
-        np.mean(
-            [
-                analysis.fano_factor(analysis.trial_counts(states, onsets, start, start + WINDOW))
-                for onsets in pure
-            ]
-        )
-        for start in WINDOW_STARTS
-    ]
+    factors = []
+    for start in WINDOW_STARTS:
+        counts = [analysis.trial_counts(states, onsets, start, start + WINDOW) for onsets in pure]
+        factors.append(np.mean([analysis.fano_factor(by_trial) for by_trial in counts]))
     return pd.DataFrame({"variant": test.variant, "window_start": WINDOW_STARTS, "fano": factors})
 
 
@@ -69,20 +65,18 @@ def claims(tables: Tables) -> list[Claim]:
     ]
     ratios = tables["quenching"].query("variant == 'SORN' and prior == 0.5").ratio
     if len(ratios):
-        found += [
-            Claim.below("P(A) = 0.5: Fano factor after the onset over before", ratios.mean(), 0.96)
-        ]
+        name = "P(A) = 0.5: Fano factor after the onset over before"
+        found.append(Claim.below(name, ratios.mean(), 0.96))
     return found
 
 
 def notes(tables: Tables) -> list[str]:
     even = tables["quenching"].query("prior == 0.5").groupby("variant").ratio.mean()
-    quenching = (
-        [f"Without STDP the Fano factor falls too, to {even['No STDP']:.2f} of its value."]
-        if len(even)
-        else []
-    )
-    return cues.notes(tables) + quenching
+    found = cues.notes(tables)
+    if len(even):
+        ratio = even["No STDP"]
+        found.append(f"Without STDP the Fano factor falls too, to {ratio:.2f} of its value.")
+    return found
 
 
 def figures(tables: Tables) -> dict[str, Figure]:
@@ -92,13 +86,8 @@ def figures(tables: Tables) -> dict[str, Figure]:
     even = min(tables["fano"].prior, key=lambda prior: abs(prior - 0.5))
     fano, quenching = (tables[key][tables[key].prior == even] for key in ("fano", "quenching"))
     axes["d"].axvspan(-0.5, len(TASK.words[0]) - 0.5, color="0.92", label="Stimulus")
-    plots.curves(
-        axes["d"],
-        fano.assign(centre=fano.window_start + WINDOW // 2),
-        "centre",
-        "fano",
-        by="variant",
-    )
+    centred = fano.assign(centre=fano.window_start + WINDOW // 2)
+    plots.curves(axes["d"], centred, "centre", "fano", by="variant")
     axes["d"].set(
         xlabel="Centre of the window (steps from the cue)",
         ylabel="Fano factor",

@@ -10,8 +10,6 @@ In each of 2,000 states one random excitatory unit is flipped. The spread is the
 units that differ one step later; below 1, perturbations die out.
 """
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -31,6 +29,7 @@ SHORT = {"networks": 10, "plastic_steps": [0, 10_000, 50_000]}
 REVISION = 2
 WORDS = dict.fromkeys(["12345678", "87654321", "19999998", "89999991"], 0.25)
 PERTURBED_STATES = 2_000
+RECORDED = ["E.x", "I.x", "E.x_pseudo"]
 
 
 def measure(seed: int, options: Options) -> Tables:
@@ -49,32 +48,24 @@ def measure(seed: int, options: Options) -> Tables:
     for stage in stages:
         if stage > net.step_count:
             net.run(words[net.step_count : stage], record=[], progress=False)
-        run = net.copy().run(
-            probe, record=["E.x", "I.x", "E.x_pseudo"], freeze=model.rule_names, progress=False
-        )
+        run = net.copy().run(probe, record=RECORDED, freeze=model.rule_names, progress=False)
         states = run["E.x_pseudo"]
-        correct = (
-            analysis.classify(states[train], probe.symbols[train], states[test])
-            == probe.symbols[test]
-        )
-        x, margins = (
-            values[-PERTURBED_STATES:]
-            for values in (run["E.x"][:-1], next_margins(net, run, probe))
-        )
-        rows.append(
-            {
-                "plastic_steps": stage,
-                "performance": correct.mean() / (7 / 8),
-                "last_letter": correct[after_occluder[test]].mean(),
-                "spread": analysis.perturbation_spread(
-                    x, margins, net.weights("E_to_E"), seed
-                ).mean(),
-            }
-        )
+        predicted = analysis.classify(states[train], probe.symbols[train], states[test])
+        correct = predicted == probe.symbols[test]
+
+        x = run["E.x"][:-1][-PERTURBED_STATES:]
+        margins = next_margins(net, run, probe)[-PERTURBED_STATES:]
+        spread = analysis.perturbation_spread(x, margins, net.weights("E_to_E"), seed)
+        scores = {
+            "performance": correct.mean() / (7 / 8),
+            "last_letter": correct[after_occluder[test]].mean(),
+            "spread": spread.mean(),
+        }
+        rows.append({"plastic_steps": stage, **scores})
     return {"learning": pd.DataFrame(rows)}
 
 
-def next_margins(net: Any, run: Any, words: Any) -> np.ndarray:
+def next_margins(net: ss.Network, run: ss.Recording, words: ss.stimuli.Stimulus) -> np.ndarray:
     """Return how far above threshold each state puts each unit at the next step.
 
     The run must be frozen. Its last state is left out.
@@ -86,22 +77,18 @@ def next_margins(net: Any, run: Any, words: Any) -> np.ndarray:
 
 def claims(tables: Tables) -> list[Claim]:
     mean = tables["learning"].groupby("plastic_steps").mean()
-    found = []
+    found, after = [], "After 50,000 steps"
     if 0 in mean.index:
-        found += [Claim.at_most("Before learning: last-letter accuracy", mean.last_letter[0], 0.5)]
+        accuracy = mean.last_letter.loc[0]
+        found.append(Claim.at_most("Before learning: last-letter accuracy", accuracy, 0.5))
     if 50_000 in mean.index:
-        found += [
-            Claim.between(
-                "After 50,000 steps: spread of a perturbation", mean.spread[50_000], 0.55, 0.75
-            )
-        ]
+        spread = mean.spread.loc[50_000]
+        found.append(Claim.between(f"{after}: spread of a perturbation", spread, 0.55, 0.75))
     if {0, 50_000} <= set(mean.index):
         learnt = Arms(tables["learning"], 50_000, 0, by="plastic_steps", label="before learning")
         found += [
-            learnt.finding(
-                Claim.at_least, "After 50,000 steps: last-letter accuracy", "last_letter", 0.84
-            ),
-            learnt.finding(Claim.at_least, "After 50,000 steps: performance", "performance", 0.98),
+            learnt.finding(Claim.at_least, f"{after}: last-letter accuracy", "last_letter", 0.84),
+            learnt.finding(Claim.at_least, f"{after}: performance", "performance", 0.98),
         ]
     return found
 
@@ -113,16 +100,12 @@ def figures(tables: Tables) -> dict[str, Figure]:
         "last_letter": "Last letter of occluded words",
         "spread": "Spread of a perturbation",
     }
+    ticks = [0, 2_000, 10_000, 50_000, 200_000]
     for ax, (column, label) in zip(axes.values(), labels.items(), strict=True):
         ax.set_xscale("symlog", linthresh=2_000, linscale=0.4)
         ax.axhline(1, color=plots.GREY, linestyle=":", linewidth=0.8)
-        plots.curves(ax, tables["learning"], "plastic_steps", column).set(
-            xlabel="Plastic steps", ylabel=label
-        )
-        ax.set_xticks(
-            [0, 2_000, 10_000, 50_000, 200_000],
-            ["0", "2,000", "10,000", "50,000", "200,000"],
-            fontsize=7.5,
-        )
+        plots.curves(ax, tables["learning"], "plastic_steps", column)
+        ax.set(xlabel="Plastic steps", ylabel=label)
+        ax.set_xticks(ticks, [f"{tick:,}" for tick in ticks], fontsize=7.5)
         ax.minorticks_off()
     return {"occluder": figure}

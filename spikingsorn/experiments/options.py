@@ -53,7 +53,7 @@ class Options:
         """The overrides that are not settings of the protocol."""
         return {name: value for name, value in self.parameters.items() if name not in self.settings}
 
-    def load_model(self, name: str, **parameters: Any) -> Any:
+    def load_model(self, name: str, **parameters: Any) -> ss.Model:
         """Load a model with the user's overrides on top of `parameters`.
 
         It is noted for results.json.

@@ -27,34 +27,27 @@ conditions, summarize, notes = cues.conditions, cues.summarize, cues.notes
 
 def measure(seed: int, options: Options, prior: float) -> Tables:
     model = options.load_model("lazar2009", T_i_max=0.35)
-    return {
-        "choices": pd.concat(
-            test.curves for test in cues.run_tests(TASK, model, prior, seed, options)
-        )
-    }
+    tests = cues.run_tests(TASK, model, prior, seed, options)
+    return {"choices": pd.concat(test.curves for test in tests)}
 
 
 def claims(tables: Tables) -> list[Claim]:
     mean = cues.means(tables)
     sorn, learnt = mean.loc["SORN", "balanced"], cues.against_no_stdp(tables)
+    balanced, unbalanced = mean.slope["No STDP", "balanced"], mean.slope["No STDP", "unbalanced"]
     found = [
         learnt.finding(Claim.above, "Prior slope", "slope", 0.4),
         Claim.above("Cue range", sorn.cue_range, 0.4),
         Claim.below("RMS error of the ideal observer", sorn.rms, 0.08),
-        Claim.between("No STDP: prior slope", mean.slope["No STDP", "balanced"], -0.15, 0.15),
-        Claim.above(
-            "No STDP, unbalanced readout: prior slope", mean.slope["No STDP", "unbalanced"], 0.7
-        ),
+        Claim.between("No STDP: prior slope", balanced, -0.15, 0.15),
+        Claim.above("No STDP, unbalanced readout: prior slope", unbalanced, 0.7),
     ]
     choices = tables["choices"]
-    even = choices[2 * choices.k == choices.k.max()].query(
-        "readout == 'balanced' and prior == 0.75"
-    )
+    even = choices.query("2 * k == k.max() and readout == 'balanced' and prior == 0.75")
     if len(even):
         biased = Arms(even, "SORN", "No STDP", by="variant")
-        found += [
-            biased.finding(Claim.above, "P(A) = 0.75: A choices on an even cue", "chose_a", 0.58)
-        ]
+        name = "P(A) = 0.75: A choices on an even cue"
+        found.append(biased.finding(Claim.above, name, "chose_a", 0.58))
     return found
 
 

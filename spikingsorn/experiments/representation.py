@@ -13,6 +13,7 @@ reservoir's units are silent, which leaves its variance few directions to lie in
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from spikingsorn import analysis, plots
@@ -57,35 +58,30 @@ def measure(seed: int, options: Options, network: str) -> Tables:
     # The pseudo-state at position k + 1 has seen k middle letters.
     separation = from_previous.reshape(2, n + 2).mean(axis=0)[3:]
 
+    components = np.arange(len(explained)) + 1
     tables = {
         "statistics": pd.DataFrame([statistics]),
-        "variance": pd.DataFrame(
-            {"components": np.arange(len(explained)) + 1, "explained": explained}
-        ),
+        "variance": pd.DataFrame({"components": components, "explained": explained}),
         "separation": pd.DataFrame({"k": np.arange(2, n + 1), "separation": separation}),
     }
     if seed == options.seed:
         word, position = np.divmod(condition[clustered], n + 2)
-        tables["example_states"] = pd.DataFrame(
-            {"word": word, "position": position, "cluster": clusters}
-        )
+        example = {"word": word, "position": position, "cluster": clusters}
+        tables["example_states"] = pd.DataFrame(example)
         pairs = [(*pair, distance) for pair, distance in np.ndenumerate(distances)]
         tables["example_distances"] = pd.DataFrame(pairs, columns=["first", "second", "distance"])
     return tables
 
 
 def claims(tables: Tables) -> list[Claim]:
-    static, rate_matched = (
-        Arms(tables["statistics"], "SORN", control) for control in ("static", "IP only")
-    )
+    static = Arms(tables["statistics"], "SORN", "static")
+    matched = Arms(tables["statistics"], "SORN", "IP only")
     silent = tables["statistics"].groupby("network").silent_share.mean()
     return [
         static.finding(Claim.at_least, "SORN: cluster purity", "purity", 0.68),
         static.lead("Cluster purity, SORN minus static", "purity", at_least=0.10),
-        rate_matched.finding(
-            Claim.at_least, "SORN: variance in 20 components", "variance_20", 0.75
-        ),
-        rate_matched.lead("Variance in 3 components, SORN minus IP only", "variance_3"),
+        matched.finding(Claim.at_least, "SORN: variance in 20 components", "variance_20", 0.75),
+        matched.lead("Variance in 3 components, SORN minus IP only", "variance_3"),
         static.lead("Variance in 3 components, SORN minus static", "variance_3").not_reproduced(
             f"{silent['static']:.0%} of the tuned reservoir's units are silent, "
             f"against {silent['SORN']:.0%} of SORN's."
@@ -103,60 +99,41 @@ def notes(tables: Tables) -> list[str]:
 
 def figures(tables: Tables) -> dict[str, Figure]:
     figure, axes = plots.panels("abc;def;ghi", size=(9.6, 8))
-    distances = tables["example_distances"]
     for top, middle, network in zip("abc", "def", NETWORKS, strict=True):
-        states = tables["example_states"].query("network == @network")
-        counts = pd.crosstab(states.cluster, [states.word, states.position])
-        counts = counts.iloc[np.argsort(counts.to_numpy().argmax(axis=1), kind="stable")]
-        last = states.position.max()
-        names = [
-            ("abc", "edf")[word][(position > 0) + int(position == last)]
-            for word, position in counts.columns
-        ]
-        plots.matrix(
-            axes[top],
-            counts / counts.sum(),
-            "Share of the condition's states",
-            columns=names,
-            vmin=0,
-            vmax=1,
-        )
-        axes[top].set(title=network, xlabel="Condition", ylabel="Cluster", yticks=[])
-        # All dimensions: SORN's states lie in so many directions that any two components overprint
-        # them.
-        apart = distances[distances.network == network].pivot_table("distance", "first", "second")
-        plots.matrix(
-            axes[middle],
-            apart,
-            "Units that differ",
-            names,
-            names,
-            vmin=0,
-            vmax=distances.distance.max(),
-        )
-        axes[middle].set(
-            title=f"{network}: distance between states", xlabel="Condition", ylabel="Condition"
-        )
-    plots.dots(axes["g"], tables["statistics"], "network", "purity").set(
-        ylabel="Cluster purity", ylim=(0, 1.02)
-    )
-    plots.curves(
-        axes["h"],
-        tables["variance"],
-        "components",
-        "explained",
-        by="network",
-        capsize=0,
-        markersize=2.5,
-    )
-    axes["h"].set(
-        xlabel="Principal components",
-        ylabel="Variance explained",
-        ylim=(0, 1.02),
-        xticks=[1, 5, 10, 15, 20],
-    )
-    axes["h"].legend().remove()  # the panel beside it has the same one
+        _draw_example(axes[top], axes[middle], tables, network)
+
+    plots.dots(axes["g"], tables["statistics"], "network", "purity")
+    axes["g"].set(ylabel="Cluster purity", ylim=(0, 1.02))
+
+    ax, variance = axes["h"], tables["variance"]
+    plots.curves(ax, variance, "components", "explained", by="network", capsize=0, markersize=2.5)
+    ax.set(xlabel="Principal components", ylabel="Variance explained", ylim=(0, 1.02))
+    ax.set_xticks([1, 5, 10, 15, 20])
+    ax.legend().remove()  # the panel beside it has the same one
+
     plots.curves(axes["i"], tables["separation"], "k", "separation", by="network")
     axes["i"].set(xlabel="Middle letters seen, k", ylabel="Separation from k − 1")
     axes["i"].legend(loc="center left", bbox_to_anchor=(1, 0.5))
     return {"representation": figure}
+
+
+def _draw_example(top: Axes, below: Axes, tables: Tables, network: str) -> None:
+    """Draw one network's clusters by condition, and the distances between the conditions."""
+    states = tables["example_states"].query("network == @network")
+    counts = pd.crosstab(states.cluster, [states.word, states.position])
+    counts = counts.iloc[np.argsort(counts.to_numpy().argmax(axis=1), kind="stable")]
+    last = states.position.max()
+    names = [
+        ("abc", "edf")[word][(position > 0) + int(position == last)]
+        for word, position in counts.columns
+    ]
+    shares = counts / counts.sum()
+    plots.matrix(top, shares, "Share of the condition's states", columns=names, vmin=0, vmax=1)
+    top.set(title=network, xlabel="Condition", ylabel="Cluster", yticks=[])
+
+    # In all dimensions: SORN's states lie in so many that any two components overprint them.
+    distances = tables["example_distances"]
+    apart = distances[distances.network == network].pivot_table("distance", "first", "second")
+    farthest = distances.distance.max()
+    plots.matrix(below, apart, "Units that differ", names, names, vmin=0, vmax=farthest)
+    below.set(title=f"{network}: distance between states", xlabel="Condition", ylabel="Condition")

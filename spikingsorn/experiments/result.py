@@ -1,9 +1,7 @@
 """An experiment's tables, and the files that are made from them."""
 
-import inspect
 import json
 import math
-from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -16,14 +14,9 @@ from spikingsorn import plots
 from spikingsorn.csv_text import read_csv, write_csv
 from spikingsorn.errors import InputError
 from spikingsorn.experiments.claim import Claim
-from spikingsorn.experiments.registry import EXPERIMENTS, load
+from spikingsorn.experiments.registry import load
 
 Tables = dict[str, pd.DataFrame]
-
-_SPREADS = (
-    "Error bars are standard deviations, "
-    "and an effect has its 95% confidence interval over the networks."
-)
 
 
 @dataclass(frozen=True)
@@ -56,9 +49,9 @@ class Result:
             return "No claim applies to these settings"
         known = sum(not claim.passed for claim in self.claims if not claim.expected)
         held = f"{sum(claim.passed for claim in expected)} of {len(expected)} claims hold"
-        return (
-            f"{held}; {known} more {'is' if known == 1 else 'are'} known not to" if known else held
-        )
+        if not known:
+            return held
+        return f"{held}; {known} more {'is' if known == 1 else 'are'} known not to"
 
     @cached_property
     def notes(self) -> list[str]:
@@ -85,14 +78,7 @@ class Result:
             "claims": [asdict(claim, dict_factory=_json_fields) for claim in self.claims],
             "notes": self.notes,
             **self.record,
-        }
-        summary["tables"] = {
-            key: {
-                "text_columns": [
-                    str(column) for column in table.select_dtypes(exclude=["number", "bool"])
-                ]
-            }
-            for key, table in self.tables.items()
+            "tables": {key: _layout(table) for key, table in self.tables.items()},
         }
         text = json.dumps(summary, indent=2, ensure_ascii=False, default=str)
         (folder / "results.json").write_text(text + "\n", encoding="utf-8")
@@ -126,48 +112,16 @@ def _revision(name: str) -> int:
     return getattr(load(name), "REVISION", 1)
 
 
+def _layout(table: pd.DataFrame) -> dict[str, list[str]]:
+    """Return what a CSV file forgets: which columns are text, even if they look like numbers."""
+    text = table.select_dtypes(exclude=["number", "bool"])
+    return {"text_columns": [str(column) for column in text]}
+
+
 def _json_fields(fields: list[tuple[str, Any]]) -> dict[str, Any]:
     """JSON has no NaN."""
-    return {
-        key: None if isinstance(value, float) and not math.isfinite(value) else value
-        for key, value in fields
-    }
 
+    def for_json(value: object) -> object:
+        return None if isinstance(value, float) and not math.isfinite(value) else value
 
-def write_page(results: Iterable[Result], path: str | Path) -> None:
-    """Write the method, claims and figures of each result as one self-contained HTML page."""
-    sections = []
-    for result in results:
-        rows = [
-            (
-                claim.name,
-                claim.kind,
-                f"{claim.value:.4g}",
-                claim.criterion,
-                claim.comparison,
-                claim.verdict,
-            )
-            for claim in result.claims
-        ]
-        remarks = [f"{claim.name}: {claim.remark}" for claim in result.claims if claim.remark]
-        seeds = result.record["seeds"]
-        method = (inspect.getdoc(load(result.name)) or "").split("\n\n")[1:]
-        sections.append(
-            plots.Section(
-                title=result.name,
-                lead=EXPERIMENTS[result.name],
-                text=[
-                    *method,
-                    *result.notes,
-                    *remarks,
-                    f"Seeds: {seeds[0]} to {seeds[-1]}. {_SPREADS}",
-                ],
-                figures=list(result.figures.values()),
-                table=pd.DataFrame(
-                    rows, columns=["Claim", "Kind", "Value", "Criterion", "Effect", "Verdict"]
-                ),
-                verdict=result.summary,
-                failed=not result.passed,
-            )
-        )
-    plots.write_page(path, "Reproduced experiments", sections)
+    return {key: for_json(value) for key, value in fields}

@@ -38,6 +38,7 @@ def run(name: str, options: Options | None = None) -> Result:
     if hasattr(experiment, "summarize"):
         tables |= experiment.summarize(tables)
     models = {repr(model): model for _, used in parts for model in used}
+    versions = {package: version(package) for package in _PACKAGES}
     record = {
         "parameters": {
             "short": options.short,
@@ -46,8 +47,7 @@ def run(name: str, options: Options | None = None) -> Result:
             "models": list(models.values()),
         },
         "seeds": list(options.seeds),
-        "versions": {"python": platform.python_version()}
-        | {package: version(package) for package in _PACKAGES},
+        "versions": {"python": platform.python_version(), **versions},
     }
     return Result(name, tables, record)
 
@@ -57,12 +57,9 @@ def measure(name: str, seed: int, options: Options | None = None) -> Result:
 
     That is one point of a sweep.
     """
-    return run(
-        name,
-        replace(
-            options or Options(), seed=seed, networks=1, workers=1, scheduler=None, progress=False
-        ),
-    )
+    options = options or Options()
+    alone = replace(options, seed=seed, networks=1, workers=1, scheduler=None, progress=False)
+    return run(name, alone)
 
 
 def _measure_task(
@@ -76,13 +73,14 @@ def _measure_task(
     if options.model_parameters and not takes_parameters:
         raise unknown("setting", next(iter(options.model_parameters)), options.settings, where=name)
     labels = {"seed": seed, **condition}
-    labelled = {
-        key: table.assign(
-            **{label: value for label, value in labels.items() if label not in table}
-        )[[*labels, *(column for column in table if column not in labels)]]
-        for key, table in tables.items()
-    }
-    return labelled, options.models
+    return {key: _labelled(table, labels) for key, table in tables.items()}, options.models
+
+
+def _labelled(table: pd.DataFrame, labels: dict[str, Any]) -> pd.DataFrame:
+    """Return `table` with a column for each label in front. One that it has keeps its values."""
+    missing = {label: value for label, value in labels.items() if label not in table}
+    measured = [column for column in table if column not in labels]
+    return table.assign(**missing)[[*labels, *measured]]
 
 
 def _stack(parts: Iterable[Tables]) -> Tables:

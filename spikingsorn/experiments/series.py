@@ -58,12 +58,9 @@ def measure(seed: int, options: Options, series: str) -> Tables:
     errors, training = [], slice(SETTLING_STEPS, split)
     for network, states in features.items():
         ridge = ANALOGUE_RIDGE if network in ("Echo state", "Smoothed, no network") else RIDGE
-        predicted = analysis.fit_readout(states[training], target[training, None], ridge=ridge)(
-            states[split:]
-        )[:, 0]
-        errors.append(
-            (network, np.sqrt(np.mean((predicted - target[split:]) ** 2)) / target[split:].std())
-        )
+        readout = analysis.fit_readout(states[training], target[training, None], ridge=ridge)
+        predicted, true = readout(states[split:]).ravel(), target[split:]
+        errors.append((network, np.sqrt(np.mean((predicted - true) ** 2)) / true.std()))
     return {"errors": pd.DataFrame(errors, columns=["network", "nrmse"])}
 
 
@@ -71,11 +68,10 @@ def claims(tables: Tables) -> list[Claim]:
     found = []
     for series, errors in tables["errors"].groupby("series", sort=False):
         learnt = Arms(errors, "Smoothed", "Smoothed, no STDP", label="No STDP")
+        analogue = Arms(errors, "Smoothed", "Echo state")
         found += [
             learnt.finding(Claim.below, f"{series}: SORN's error, coded and smoothed", "nrmse", 1),
-            Arms(errors, "Smoothed", "Echo state").lead(
-                f"{series}: that error minus the echo state's", "nrmse"
-            ),
+            analogue.lead(f"{series}: that error minus the echo state's", "nrmse"),
         ]
     return found
 
@@ -87,15 +83,10 @@ def notes(tables: Tables) -> list[str]:
 
 def figures(tables: Tables) -> dict[str, Figure]:
     figure, axes = plots.panels("ab", size=(11, 3.2), sharey=True)
-    for ax, (series, errors) in zip(
-        axes.values(), tables["errors"].groupby("series", sort=False), strict=True
-    ):
+    by_series = tables["errors"].groupby("series", sort=False)
+    for ax, (series, errors) in zip(axes.values(), by_series, strict=True):
         ax.axhline(1, color=plots.GREY, linestyle=":", linewidth=0.8)
-        plots.dots(
-            ax,
-            errors.assign(network=errors.network.str.replace(" ", "\n", n=1)),
-            "network",
-            "nrmse",
-        )
+        wrapped = errors.network.str.replace(" ", "\n", n=1)
+        plots.dots(ax, errors.assign(network=wrapped), "network", "nrmse")
         ax.set(title=series, ylabel="Error (NRMSE)", ylim=(0, 1.1))
     return {"series": figure}

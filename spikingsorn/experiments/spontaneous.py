@@ -20,8 +20,6 @@ surrogates that keep each unit's rate and each step's population count. A networ
 input if it beats all of them in nearest distance, divergence and the likeness of correlations.
 """
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -41,6 +39,7 @@ SETTINGS = {
 SHORT = {"probability": [0.33, 0.5, 0.67]}
 REVISION = 2
 WORDS = ("ABCD", "EFGH")
+REVERSED_WORDS = ("DCBA", "HGFE")
 LETTERS = "".join(WORDS)
 WEIGHT_RULES = ["stdp", "scaling"]
 LONGEST_PAUSE = 100
@@ -50,10 +49,9 @@ SURROGATES = 19
 
 
 def conditions(options: Options) -> list[dict]:
-    trained = [
-        {"network": "SORN", "probability": probability} for probability in options["probability"]
-    ]
-    return [*trained, {"network": "No STDP", "probability": _featured(options["probability"])}]
+    probabilities = options["probability"]
+    trained = [{"network": "SORN", "probability": probability} for probability in probabilities]
+    return [*trained, {"network": "No STDP", "probability": _featured(probabilities)}]
 
 
 def measure(seed: int, options: Options, network: str, probability: float) -> Tables:
@@ -63,12 +61,8 @@ def measure(seed: int, options: Options, network: str, probability: float) -> Ta
     odds = {"ABCD": probability, "EFGH": 1 - probability}
     words = ss.stimuli.words(odds, steps=plastic + options["evoked_steps"], seed=seed)
 
-    net.run(
-        words[:plastic],
-        record=[],
-        freeze=WEIGHT_RULES if network == "No STDP" else [],
-        progress=False,
-    )
+    frozen = WEIGHT_RULES if network == "No STDP" else []
+    net.run(words[:plastic], record=[], freeze=frozen, progress=False)
     _scramble(net, rng)
     evoked = net.run(words[plastic:], freeze=WEIGHT_RULES, progress=False)["E.x"][-2_500:]
     shown = np.array(words.alphabet)[words.symbols[-len(evoked) :]]
@@ -76,18 +70,16 @@ def measure(seed: int, options: Options, network: str, probability: float) -> Ta
     rest = net.run(steps=options["spontaneous_steps"], freeze=WEIGHT_RULES, progress=False)["E.x"]
 
     match = analysis.match_states(rest[-10_000:], evoked, shown, rng)
-    clock = analysis.shuffle_words(match.labels, WORDS, seed)
+    labels, clock = match.labels, analysis.shuffle_words(match.labels, WORDS, seed)
+    in_words = sum(len(word) * analysis.count_word(labels, word) for word in WORDS)
     spikes = np.nonzero(rest[-20_000:, undriven_units(net)])
     statistics = {
         "distance_ratio": match.distance_ratio,
-        "letter_share": np.isin(match.labels, list("ABCD")).mean(),
-        "word_share": _word_share(match.labels),
-        "coverage": sum(len(word) * analysis.count_word(match.labels, word) for word in WORDS)
-        / len(match.labels),
-        "forward": analysis.or_nan(analysis.transition_probability, match.labels, WORDS),
-        "backward": analysis.or_nan(
-            analysis.transition_probability, match.labels, [word[::-1] for word in WORDS]
-        ),
+        "letter_share": np.isin(labels, list("ABCD")).mean(),
+        "word_share": _word_share(labels),
+        "coverage": in_words / len(labels),
+        "forward": analysis.or_nan(analysis.transition_probability, labels, WORDS),
+        "backward": analysis.or_nan(analysis.transition_probability, labels, REVERSED_WORDS),
         "clock_forward": analysis.or_nan(analysis.transition_probability, clock, WORDS),
         "clock_word_share": _word_share(clock),
         "cv": analysis.or_nan(analysis.spike_time_cv, *spikes, dead_time=1, below=LONGEST_PAUSE),
@@ -96,26 +88,29 @@ def measure(seed: int, options: Options, network: str, probability: float) -> Ta
     if probability != _featured(options["probability"]):
         return tables
 
-    tested = analysis.compare_activity(
-        rest[-TESTED_STEPS:], evoked, shown, SURROGATES, seed, progress=False
-    )
-    tables["nulls"] = (
-        tested.dropna().reset_index().assign(resembles=float(analysis.resembles(tested)))
-    )
-    transitions = pd.DataFrame(
-        analysis.transition_counts(match.labels, LETTERS), columns=list(LETTERS)
-    )
-    tables["transitions"] = transitions.assign(source=list(LETTERS)).melt(
-        "source", None, "target", "count"
-    )
-    intervals = analysis.spike_intervals(*spikes)[0].astype(int)
-    counts = np.bincount(intervals, minlength=LONGEST_PAUSE + 1)[1 : LONGEST_PAUSE + 1]
-    tables["intervals"] = pd.DataFrame({"interval": np.arange(LONGEST_PAUSE) + 1, "count": counts})
+    latest = rest[-TESTED_STEPS:]
+    tested = analysis.compare_activity(latest, evoked, shown, SURROGATES, seed, progress=False)
+    resembles = float(analysis.resembles(tested))
+    tables["nulls"] = tested.dropna().reset_index().assign(resembles=resembles)
+    tables["transitions"] = _transitions(labels)
+    tables["intervals"] = _intervals(*spikes)
     if seed == options.seed and network == "SORN":
         matched = np.full(len(rest[-10_000:]), "")
         matched[match.steps] = match.labels
         tables["example_spikes"] = _example(evoked, shown, rest, matched)
     return tables
+
+
+def _transitions(labels: np.ndarray) -> pd.DataFrame:
+    counts = pd.DataFrame(analysis.transition_counts(labels, LETTERS), columns=list(LETTERS))
+    return counts.assign(source=list(LETTERS)).melt("source", var_name="target", value_name="count")
+
+
+def _intervals(steps: np.ndarray, units: np.ndarray) -> pd.DataFrame:
+    intervals, _ = analysis.spike_intervals(steps, units)
+    counts = np.bincount(intervals.astype(int), minlength=LONGEST_PAUSE + 1)
+    lengths = np.arange(1, LONGEST_PAUSE + 1)
+    return pd.DataFrame({"interval": lengths, "count": counts[lengths]})
 
 
 def _word_share(labels: np.ndarray) -> float:
@@ -128,7 +123,7 @@ def _featured(probabilities: list[float]) -> float:
     return min(probabilities, key=lambda probability: abs(probability - 0.67))
 
 
-def _scramble(net: Any, rng: np.random.Generator) -> None:
+def _scramble(net: ss.Network, rng: np.random.Generator) -> None:
     """Permute the activity, so that a phase does not simply continue the one before."""
     for name in ("E.x", "I.x"):
         net[name] = rng.permutation(net[name])
@@ -149,11 +144,8 @@ def _example(
         shares = np.convolve(np.isin(letters, list("ABCD")), np.ones(SHOWN_STEPS), "valid")
         start = np.abs(shares - shares.mean()).argmin()
         steps, ranks = np.nonzero(states[start : start + SHOWN_STEPS, order])
-        parts.append(
-            pd.DataFrame(
-                {"phase": phase, "step": steps, "rank": ranks, "letter": letters[start + steps]}
-            )
-        )
+        spikes = {"phase": phase, "step": steps, "rank": ranks, "letter": letters[start + steps]}
+        parts.append(pd.DataFrame(spikes))
     return pd.concat(parts)
 
 
@@ -166,20 +158,18 @@ def claims(tables: Tables) -> list[Claim]:
         learnt = Arms(statistics[statistics.probability == 0.67], "SORN", "No STDP")
         nulls = Arms(tables["nulls"], "SORN", "No STDP")
         by_chance = nulls.values("No STDP", "resembles").mean()
+        at = "P(ABCD) = 0.67"
         found += [
-            learnt.finding(Claim.below, "P(ABCD) = 0.67: distance ratio", "distance_ratio", 0.6),
-            learnt.finding(Claim.above, "P(ABCD) = 0.67: coverage by whole words", "coverage", 0.4),
-            learnt.finding(Claim.above, "P(ABCD) = 0.67: forward transitions", "forward", 0.7),
-            learnt.finding(Claim.below, "P(ABCD) = 0.67: backward transitions", "backward", 0.05),
+            learnt.finding(Claim.below, f"{at}: distance ratio", "distance_ratio", 0.6),
+            learnt.finding(Claim.above, f"{at}: coverage by whole words", "coverage", 0.4),
+            learnt.finding(Claim.above, f"{at}: forward transitions", "forward", 0.7),
+            learnt.finding(Claim.below, f"{at}: backward transitions", "backward", 0.05),
             nulls.finding(
-                Claim.at_least,
-                "P(ABCD) = 0.67: share of networks beyond the null",
-                "resembles",
-                0.9,
+                Claim.at_least, f"{at}: share of networks beyond the null", "resembles", 0.9
             ),
-            Claim.between("P(ABCD) = 0.67: share of letters A to D", sorn.letter_share, 0.7, 0.9),
-            Claim.above("P(ABCD) = 0.67: share of the word ABCD", sorn.word_share, 0.8),
-            Claim.between("P(ABCD) = 0.67: CV of the intervals", sorn.cv, 0.7, 1.4),
+            Claim.between(f"{at}: share of letters A to D", sorn.letter_share, 0.7, 0.9),
+            Claim.above(f"{at}: share of the word ABCD", sorn.word_share, 0.8),
+            Claim.between(f"{at}: CV of the intervals", sorn.cv, 0.7, 1.4),
             Claim.above("No STDP: distance ratio", control.distance_ratio, 0.9),
             Claim.below("No STDP: coverage by whole words", control.coverage, 0.05),
             Claim.at_most("No STDP: share of networks beyond the null", by_chance, 0.2),
@@ -187,92 +177,80 @@ def claims(tables: Tables) -> list[Claim]:
     if ("SORN", 0.5) in mean.index:
         even = statistics.query("network == 'SORN' and probability == 0.5")
         memory = analysis.paired_effect(even.forward, even.clock_forward)
-        found += [
-            Claim.lead(
-                "P(ABCD) = 0.5: memory of the word", "a shuffle that keeps positions", memory, 0.1
-            )
-        ]
+        name = "P(ABCD) = 0.5: memory of the word"
+        found.append(Claim.lead(name, "a shuffle that keeps positions", memory, 0.1))
     if ("SORN", 0.33) in mean.index:
-        found += [
-            Claim.between(
-                "P(ABCD) = 0.33: share of letters A to D",
-                mean.letter_share["SORN", 0.33],
-                0.15,
-                0.33,
-            )
-        ]
+        share = mean.letter_share["SORN", 0.33]
+        found.append(Claim.between("P(ABCD) = 0.33: share of letters A to D", share, 0.15, 0.33))
     return found
 
 
 def notes(tables: Tables) -> list[str]:
-    sorn = (
-        tables["statistics"]
-        .query("network == 'SORN'")
-        .groupby("probability")
-        .mean(numeric_only=True)
-    )
+    sorn = tables["statistics"].query("network == 'SORN'")
+    means = sorn.groupby("probability").mean(numeric_only=True)
     return [
         f"P(ABCD) = {probability:g}: "
         f"forward transitions {mean.forward:.2f} and share of ABCD {mean.word_share:.2f}; "
         f"with only the positions kept, {mean.clock_forward:.2f} and {mean.clock_word_share:.2f}."
-        for probability, mean in sorn.iterrows()
+        for probability, mean in means.iterrows()
     ]
 
 
 def figures(tables: Tables) -> dict[str, Figure]:
+    return {"spontaneous": _replay_figure(tables), "control": _control_figure(tables)}
+
+
+def _replay_figure(tables: Tables) -> Figure:
     figure, axes = plots.panels("aab;ccd", size=(9.6, 5))
+    spikes = tables["example_spikes"]
     for letter, phase, title in (
         ("a", "Evoked", "Evoked activity, and the letters shown"),
         ("c", "Spontaneous", "Spontaneous activity, and the letter of the nearest evoked state"),
     ):
-        _draw_example(
-            axes[letter], tables["example_spikes"][tables["example_spikes"].phase == phase], title
-        )
-    statistics = tables["statistics"]
-    sorn = statistics[statistics.network == "SORN"]
-    axes["b"].plot([0, 1], [0, 1], ":", color=plots.GREY, linewidth=0.8)
-    plots.scatter_medians(
-        axes["b"], sorn, "probability", "word_share", "Word ABCD", plots.COLORS[0], shift=-0.015
-    )
-    plots.scatter_medians(
-        axes["b"], sorn, "probability", "letter_share", "Letters A to D", "black", shift=0.015
-    )
-    axes["b"].set(
-        xlabel="P(ABCD) during learning", ylabel="Share", title="Each network, and the median"
-    )
-    axes["b"].legend(loc="upper left")
-    _draw_transitions(axes["d"], tables, "SORN").set_title("Spontaneous transitions")
+        _draw_example(axes[letter], spikes[spikes.phase == phase], title)
 
-    control, axes = plots.panels("abc;dee", size=(9.6, 5))
+    ax, sorn = axes["b"], tables["statistics"].query("network == 'SORN'")
+    ax.plot([0, 1], [0, 1], ":", color=plots.GREY, linewidth=0.8)
+    for column, label, color, shift in (
+        ("word_share", "Word ABCD", plots.COLORS[0], -0.015),
+        ("letter_share", "Letters A to D", "black", 0.015),
+    ):
+        plots.scatter_medians(ax, sorn, "probability", column, label, color, shift)
+    ax.set(xlabel="P(ABCD) during learning", ylabel="Share", title="Each network, and the median")
+    ax.legend(loc="upper left")
+
+    _draw_transitions(axes["d"], tables, "SORN").set_title("Spontaneous transitions")
+    return figure
+
+
+def _control_figure(tables: Tables) -> Figure:
+    figure, axes = plots.panels("abc;dee", size=(9.6, 5))
+    statistics = tables["statistics"]
     featured = statistics[statistics.probability == tables["transitions"].probability.iloc[0]]
-    plots.dots(axes["a"], featured, "network", "distance_ratio").set(
-        ylabel="Distance ratio", ylim=(0, 1.05)
-    )
-    plots.dots(axes["b"], featured, "network", "coverage").set(
-        ylabel="Coverage by whole words", ylim=(0, 1.05)
-    )
+    plots.dots(axes["a"], featured, "network", "distance_ratio")
+    axes["a"].set(ylabel="Distance ratio", ylim=(0, 1.05))
+    plots.dots(axes["b"], featured, "network", "coverage")
+    axes["b"].set(ylabel="Coverage by whole words", ylim=(0, 1.05))
     _draw_transitions(axes["c"], tables, "No STDP").set_title("Transitions without STDP")
+
+    ax = axes["d"]
     for network, intervals in tables["intervals"].groupby("network", sort=False):
         counts = intervals.groupby("interval")["count"].sum()
-        axes["d"].semilogy((counts / counts.sum()).loc[:32], ".-", linewidth=0.6, label=network)
-    axes["d"].set(
-        xlabel="Spontaneous interval (steps)",
-        ylabel="Share of intervals",
-        xticks=range(0, 33, 4),
-        ymargin=0.2,
-    )
-    axes["d"].legend(ncols=2, loc="upper right")
-    plots.scatter_medians(
-        axes["e"], sorn, "probability", "forward", "SORN", plots.COLORS[0], shift=-0.01
-    )
-    plots.scatter_medians(
-        axes["e"], sorn, "probability", "clock_forward", "Only positions kept", plots.GREY, 0.01
-    )
-    axes["e"].set(
-        xlabel="P(ABCD) during learning", ylabel="Forward transitions", title="Memory of the word"
-    )
-    axes["e"].legend()
-    return {"spontaneous": figure, "control": control}
+        ax.semilogy((counts / counts.sum()).loc[:32], ".-", linewidth=0.6, label=network)
+    ax.set(xlabel="Spontaneous interval (steps)", ylabel="Share of intervals")
+    ax.set(xticks=range(0, 33, 4), ymargin=0.2)
+    ax.legend(ncols=2, loc="upper right")
+
+    ax, sorn = axes["e"], statistics[statistics.network == "SORN"]
+    for column, label, color, shift in (
+        ("forward", "SORN", plots.COLORS[0], -0.01),
+        ("clock_forward", "Only positions kept", plots.GREY, 0.01),
+    ):
+        plots.scatter_medians(ax, sorn, "probability", column, label, color, shift)
+    ax.set(xlabel="P(ABCD) during learning", ylabel="Forward transitions")
+    ax.set_title("Memory of the word")
+    ax.legend()
+    return figure
 
 
 def _draw_example(ax: Axes, spikes: pd.DataFrame, title: str) -> None:
@@ -280,22 +258,14 @@ def _draw_example(ax: Axes, spikes: pd.DataFrame, title: str) -> None:
         letter: color for word, color in zip(WORDS, plots.COLORS, strict=False) for letter in word
     }
     plots.spikes(ax, spikes.step, spikes["rank"], list(spikes.letter.map(colors)), size=3)
+    above = ax.get_xaxis_transform()
     for step, letter in spikes.groupby("step").letter.first().items():
-        ax.text(
-            step,
-            1.01,
-            letter,
-            color=colors[letter],
-            ha="center",
-            fontsize=7,
-            transform=ax.get_xaxis_transform(),
-        )
+        ax.text(step, 1.01, letter, color=colors[letter], ha="center", fontsize=7, transform=above)
     ax.set(xlim=(-1, SHOWN_STEPS), ylabel="Units, by preferred letter")
     ax.set_title(title, pad=13)
 
 
 def _draw_transitions(ax: Axes, tables: Tables, network: str) -> Axes:
     own = tables["transitions"][tables["transitions"].network == network]
-    return plots.transitions(
-        ax, own.pivot_table("count", "source", "target", aggfunc="sum"), LETTERS
-    )
+    counts = own.pivot_table("count", "source", "target", aggfunc="sum")
+    return plots.transitions(ax, counts, LETTERS)

@@ -25,7 +25,7 @@ claimed only for ten or more. These are signatures of criticality and no proof: 
 relation γ = (α − 1) / (τ − 1) is missed.
 """
 
-from typing import Any
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
@@ -55,20 +55,28 @@ SYMBOLS = "ABCDEFGHIJ"
 ONSET_STEPS, FOLLOWED_STEPS = 20, 1_000
 PUBLISHED_GAMMA = 1.3
 
+# The duration and the size of each avalanche.
+type Avalanches = tuple[np.ndarray, np.ndarray]
 
-def activity(net: ss.Network, steps: int, active_rules: Any, stimulus: Any = None) -> np.ndarray:
+
+def activity(
+    net: ss.Network,
+    steps: int,
+    active_rules: Collection[str],
+    stimulus: ss.stimuli.Stimulus | None = None,
+) -> np.ndarray:
     """Run with only `active_rules`; return the number of active units in each step."""
     frozen = [rule for rule in net.model.rule_names if rule not in active_rules]
     run = net.run(stimulus, steps=steps, freeze=frozen, progress=False)
     return np.bitwise_count(run.packed("E.x")).sum(axis=1)
 
 
-def avalanches(active: np.ndarray, level: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+def avalanches(active: np.ndarray, level: int | None = None) -> Avalanches:
     """Return each avalanche's duration and size above `level`, or half the mean activity."""
     return analysis.find_avalanches(active, round(active.mean() / 2) if level is None else level)
 
 
-def early_avalanches(active: np.ndarray, level: int) -> tuple[np.ndarray, np.ndarray]:
+def early_avalanches(active: np.ndarray, level: int) -> Avalanches:
     """Return those that begin within `ONSET_STEPS`.
 
     The first entry of `active` is the step before the onset.
@@ -77,9 +85,7 @@ def early_avalanches(active: np.ndarray, level: int) -> tuple[np.ndarray, np.nda
     return avalanches(active[: ONSET_STEPS + quiet[0] + 1] if len(quiet) else active, level)
 
 
-def under_input(
-    net: ss.Network, level: int, options: Options
-) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+def under_input(net: ss.Network, level: int, options: Options) -> dict[str, Avalanches]:
     """Return the avalanches of the three `INPUT_ARMS`."""
     every_rule, brief = net.model.rule_names, options["control_steps"]
     symbols = ss.stimuli.random_symbols(SYMBOLS, brief)
@@ -91,9 +97,8 @@ def under_input(
             early[name].append(np.array(early_avalanches(np.r_[before, after], level)))
     found = {name: tuple(np.hstack(parts)) for name, parts in early.items()}
     net.run(symbols, record=[], progress=False)
-    return found | {
-        "Adapted to input": avalanches(activity(net, brief, every_rule, symbols), level)
-    }
+    adapted = activity(net, brief, every_rule, symbols)
+    return found | {"Adapted to input": avalanches(adapted, level)}
 
 
 def measure(seed: int, options: Options) -> Tables:
@@ -110,12 +115,10 @@ def measure(seed: int, options: Options) -> Tables:
         "SORN": avalanches(grown),
         "Frozen": avalanches(activity(net.copy(), brief, ["noise"])),
     }
-    for name, rules in zip(
-        CONTROLS, (["noise", "ip"], ["noise"], every_rule, every_rule), strict=True
-    ):
-        activity(
-            controls[name], options["settling_steps"] if name == "Weak noise" else brief, rules
-        )
+    active_rules = (["noise", "ip"], ["noise"], every_rule, every_rule)
+    for name, rules in zip(CONTROLS, active_rules, strict=True):
+        settling = options["settling_steps"] if name == "Weak noise" else brief
+        activity(controls[name], settling, rules)
         found[name] = avalanches(activity(controls[name], brief, rules))
     found |= under_input(net, round(grown.mean() / 2), options)
 
@@ -145,9 +148,8 @@ def _exponents(tables: Tables, by: list[str]) -> pd.DataFrame:
             *DURATION_WINDOW,
             counts=durations.number,
         )
-        rows.append(
-            (*key, fit(durations, DURATION_WINDOW).exponent, sizes.exponent, gamma, sizes.llr)
-        )
+        alpha = fit(durations, DURATION_WINDOW).exponent
+        rows.append((*key, alpha, sizes.exponent, gamma, sizes.llr))
     return pd.DataFrame(rows, columns=[*by, "alpha", "tau", "gamma", "llr"])
 
 
@@ -155,25 +157,22 @@ def size_effect(tables: Tables, measure: str, treated: str, control: str) -> ana
     """Return the "llr", "ks" or "exponent" of one arm's pooled sizes minus another's."""
     sizes = tables["sizes"]
     seeds = pd.Index(sizes.seed.unique())
-    arms = [
-        sizes[(sizes.network == name) & sizes.value.between(*SIZE_WINDOW)]
-        for name in (treated, control)
-    ]
+    fitted = sizes[sizes.value.between(*SIZE_WINDOW)]
+
+    def of_pool(name: str, weights: np.ndarray) -> float:
+        arm = fitted[fitted.network == name]
+        pool = arm.assign(number=arm.number * weights[seeds.get_indexer(arm.seed)])
+        return getattr(fit(pool, SIZE_WINDOW), measure)
 
     def difference(weights: np.ndarray) -> float:
-        pools = (
-            arm.assign(number=arm.number * weights[seeds.get_indexer(arm.seed)]) for arm in arms
-        )
-        first, second = (getattr(fit(pool, SIZE_WINDOW), measure) for pool in pools)
-        return first - second
+        return of_pool(treated, weights) - of_pool(control, weights)
 
     return analysis.pooled_effect(difference, len(seeds), resamples=200)
 
 
 def claims(tables: Tables) -> list[Claim]:
-    pooled = (
-        tables["pooled"].set_index("network").reindex(["SORN", "Frozen", *CONTROLS, *INPUT_ARMS])
-    )
+    arms = ["SORN", "Frozen", *CONTROLS, *INPUT_ARMS]
+    pooled = tables["pooled"].set_index("network").reindex(arms)
     found = [
         Claim.below(f"{name}: size likelihood over an exponential", pooled.llr[name], 0)
         for name in CONTROLS[:2]
@@ -188,14 +187,12 @@ def claims(tables: Tables) -> list[Claim]:
         likely = Claim.above(f"{name}: size likelihood over an exponential", pooled.llr[name], 0.1)
         found.append(likely.against(control, size_effect(tables, "llr", name, control)))
     lost = size_effect(tables, "llr", "SORN", "Strong noise")
-    found.append(Claim.lead("Size likelihood, SORN minus strong noise", "Strong noise", lost))
     misfit = size_effect(tables, "ks", "Weak noise", "SORN")
-    found.append(
-        Claim.lead("KS distance from the power law, weak noise minus SORN", "SORN", misfit)
-    )
     flatter = size_effect(tables, "exponent", "No onset", "Input onset")
     return [
         *found,
+        Claim.lead("Size likelihood, SORN minus strong noise", "Strong noise", lost),
+        Claim.lead("KS distance from the power law, weak noise minus SORN", "SORN", misfit),
         Claim.lead("Fall of τ at the onset of input", "the same steps without input", flatter),
         Claim.between("SORN: duration exponent α", pooled.alpha["SORN"], 1.0, 1.8),
         Claim.between("SORN: size exponent τ", pooled.tau["SORN"], 1.0, 1.5),
@@ -222,19 +219,15 @@ def notes(tables: Tables) -> list[str]:
 def figures(tables: Tables) -> dict[str, Figure]:
     figure, axes = plots.panels("abc;def", size=(9.6, 5.8))
     durations, sizes = (tables[key].query("network == 'SORN'") for key in ("durations", "sizes"))
-    draw_tally(axes["a"], durations, DURATION_WINDOW).set(
-        xlabel="Duration (steps)", title="SORN, all networks pooled"
-    )
+    draw_tally(axes["a"], durations, DURATION_WINDOW)
+    axes["a"].set(xlabel="Duration (steps)", title="SORN, all networks pooled")
     draw_tally(axes["b"], sizes, SIZE_WINDOW)
-    totals = (
-        durations.assign(total=durations.mean_size * durations.number)
-        .groupby("value")[["total", "number"]]
-        .sum()
-    )
+
+    spikes = durations.mean_size * durations.number
+    totals = durations.assign(total=spikes).groupby("value")[["total", "number"]].sum()
+    mean_size = totals.total / totals.number
     gamma = tables["pooled"].set_index("network").gamma.get("SORN", np.nan)
-    axes["c"].loglog(
-        (totals.total / totals.number).loc[: 2 * DURATION_WINDOW[1]], ".", label=f"γ = {gamma:.2f}"
-    )
+    axes["c"].loglog(mean_size.loc[: 2 * max(DURATION_WINDOW)], ".", label=f"γ = {gamma:.2f}")
     axes["c"].set(xlabel="Duration (steps)", ylabel="Mean size")
     axes["c"].legend()
 
@@ -243,27 +236,12 @@ def figures(tables: Tables) -> dict[str, Figure]:
         ("e", "Other noise", CONTROLS[2:]),
         ("f", "Input", INPUT_ARMS),
     ):
+        ax = axes[letter]
         for name, color in zip(arms, plots.COLORS[1:], strict=False):
             own = tables["sizes"][tables["sizes"].network == name]
-            draw_tally(
-                axes[letter],
-                own,
-                color=color,
-                label=name,
-                linestyle="-",
-                linewidth=0.7,
-                markersize=3,
-            )
-        draw_tally(
-            axes[letter],
-            sizes,
-            color=plots.COLORS[0],
-            label="SORN",
-            linestyle="-",
-            linewidth=2,
-            markersize=0,
-        )
-        axes[letter].set_title(title)
+            draw_tally(ax, own, color=color, label=name, ls="-", lw=0.7, markersize=3)
+        draw_tally(ax, sizes, color=plots.COLORS[0], label="SORN", ls="-", lw=2, markersize=0)
+        ax.set_title(title)
     for letter in "bdef":
         axes[letter].set_xlabel("Size (spikes above the level)")
     return {"avalanches": figure}

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from scipy.sparse import csr_array
 from scipy.stats import norm
 
 from spikingsorn import analysis, plots
@@ -15,12 +16,11 @@ from spikingsorn import analysis, plots
 
 def tally(values: np.ndarray) -> pd.DataFrame:
     """Return the columns `value` and `number`: how often each value occurs."""
-    return pd.DataFrame(
-        dict(zip(("value", "number"), np.unique(values, return_counts=True), strict=True))
-    )
+    value, number = np.unique(values, return_counts=True)
+    return pd.DataFrame({"value": value, "number": number})
 
 
-def packed_wiring(weights: Any) -> np.ndarray:
+def packed_wiring(weights: csr_array) -> np.ndarray:
     """Return which pairs have a synapse, as one packed row for `synapse_lifetimes`."""
     targets, sources = weights.shape
     wired = np.zeros((targets, sources), bool)
@@ -46,11 +46,8 @@ def draw_tally(
     if table.empty:
         return ax
     edges = np.unique(np.geomspace(1, table.value.max() + 2, 30).astype(int))
-    density = (
-        np.histogram(table.value, edges, weights=table.number)[0]
-        / np.diff(edges)
-        / table.number.sum()
-    )
+    counts, _ = np.histogram(table.value, edges, weights=table.number)
+    density = counts / np.diff(edges) / table.number.sum()
     centres = np.sqrt(edges[:-1] * (edges[1:] - 1.0))
     ax.loglog(centres[density > 0], density[density > 0], ".", **look)
     if window and (law := fit(table, window)).samples:
@@ -64,14 +61,9 @@ def draw_tally(
 def draw_log_weights(ax: Axes, weights: pd.Series, floor: float) -> Axes:
     """Draw the histogram of ln w from `floor` up, and the normal of the same mean and SD."""
     logs = np.log(weights[weights >= floor])
-    edges = ax.hist(logs, 40, density=True, color=plots.COLORS[0])[1]
-    ax.plot(
-        edges,
-        norm.pdf(edges, logs.mean(), logs.std()),
-        color="black",
-        linewidth=0.9,
-        label="Log-normal",
-    )
+    _, edges, _ = ax.hist(logs, 40, density=True, color=plots.COLORS[0])
+    normal = norm.pdf(edges, logs.mean(), logs.std())
+    ax.plot(edges, normal, color="black", linewidth=0.9, label="Log-normal")
     ax.set_ylabel("Density")
     ax.legend(loc="upper right")
     return ax

@@ -12,7 +12,6 @@ each run of white space becomes one space, and it repeats if it is too short for
 """
 
 import textwrap
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -62,9 +61,8 @@ def measure(seed: int, options: Options, network: str) -> Tables:
     stimulus = ss.stimuli.words(shown, steps=_steps(options, "readout_steps"), seed=seed)
     net = ss.Network(_model(options, options["size"], 60), seed=seed, alphabet=stimulus.alphabet)
     scores, written = learn_and_write(net, stimulus, options, network)
-    return {
-        "scores": pd.DataFrame([scores | score_sentences(written, withheld) | {"written": written}])
-    }
+    row = scores | score_sentences(written, withheld) | {"written": written}
+    return {"scores": pd.DataFrame([row])}
 
 
 def _measure_text(seed: int, options: Options, network: str) -> Tables:
@@ -75,15 +73,11 @@ def _measure_text(seed: int, options: Options, network: str) -> Tables:
     stimulus = ss.stimuli.sequence(np.resize(text.symbols, steps), text.alphabet)
     net = ss.Network(model, seed=seed, alphabet=text.alphabet)
     scores, written = learn_and_write(net, stimulus, options, network)
-    tested_on_new_text = len(text) == steps
-    return {
-        "scores": pd.DataFrame(
-            [scores | {"tested_on_new_text": tested_on_new_text, "written": written}]
-        )
-    }
+    row = scores | {"tested_on_new_text": len(text) == steps, "written": written}
+    return {"scores": pd.DataFrame([row])}
 
 
-def _model(options: Options, size: int, units_per_input: int) -> Any:
+def _model(options: Options, size: int, units_per_input: int) -> ss.Model:
     pool_size = max(1, size // units_per_input)
     return options.load_model(
         "lazar2009", size=size, pool_size=pool_size, eta_stdp=0.005, initial_activity=0.1
@@ -95,7 +89,7 @@ def _steps(options: Options, readout: str) -> int:
     return options["plastic_steps"] + 2 * options[readout] + 1
 
 
-def _read(options: Options) -> Any:
+def _read(options: Options) -> ss.stimuli.Stimulus:
     """Return as much of the user's text as will be shown."""
     content = " ".join(ss.stimuli.read_text(path, options.encoding) for path in options.inputs)
     steps = _steps(options, "text_readout_steps")
@@ -110,19 +104,15 @@ def _read(options: Options) -> Any:
 
 
 def learn_and_write(
-    net: Any, stimulus: Any, options: Options, network: str
+    net: ss.Network, stimulus: ss.stimuli.Stimulus, options: Options, network: str
 ) -> tuple[dict[str, float], str]:
     """Self-organize, then fit and test the readout on the rest of `stimulus`.
 
     Return its scores, and what it writes.
     """
     plastic = options["plastic_steps"]
-    net.run(
-        stimulus[:plastic],
-        record=[],
-        freeze=[] if network == "SORN" else WEIGHT_RULES,
-        progress=False,
-    )
+    frozen = [] if network == "SORN" else WEIGHT_RULES
+    net.run(stimulus[:plastic], record=[], freeze=frozen, progress=False)
     states = net.run(stimulus[plastic:-1], freeze=WEIGHT_RULES, progress=False)["E.x"]
     following, half = stimulus.symbols[plastic + 1 :], len(states) // 2
     if not np.ptp(following[:half]):
@@ -141,9 +131,8 @@ def learn_and_write(
     with net.live(freeze=WEIGHT_RULES) as live:
         for _ in range(options["written_steps"]):
             evidence = weights[x].sum(axis=0) + readout.intercept_
-            written.append(
-                characters[evidence.argmax() if len(characters) > 2 else int(evidence[0] > 0)]
-            )
+            likeliest = evidence.argmax() if len(characters) > 2 else int(evidence[0] > 0)
+            written.append(characters[likeliest])
             x = live.step(written[-1])
     return scores, "".join(written)
 
@@ -163,11 +152,8 @@ def claims(tables: Tables) -> list[Claim]:
     mean = tables["scores"].groupby("network").mean(numeric_only=True)
     sorn = mean.loc["SORN"]
     if "valid" not in mean:
-        return [
-            Claim.above(
-                "Accuracy above always guessing the commonest", sorn.accuracy - sorn.commonest, 0
-            )
-        ]
+        gain = sorn.accuracy - sorn.commonest
+        return [Claim.above("Accuracy above always guessing the commonest", gain, 0)]
     learnt = Arms(tables["scores"], "SORN", "IP only")
     return [
         learnt.finding(Claim.at_least, "Next-character accuracy", "accuracy", 0.85),
@@ -208,8 +194,7 @@ def figures(tables: Tables) -> dict[str, Figure]:
     for ax, column in zip(axes.values(), shown, strict=True):
         plots.dots(ax, scores, "network", column).set(ylabel=labels[column])
         ax.set_ylim(0, 1.08 * scores[column].max() or 1)
-    axes["a"].axhline(
-        scores.commonest.mean(), color=plots.GREY, linestyle=":", label="Guessing the commonest"
-    )
+    guessing = scores.commonest.mean()
+    axes["a"].axhline(guessing, color=plots.GREY, linestyle=":", label="Guessing the commonest")
     axes["a"].legend(loc="center")
     return {"grammar": figure}

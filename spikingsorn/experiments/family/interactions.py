@@ -92,16 +92,14 @@ def measure(seed: int, options: Options, left_out: str) -> Tables:
 
     n, plastic, tested = options["n"], options["plastic_steps"], 2 * options["readout_steps"]
     words = counting.counting_words(n, plastic + counting.SETTLING_STEPS + tested, seed)
-    activity = net.run(words[:plastic], freeze=absent, progress=False)["E.x"][
-        -options["analysed_steps"] :
-    ]
+    learning = net.run(words[:plastic], freeze=absent, progress=False)
+    activity = learning["E.x"][-options["analysed_steps"] :]
     frozen = absent | (set(model.rule_names) - FAST_RULES)
-    states = net.run(words[plastic:], record="E.x_pseudo", freeze=frozen, progress=False)[
-        "E.x_pseudo"
-    ]
+    test = net.run(words[plastic:], record="E.x_pseudo", freeze=frozen, progress=False)
+    states = test["E.x_pseudo"]
 
     rates, weights = analysis.firing_rates(activity), net.weights("E_to_E")
-    condition = words.word * (n + 2) + words.position
+    condition = counting.word_and_position(words, n)
     statistics = {
         "rate": rates.mean(),
         "rate_sd": rates.std(),
@@ -116,25 +114,20 @@ def measure(seed: int, options: Options, left_out: str) -> Tables:
 
 
 def summarize(tables: Tables) -> Tables:
-    return {
-        "means": tables["statistics"]
-        .groupby("left_out", sort=False)[list(MEASURES)]
-        .mean()
-        .reset_index()
-    }
+    means = tables["statistics"].groupby("left_out", sort=False)[list(MEASURES)].mean()
+    return {"means": means.reset_index()}
 
 
 def claims(tables: Tables) -> list[Claim]:
     mean = tables["statistics"].groupby("left_out").mean()
     full = mean.loc["nothing"]
     no_ip = Arms(tables["statistics"], "intrinsic plasticity", "nothing", by="left_out")
-    spread = mean.rate_sd["intrinsic plasticity"] / full.rate_sd
+    ratio = mean.rate_sd["intrinsic plasticity"] / full.rate_sd
+    spread = Claim.above("SD of rates: without IP over all rules", ratio, 2)
     stdp = Arms(tables["statistics"], "nothing", "STDP", by="left_out", label="No STDP")
     return [
         Claim.between("All rules: rate over its target", full.rate / full.target_rate, 0.9, 1.1),
-        Claim.above("SD of rates: without IP over all rules", spread, 2).against(
-            "all rules", no_ip.effect("rate_sd")
-        ),
+        spread.against("all rules", no_ip.effect("rate_sd")),
         stdp.lead("Performance: all rules minus no STDP", "performance"),
     ]
 
@@ -149,7 +142,7 @@ def figures(tables: Tables) -> dict[str, Figure]:
     place = statistics.left_out.map(list(LEFT_OUT).index)
     for ax, (column, label) in zip(axes.values(), MEASURES.items(), strict=True):
         mean = statistics[column].groupby(place).mean()
-        ax.axvline(mean[0], color=plots.GREY, linestyle=":", linewidth=0.8)
+        ax.axvline(mean.loc[0], color=plots.GREY, linestyle=":", linewidth=0.8)
         ax.plot(statistics[column], place, ".", color=plots.COLORS[0], alpha=0.4, markeredgewidth=0)
         ax.plot(mean, mean.index, "|", color="black", markersize=10, markeredgewidth=1.5)
         ax.set_xlabel(label)

@@ -11,7 +11,6 @@ position in it. The controls nearly solve that too, so it does not show a benefi
 """
 
 import string
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -54,17 +53,13 @@ def measure(seed: int, options: Options, network: str, size: int) -> Tables:
     model = options.load_model(
         "lazar2009", size=size, pool_size=10, pools="overlapping", initial_activity=0.1, **tuning
     )
-    untrained = ss.Network(
-        model.with_rules(ss.rules.pruning(), before="scaling"), seed=seed, alphabet=ALPHABET
-    )
-    plastic, split, rng = (
-        options["plastic_steps"],
-        options["training_steps"],
-        np.random.default_rng(seed),
-    )
+    model = model.with_rules(ss.rules.pruning(), before="scaling")
+    untrained = ss.Network(model, seed=seed, alphabet=ALPHABET)
+    plastic, split = options["plastic_steps"], options["training_steps"]
+    rng = np.random.default_rng(seed)
     steps = np.arange(plastic + split + options["test_steps"])
 
-    def states(codes: np.ndarray) -> Any:
+    def states(codes: np.ndarray) -> np.ndarray:
         """Self-organize on the first symbols; return the frozen network's states under the rest."""
         net, stimulus = untrained.copy(), ss.stimuli.sequence(codes, ALPHABET)
         net.run(stimulus[:plastic], record=[], freeze=NETWORKS[network], progress=False)
@@ -73,17 +68,14 @@ def measure(seed: int, options: Options, network: str, size: int) -> Tables:
     symbols = rng.integers(len(ALPHABET), size=len(steps))
     x, earlier = states(symbols), symbols[steps[plastic:, None] - LAGS]
     one_hot = np.eye(len(ALPHABET))[earlier[:split]]
-    readout = analysis.fit_readout(
-        x[:split], one_hot.reshape(split, -1), ridge=RIDGE
-    )  # all lags in one fit
+    # All lags in one fit.
+    readout = analysis.fit_readout(x[:split], one_hot.reshape(split, -1), ridge=RIDGE)
     recalled = readout(x[split:]).reshape(-1, len(LAGS), len(ALPHABET)).argmax(axis=2)
     accuracy, chance = (recalled == earlier[split:]).mean(axis=0), 1 / len(ALPHABET)
 
     length = options["string_length"]
-    x, following = (
-        states(rng.integers(len(ALPHABET), size=length)[steps % length]),
-        (steps[plastic:] + 1) % length,
-    )
+    repeated = rng.integers(len(ALPHABET), size=length)[steps % length]
+    x, following = states(repeated), (steps[plastic:] + 1) % length
     predicted = analysis.classify(x[:split], following[:split], x[split:], ridge=RIDGE)
     scores = {
         "capacity": np.sum((accuracy - chance) / (1 - chance)),
@@ -99,25 +91,19 @@ def claims(tables: Tables) -> list[Claim]:
     mean = tables["scores"].groupby(["network", "size"]).mean()
     capacity, found = mean.capacity["SORN"], []
     if 200 in capacity.index:
-        scores, lag_3 = (
-            tables["scores"].query("size == 200"),
-            tables["accuracy"].query("size == 200 and lag == 3"),
-        )
+        scores = tables["scores"].query("size == 200")
         static, ip_only = Arms(scores, "SORN", "Static"), Arms(scores, "SORN", "IP only")
+        lag_3 = Arms(tables["accuracy"].query("size == 200 and lag == 3"), "SORN", "Static")
+        position = mean.string["SORN", 200]
         found += [
             static.finding(Claim.at_least, "200 units: capacity M", "capacity", 4.1),
             ip_only.lead("200 units: M, SORN minus IP only", "capacity", at_least=0.6),
-            Arms(lag_3, "SORN", "Static").finding(
-                Claim.at_least, "200 units: accuracy at lag 3", "accuracy", 0.7
-            ),
-            Claim.at_least(
-                "200 units: position in a repeating string", mean.string["SORN", 200], 0.98
-            ),
+            lag_3.finding(Claim.at_least, "200 units: accuracy at lag 3", "accuracy", 0.7),
+            Claim.at_least("200 units: position in a repeating string", position, 0.98),
         ]
     if len(capacity) > 1:
-        found.append(
-            Claim.above("Smallest rise of M from one size to the next", capacity.diff().min(), 0)
-        )
+        rise = capacity.diff().min()
+        found.append(Claim.above("Smallest rise of M from one size to the next", rise, 0))
     return found
 
 
@@ -127,19 +113,13 @@ def figures(tables: Tables) -> dict[str, Figure]:
     size = min(scores["size"], key=lambda size: abs(size - 200))
     axes["a"].axhline(1 / len(ALPHABET), color=plots.GREY, linestyle=":", linewidth=0.8)
     plots.curves(axes["a"], accuracy[accuracy["size"] == size], "lag", "accuracy", by="network")
-    axes["a"].set(
-        xlabel="Lag (steps)", ylabel="Accuracy", ylim=(0, 1.05), title=f"Past symbols, {size} units"
-    )
+    axes["a"].set(xlabel="Lag (steps)", ylabel="Accuracy", ylim=(0, 1.05))
+    axes["a"].set_title(f"Past symbols, {size} units")
     plots.curves(axes["b"], scores, "size", "capacity", by="network")
-    axes["b"].set(
-        xlabel="Excitatory units",
-        ylabel="Capacity M",
-        xticks=scores["size"].unique(),
-        title="Memory",
-    )
+    axes["b"].set(xlabel="Excitatory units", ylabel="Capacity M", xticks=scores["size"].unique())
+    axes["b"].set_title("Memory")
     axes["b"].set_ylim(bottom=0)
     plots.dots(axes["c"], scores[scores["size"] == size], "network", "string")
-    axes["c"].set(
-        ylabel="Accuracy", ylim=(0, 1.05), title=f"Position in a repeating string, {size} units"
-    )
+    axes["c"].set(ylabel="Accuracy", ylim=(0, 1.05))
+    axes["c"].set_title(f"Position in a repeating string, {size} units")
     return {"memory": figure}

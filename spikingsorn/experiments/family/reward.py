@@ -16,7 +16,7 @@ The parameters are those of the public code github.com/Xingfush/RM-SORN, which b
 paper on this model.
 """
 
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -27,6 +27,7 @@ from spikingsorn import analysis, plots
 from spikingsorn.experiments import Arms, Claim, Options, Tables
 from spikingsorn.experiments.counting import ALPHABET, counting_words
 from spikingsorn.experiments.family.settings import check_lengths
+from spikingsorn.stimuli import Stimulus
 
 SETTINGS = {"n": 8, "training_steps": 20_000, "test_steps": 5_000, "punishment": 1.0}
 SHORT = {"networks": 3}
@@ -35,7 +36,7 @@ REVISION = 2
 BLOCK = 1_000  # steps per point of the learning curve
 
 
-def train(net: Any, words: Any, punishment: float) -> tuple[np.ndarray, np.ndarray]:
+def train(net: ss.Network, words: Stimulus, punishment: float) -> tuple[np.ndarray, np.ndarray]:
     """Reward each step's output at the next step.
 
     Return whether each output was right, and the rewards given.
@@ -49,23 +50,21 @@ def train(net: Any, words: Any, punishment: float) -> tuple[np.ndarray, np.ndarr
     return right, rewards[:-1]
 
 
-def right_outputs(net: Any, words: Any, freeze: Any = ()) -> np.ndarray:
+def right_outputs(net: ss.Network, words: Stimulus, freeze: Sequence[str] = ()) -> np.ndarray:
     """Run in open loop; return whether the output was right at each step."""
-    return (
-        net.run(words, record="O.x", freeze=freeze, progress=False)["O.x"].argmax(axis=1)
-        == words.symbols
-    )
+    outputs = net.run(words, record="O.x", freeze=freeze, progress=False)["O.x"]
+    return outputs.argmax(axis=1) == words.symbols
 
 
-def supervised_outputs(net: Any, training: Any, test: Any, freeze: Any) -> np.ndarray:
+def supervised_outputs(
+    net: ss.Network, training: Stimulus, test: Stimulus, freeze: Sequence[str]
+) -> np.ndarray:
     """Fit a readout from each frozen state to the next letter.
 
     Return whether it is right at each step of `test`.
     """
-    learnt, tested = (
-        net.run(words, record="E.x", freeze=freeze, progress=False)["E.x"]
-        for words in (training, test)
-    )
+    learnt = net.run(training, record="E.x", freeze=freeze, progress=False)["E.x"]
+    tested = net.run(test, record="E.x", freeze=freeze, progress=False)["E.x"]
     before = np.concatenate([learnt[-1:], tested[:-1]])
     return analysis.classify(learnt[:-1], training.symbols[1:], before) == test.symbols
 
@@ -80,9 +79,8 @@ def measure(seed: int, options: Options) -> Tables:
     control = net.copy()
 
     rewarded, rewards = train(net, training, options["punishment"])
-    shuffled = right_outputs(
-        control, training.with_signals(reward=np.random.default_rng(seed).permutation(rewards))
-    )
+    unearned = np.random.default_rng(seed).permutation(rewards)
+    shuffled = right_outputs(control, training.with_signals(reward=unearned))
 
     learning_rules = [rule for rule in net.model.rule_names if rule != "winner_take_all"]
     tested = {
@@ -98,9 +96,8 @@ def measure(seed: int, options: Options) -> Tables:
     for name, history in (("Rewarded", rewarded), ("Shuffled reward", shuffled)):
         scored = pd.Series(history)[training.position > 0]
         curve = scored.groupby((scored.index // BLOCK + 1) * BLOCK).mean()
-        curves.append(
-            pd.DataFrame({"network": name, "step": curve.index, "accuracy": curve.to_numpy()})
-        )
+        columns = {"network": name, "step": curve.index, "accuracy": curve.to_numpy()}
+        curves.append(pd.DataFrame(columns))
     return {
         "scores": pd.DataFrame(scores, columns=["network", "accuracy", "last_letter"]),
         "learning": pd.concat(curves),
@@ -130,9 +127,8 @@ def figures(tables: Tables) -> dict[str, Figure]:
     axes["a"].set(xlabel="Training steps", title="While learning")
     axes["a"].legend(loc="upper center", bbox_to_anchor=(0.5, -0.22), ncols=2)
     plots.dots(axes["b"], tables["scores"], "network", "accuracy").set_title("Test")
-    plots.dots(axes["c"], tables["scores"], "network", "last_letter").set_title(
-        "Test, last letter alone"
-    )
+    plots.dots(axes["c"], tables["scores"], "network", "last_letter")
+    axes["c"].set_title("Test, last letter alone")
     for ax in axes.values():
         ax.set(ylabel="Accuracy", ylim=(-0.03, 1.05))
     return {"reward": figure}

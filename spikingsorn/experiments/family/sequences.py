@@ -31,7 +31,7 @@ import spikingsorn as ss
 from spikingsorn import analysis, plots
 from spikingsorn.experiments import Arms, Claim, Options, Tables
 from spikingsorn.experiments.family.settings import check_lengths
-from spikingsorn.experiments.family.spiking import join_spikes, mean_rate, run_for
+from spikingsorn.experiments.family.spiking import Spikes, join_spikes, mean_rate, run_for
 
 SETTINGS = {
     "networks": 20,
@@ -54,7 +54,7 @@ STRETCH = 10  # between samples of the weights
 NETWORKS_FOR_RECALL = 10
 
 
-def spot(moving: bool, dt: float, start: float = PATH_START) -> Any:
+def spot(moving: bool, dt: float, start: float = PATH_START) -> ss.stimuli.Stimulus:
     """Return one trial, in which the spot crosses the sheet from `start` or flashes there."""
     time = np.arange(round(TRIAL / dt)) * dt
     if not moving:
@@ -64,11 +64,7 @@ def spot(moving: bool, dt: float, start: float = PATH_START) -> Any:
 
 
 def cluster_counts(
-    spikes: tuple[np.ndarray, np.ndarray],
-    clusters: np.ndarray,
-    starts: np.ndarray,
-    duration: float,
-    width: float,
+    spikes: Spikes, clusters: np.ndarray, starts: np.ndarray, duration: float, width: float
 ) -> np.ndarray:
     """Count the neurons that fire in each bin of `duration` after each start.
 
@@ -102,8 +98,14 @@ def recall_score(counts: np.ndarray) -> float:
     `counts` is one trial's spike counts, bins × clusters.
     """
     smooth = gaussian_filter1d(counts.astype(float), SMOOTHING / BIN, axis=0, mode="constant")
-    times = [next(iter(find_peaks(rate)[0]), len(rate) // 2) for rate in smooth.T]
+    times = [_first_peak(rate) for rate in smooth.T]
     return float(spearmanr(times, np.arange(len(times))).statistic) if np.ptp(times) else 0.0
+
+
+def _first_peak(rate: np.ndarray) -> int:
+    """Return the bin of the first peak, or the middle one if there is none."""
+    peaks, _ = find_peaks(rate)
+    return peaks[0] if len(peaks) else len(rate) // 2
 
 
 def measure(seed: int, options: Options) -> Tables:
@@ -112,7 +114,7 @@ def measure(seed: int, options: Options) -> Tables:
     clusters = np.hypot(net["E.X"] - CLUSTER_X[:, None], net["E.Y"] - PATH_Y) < CLUSTER_RADIUS
     weights = []
 
-    def phase(name: str, seconds: int, trial: Any = None) -> tuple[np.ndarray, np.ndarray]:
+    def phase(name: str, seconds: int, trial: ss.stimuli.Stimulus | None = None) -> Spikes:
         """Run a phase while sampling the weights; return its spikes, timed from its start."""
         start, spikes = net.step_count * net.dt, []
         for done in range(0, seconds, STRETCH):
@@ -145,20 +147,12 @@ def measure(seed: int, options: Options) -> Tables:
                 spikes = times - start, units
             onsets = np.arange(0, seconds, TRIAL)
             counts = cluster_counts(spikes, clusters, onsets, WINDOW, BIN)
-            scores.append(
-                {
-                    "test": name,
-                    "cue": cue,
-                    "score": np.mean([recall_score(trial) for trial in counts]),
-                }
-            )
+            score = np.mean([recall_score(trial) for trial in counts])
+            scores.append({"test": name, "cue": cue, "score": score})
         spontaneous = cluster_counts(spikes, clusters, onsets + TRIAL / 2, TRIAL / 2, FLOW_BIN)
         flows.append({"test": name, "flow": forward_flow(spontaneous)})
-        rates = (
-            counts.mean(axis=0).reshape(-1, 10, len(clusters)).mean(axis=1)
-            / clusters.sum(axis=1)
-            / BIN
-        )
+        per_10_ms = counts.mean(axis=0).reshape(-1, 10, len(clusters)).mean(axis=1)
+        rates = per_10_ms / clusters.sum(axis=1) / BIN
         responses.extend(
             (name, 10 * row, cluster, rate) for (row, cluster), rate in np.ndenumerate(rates)
         )
@@ -187,25 +181,20 @@ def claims(tables: Tables) -> list[Claim]:
     trained = Arms(last, "training", "before", by="phase", label="before training")
     ends = last.groupby("phase").mean()
     gap = ends.forward - ends.backward
+    left = gap["after"] / gap["training"]
+    spontaneous = _training(tables["spontaneous"])
     found = [
         Claim.between("Grown: connection fraction", grown.connection_fraction, 0.09, 0.11),
         Claim.between("Grown: excitatory rate, Hz", grown.rate, 2.9, 3.1),
         Claim.between("Grown: CV of the intervals", grown.cv, 0.85, 1.0),
         trained.finding(Claim.above, "Trained: forward weight", "forward", 0.7),
         trained.finding(Claim.below, "Trained: backward weight", "backward", 0.15),
-        _training(tables["spontaneous"]).lead(
-            "Gain in the forward flow of spontaneous activity", "flow"
-        ),
-        Claim.below(
-            "Share of their gap left after the last test", gap["after"] / gap["training"], 0.7
-        ),
+        spontaneous.lead("Gain in the forward flow of spontaneous activity", "flow"),
+        Claim.below("Share of their gap left after the last test", left, 0.7),
     ]
     if len(tables["grown"]) >= NETWORKS_FOR_RECALL:
-        found.append(
-            _training(tables["recall"].query("cue == 'start'")).lead(
-                "Gain in recall score", "score"
-            )
-        )
+        recall = _training(tables["recall"].query("cue == 'start'"))
+        found.append(recall.lead("Gain in recall score", "score"))
     return found
 
 
@@ -216,8 +205,7 @@ def notes(tables: Tables) -> list[str]:
         before, after = (recall.values(test, "score") for test in ("before", "after"))
         found.append(
             f"Flash at the {cue}: the recall score goes from {before.mean():.2f} to "
-            f"{after.mean():.2f}, "
-            f"{recall.effect('score')}. "
+            f"{after.mean():.2f}, {recall.effect('score')}. "
             f"It rises in {(after > before).sum()} of {len(after)} networks."
         )
     return found
@@ -230,49 +218,37 @@ def _draw_change(ax: Axes, table: pd.DataFrame, column: str, label: str) -> None
     ax.set(ylabel=label, xlim=(-0.3, 1.3))
 
 
+def _draw_weights(ax: Axes, weights: pd.DataFrame) -> None:
+    training = weights.second[weights.phase == "training"]
+    before_training = weights.second[weights.second < training.min()]
+    ax.axvspan(before_training.max(), training.max(), color="0.93")
+    for direction in ("forward", "backward"):
+        label = direction.capitalize()
+        plots.curves(ax, weights, "second", direction, label=label, marker="", capsize=0)
+    ax.set(xlabel="Time (s); training is shaded", ylabel="Weight between clusters")
+    ax.legend()
+
+
 def figures(tables: Tables) -> dict[str, Figure]:
     figure, axes = plots.panels("aab;cde;fgh", size=(9.6, 7.2))
-    weights = tables["weights"]
-    training = weights.second[weights.phase == "training"]
-    axes["a"].axvspan(
-        weights.second[weights.second < training.min()].max(), training.max(), color="0.93"
-    )
-    for direction in ("forward", "backward"):
-        plots.curves(
-            axes["a"],
-            weights,
-            "second",
-            direction,
-            label=direction.capitalize(),
-            marker="",
-            capsize=0,
-        )
-    axes["a"].set(xlabel="Time (s); training is shaded", ylabel="Weight between clusters")
-    axes["a"].legend()
+    _draw_weights(axes["a"], tables["weights"])
     _draw_change(axes["b"], tables["spontaneous"], "flow", "Forward flow")
     axes["b"].set_title("Spontaneous activity")
     for letter, cue in zip("fgh", CUES, strict=True):
-        _draw_change(
-            axes[letter], tables["recall"][tables["recall"].cue == cue], "score", "Recall score"
-        )
+        recall = tables["recall"][tables["recall"].cue == cue]
+        _draw_change(axes[letter], recall, "score", "Recall score")
         axes[letter].set(title=f"Flash at the {cue}")
         if letter != "f":
             axes[letter].sharey(axes["f"])
     axes["f"].autoscale(axis="y")
+
     rates = tables["responses"].pivot_table("rate", ["test", "cluster"], "ms")
     look: Any = {"extent": (0, 1e3 * WINDOW, 0.5, len(CLUSTER_X) + 0.5), "origin": "lower"}
     for letter, test in (("c", "before"), ("d", "after")):
         plots.matrix(axes[letter], rates.loc[test], "Rate (Hz)", vmin=0, vmax=10, **look)
         axes[letter].set_title(f"Flash, {test} training")
-    plots.matrix(
-        axes["e"],
-        rates.loc["after"] - rates.loc["before"],
-        "Hz",
-        cmap="RdBu",
-        vmin=-5,
-        vmax=5,
-        **look,
-    )
+    change = rates.loc["after"] - rates.loc["before"]
+    plots.matrix(axes["e"], change, "Hz", cmap="RdBu", vmin=-5, vmax=5, **look)
     axes["e"].set_title("After minus before")
     for letter in "cde":
         axes[letter].set(xlabel="Time since the flash began (ms)", ylabel="Cluster")

@@ -1,7 +1,6 @@
 """Running spiking networks by the second."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 
@@ -12,31 +11,35 @@ WEIGHT_RULES = ["stdp", "scaling", "pruning", "growth"]
 LETTER = 0.02  # s
 GAP = (8, 14)  # letters
 
+# The time and the neuron of each spike.
+type Spikes = tuple[np.ndarray, np.ndarray]
+
 
 def grow_listener(seed: int, options: Options, alphabet: Iterable[str]) -> ss.Network:
     """Return Miner and Triesch's network, grown in silence, with Poisson input to each pool."""
     model = options.load_model("miner2016").with_rules(ss.rules.poisson_input())
-    net = ss.Network(
-        model.with_parameters(input_rate=options["input_rate"]), seed=seed, alphabet=alphabet
-    )
+    model = model.with_parameters(input_rate=options["input_rate"])
+    net = ss.Network(model, seed=seed, alphabet=alphabet)
     run_for(net, options["growth_seconds"])
     return net
 
 
 def run_for(
-    net: Any, seconds: float, stimulus: Any = None, record: Any = (), freeze: Any = ()
-) -> Any:
+    net: ss.Network,
+    seconds: float,
+    stimulus: ss.stimuli.Stimulus | None = None,
+    record: Iterable[str] = (),
+    freeze: Iterable[str] = (),
+) -> ss.Recording:
     """Run `net` for a time, and return the recording, which holds nothing unless asked to."""
-    return net.run(
-        stimulus, steps=round(seconds / net.dt), record=record, freeze=freeze, progress=False
-    )
+    steps = round(seconds / net.dt)
+    return net.run(stimulus, steps=steps, record=record, freeze=freeze, progress=False)
 
 
-def join_spikes(recordings: Iterable[Any], population: str = "E") -> tuple[np.ndarray, np.ndarray]:
+def join_spikes(recordings: Iterable[ss.Recording], population: str = "E") -> Spikes:
     """Return the times and the neurons of the spikes in successive recordings."""
-    times, units = zip(
-        *(recording.spike_times(population) for recording in recordings), strict=True
-    )
+    parts = [recording.spike_times(population) for recording in recordings]
+    times, units = zip(*parts, strict=True)
     return np.concatenate(times), np.concatenate(units)
 
 

@@ -52,33 +52,28 @@ def measure(seed: int, options: Options) -> Tables:
     priors = [condition["prior"] for condition in cues.conditions(options)]
     grown = grow_listener(seed, options, ALPHABET)
     every_mixture = ss.stimuli.cue_mixtures(2, grown.model.parameters["pool_size"])
-    mixtures = every_mixture[
-        np.unique(np.linspace(0, len(every_mixture) - 1, LEVELS).round().astype(int))
-    ]
+    levels = np.linspace(0, len(every_mixture) - 1, LEVELS).round().astype(int)
+    mixtures = every_mixture[np.unique(levels)]
+    trials, probes = options["trials"], options["probe_trials"]
 
     task, curves = _task(grown, options["delay"]), []
     for prior in priors:
         odds = (prior, 1 - prior)
         for network in ("SORN", "No STDP"):
             net = grown.copy()
-            ordinary = _learn(
-                task, net, odds, options, freeze=[] if network == "SORN" else WEIGHT_RULES
-            )
-            tests = {network: task.test(net.copy(), mixtures, options["trials"], WEIGHT_RULES)}
+            frozen = [] if network == "SORN" else WEIGHT_RULES
+            ordinary = _learn(task, net, odds, options, frozen)
+            tests = {network: task.test(net.copy(), mixtures, trials, WEIGHT_RULES)}
             if network == "SORN":
-                tests["IP frozen"] = task.test(
-                    net.copy(), mixtures, options["trials"], [*WEIGHT_RULES, "ip"]
-                )
-                tests["Probes"] = task.test(
-                    net, mixtures, options["probe_trials"], WEIGHT_RULES, cues.FILLERS, odds
-                )
+                tests["IP frozen"] = task.test(net.copy(), mixtures, trials, [*WEIGHT_RULES, "ip"])
+                tests["Probes"] = task.test(net, mixtures, probes, WEIGHT_RULES, cues.FILLERS, odds)
             for variant, test in tests.items():
                 own = cues.read_curves(task, ordinary, test, mixtures, RIDGE)
                 curves.append(own.assign(prior=prior, variant=variant))
 
     task = _task(grown, options["long_delay"])
     ordinary = _learn(task, grown, (0.5, 0.5), options, freeze=[])
-    pure = task.test(grown, mixtures[[0, -1]], 2 * options["trials"], WEIGHT_RULES)
+    pure = task.test(grown, mixtures[[0, -1]], 2 * trials, WEIGHT_RULES)
     return {"choices": pd.concat(curves), "fading": _fading(task, ordinary, pure)}
 
 
@@ -88,7 +83,11 @@ def _task(net: ss.Network, delay: int) -> DecisionTask:
 
 
 def _learn(
-    task: DecisionTask, net: ss.Network, odds: tuple, options: Options, freeze: list[str]
+    task: DecisionTask,
+    net: ss.Network,
+    odds: tuple[float, float],
+    options: Options,
+    freeze: list[str],
 ) -> Trials:
     """Train, lower the noise and let the thresholds settle; return the trials for the readout."""
     letters = {
@@ -127,9 +126,8 @@ def claims(tables: Tables) -> list[Claim]:
 
 
 def notes(tables: Tables) -> list[str]:
-    fading = ", ".join(
-        f"{value:.2f}" for value in tables["fading"].groupby("delay").cue_range.mean()
-    )
+    ranges = tables["fading"].groupby("delay").cue_range.mean()
+    fading = ", ".join(f"{value:.2f}" for value in ranges)
     return [
         *cues.notes(tables),
         f"With the long words, the cue range at the cue and at each X is {fading}.",

@@ -32,6 +32,7 @@ from spikingsorn.experiments.family.spiking import (
     GAP,
     LETTER,
     WEIGHT_RULES,
+    Spikes,
     grow_listener,
     mean_rate,
     run_for,
@@ -57,22 +58,18 @@ EVENT_SPIKES, EVENT_WINDOW = 40, 0.03
 BURST_BIN = 0.005  # s
 SURROGATES = 49
 SHOWN = 0.12  # s
-Spikes = tuple[np.ndarray, np.ndarray]
 
 
 def measure(seed: int, options: Options) -> Tables:
     check_lengths(options, evoked_seconds=5)
     grown = grow_listener(seed, options, LETTERS)
     featured = _nearest(options["probability"], FEATURED_PROBABILITY)
-    arms = [
-        *(("SORN", probability) for probability in options["probability"]),
-        ("No STDP", featured),
-    ]
+    arms = [("SORN", probability) for probability in options["probability"]]
+    arms.append(("No STDP", featured))
     parts: dict[str, list[pd.DataFrame]] = {}
     for network, probability in arms:
-        tables = _train_and_rest(
-            grown.copy(), options, network, probability, in_depth=probability == featured
-        )
+        in_depth = probability == featured
+        tables = _train_and_rest(grown.copy(), options, network, probability, in_depth)
         for key, table in tables.items():
             parts.setdefault(key, []).append(table.assign(network=network, probability=probability))
     return {key: pd.concat(tables) for key, tables in parts.items()}
@@ -81,14 +78,14 @@ def measure(seed: int, options: Options) -> Tables:
 def _train_and_rest(
     net: ss.Network, options: Options, network: str, probability: float, in_depth: bool
 ) -> Tables:
-    training, tested = (
-        round(options[f"{phase}_seconds"] / LETTER) for phase in ("training", "evoked")
-    )
+    training = round(options["training_seconds"] / LETTER)
+    tested = round(options["evoked_seconds"] / LETTER)
     odds = dict(zip(WORDS, (probability, 1 - probability), strict=True))
     words, hold = ss.stimuli.words(odds, training + tested, net.seed, GAP), round(LETTER / net.dt)
     frozen = [] if network == "SORN" else WEIGHT_RULES
     run_for(net, options["training_seconds"], words[:training].hold(hold), freeze=frozen)
-    evoked = _spikes(net, options["evoked_seconds"], words[training:].hold(hold))
+    heard = words[training:]
+    evoked = _spikes(net, options["evoked_seconds"], heard.hold(hold))
     letter = np.full(len(net["E.V"]), -1)
     for number, name in enumerate(LETTERS):
         letter[net.pools[name]] = number
@@ -104,20 +101,22 @@ def _train_and_rest(
         rate = mean_rate(times, len(letter), seconds) / net["target_rate"]
         rows.append({"noise": noise, "rate": rate} | _count_replays(events, seconds))
         if in_depth and noise == featured:
-            tables["blind"] = _blind_tests(
-                rest, evoked, words[training:], len(letter), seconds, net.seed
-            )
+            tables["blind"] = _blind_tests(rest, evoked, heard, len(letter), seconds, net.seed)
             if network == "SORN" and net.seed == options.seed:
-                tables["example_spikes"] = _example(rest, evoked, events, words[training:], letter)
+                tables["example_spikes"] = _example(rest, evoked, events, heard, letter)
     if in_depth:
-        weights = 1e3 * analysis.group_weights(
-            net.weights("E_to_E"), letter == np.arange(len(LETTERS))[:, None]
-        )
-        pairs = [
-            (LETTERS[source], LETTERS[target], w) for (target, source), w in np.ndenumerate(weights)
-        ]
-        tables["pools"] = pd.DataFrame(pairs, columns=["source", "target", "weight"])
+        tables["pools"] = _pool_weights(net, letter)
     return tables | {"rest": pd.DataFrame(rows)}
+
+
+def _pool_weights(net: ss.Network, letter: np.ndarray) -> pd.DataFrame:
+    """Return the mean weight in mV from each letter's pool to each other."""
+    members = letter == np.arange(len(LETTERS))[:, None]
+    weights = 1e3 * analysis.group_weights(net.weights("E_to_E"), members)
+    pairs = [
+        (LETTERS[source], LETTERS[target], w) for (target, source), w in np.ndenumerate(weights)
+    ]
+    return pd.DataFrame(pairs, columns=["source", "target", "weight"])
 
 
 def _nearest(values: list[float], wanted: float) -> float:
@@ -176,27 +175,15 @@ def _blind_tests(
     onsets = np.flatnonzero(words.position == 0)[:-1]
     trials = LETTER * np.column_stack([onsets, onsets + len(WORDS[0])])
     templates = analysis.latency_templates(*evoked, trials, words.word[onsets])
-    bursts = BURST_BIN * analysis.population_events(
-        analysis.bin_spikes(*rest, BURST_BIN, size=size, stop=seconds)
-    )
-    order = analysis.rank_order_replay(
-        *rest, bursts, templates, SURROGATES, seed, progress=False
-    ).table
+    finely_binned = analysis.bin_spikes(*rest, BURST_BIN, size=size, stop=seconds)
+    bursts = BURST_BIN * analysis.population_events(finely_binned)
+    replay = analysis.rank_order_replay(*rest, bursts, templates, SURROGATES, seed, progress=False)
+    forward, reverse = (replay.table.value - replay.table.null)[["forward", "reverse"]]
 
     assemblies = analysis.find_assemblies(analysis.bin_spikes(*evoked, LETTER, size=size), seed)
-    strength = analysis.reactivation(
-        assemblies, analysis.bin_spikes(*rest, LETTER, size=size, stop=seconds)
-    )
-    excess = order.value - order.null
-    return pd.DataFrame(
-        [
-            {
-                "forward": excess["forward"],
-                "reverse": excess["reverse"],
-                "reactivation": strength.mean(),
-            }
-        ]
-    )
+    binned = analysis.bin_spikes(*rest, LETTER, size=size, stop=seconds)
+    strength = analysis.reactivation(assemblies, binned).mean()
+    return pd.DataFrame([{"forward": forward, "reverse": reverse, "reactivation": strength}])
 
 
 def _example(
@@ -228,9 +215,8 @@ def _featured_rest(tables: Tables) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return the rows of the featured probability, and SORN's at the featured noise level."""
     rest = tables["rest"].assign(share=tables["rest"].first_word / tables["rest"].replays)
     by_noise = rest[rest.probability == tables["blind"].probability.iloc[0]]
-    return by_noise, rest[
-        (rest.noise == _nearest(list(rest.noise), FEATURED_NOISE)) & (rest.network == "SORN")
-    ]
+    noise = _nearest(list(rest.noise), FEATURED_NOISE)
+    return by_noise, rest[(rest.noise == noise) & (rest.network == "SORN")]
 
 
 def claims(tables: Tables) -> list[Claim]:
@@ -250,9 +236,8 @@ def claims(tables: Tables) -> list[Claim]:
         blind.lead("Strength of the evoked assemblies at rest, SORN minus no STDP", "reactivation"),
     ]
     for network, rates in rest.groupby("network", sort=False).rate:
-        found.append(
-            Claim.between(f"{network}: spontaneous rate over its target", rates.mean(), 0.95, 1.05)
-        )
+        name = f"{network}: spontaneous rate over its target"
+        found.append(Claim.between(name, rates.mean(), 0.95, 1.05))
     if by_probability.probability.nunique() > 1:
         shares = by_probability.pivot(index="seed", columns="probability", values="share")
         slopes = [
@@ -260,9 +245,8 @@ def claims(tables: Tables) -> list[Claim]:
             for row in shares.to_numpy()
         ]
         slope = analysis.paired_effect(slopes)
-        prior = Claim.lead(
-            "Slope of ABCD's share of replays on its probability", "no dependence", slope
-        )
+        name = "Slope of ABCD's share of replays on its probability"
+        prior = Claim.lead(name, "no dependence", slope)
         cause = (
             "Intrinsic plasticity gives every pool the same rate, "
             "and both words' chains are about as strong."
@@ -274,9 +258,8 @@ def claims(tables: Tables) -> list[Claim]:
 def notes(tables: Tables) -> list[str]:
     by_noise, by_probability = _featured_rest(tables)
     found = []
-    for (network, noise), mean in (
-        by_noise.groupby(["network", "noise"], sort=False).mean().iterrows()
-    ):
+    means = by_noise.groupby(["network", "noise"], sort=False).mean()
+    for (network, noise), mean in means.iterrows():
         speed = f", at {mean.ms_per_letter:.1f} ms a letter" if mean.replays else ""
         found.append(
             f"{network}, {noise:g} mV: "
@@ -298,42 +281,28 @@ def notes(tables: Tables) -> list[str]:
 def figures(tables: Tables) -> dict[str, Figure]:
     figure, axes = plots.panels("abc;def", size=(10.4, 5.8))
     spikes = tables["example_spikes"]
-    _draw_example(axes["a"], spikes[spikes.phase == "Heard"], "Hearing ABCD", (-20, 100))
-    _draw_example(
-        axes["b"], spikes[spikes.phase == "At rest"], "At rest, on the same scale", (-20, 100)
-    )
-    _draw_example(
-        axes["c"],
-        spikes[spikes.phase == "At rest"],
-        "That replay enlarged, with the medians",
-        (-4, 9),
-    )
-    medians = (
-        spikes[(spikes.phase == "At rest") & (spikes.ms.abs() < 1e3 * EVENT_WINDOW / 2)]
-        .groupby("pool")
-        .ms.median()
-    )
-    axes["c"].plot(
-        medians, axes["c"].get_yticks()[medians.index], "-", color="black", linewidth=0.8, zorder=0
-    )
+    heard, replay = spikes[spikes.phase == "Heard"], spikes[spikes.phase == "At rest"]
+    _draw_example(axes["a"], heard, "Hearing ABCD", (-20, 100))
+    _draw_example(axes["b"], replay, "At rest, on the same scale", (-20, 100))
+    _draw_example(axes["c"], replay, "That replay enlarged, with the medians", (-4, 9))
+    medians = replay[replay.ms.abs() < 1e3 * EVENT_WINDOW / 2].groupby("pool").ms.median()
+    heights = axes["c"].get_yticks()[medians.index]
+    axes["c"].plot(medians, heights, "-", color="black", linewidth=0.8, zorder=0)
 
     by_noise, by_probability = _featured_rest(tables)
-    for (network, own), color in zip(
-        by_noise.groupby("network", sort=False), plots.COLORS, strict=False
-    ):
-        plots.scatter_medians(axes["d"], own, "noise", "replays", network, color)
-    axes["d"].set(
-        xlabel="Noise at rest (mV)", ylabel="Replays per minute", title="Replay needs low noise"
-    )
-    axes["d"].legend()
-    axes["e"].plot([0, 1], [0, 1], ":", color=plots.GREY, linewidth=0.8, label="The prior")
-    plots.scatter_medians(
-        axes["e"], by_probability, "probability", "share", "SORN", plots.COLORS[0]
-    )
-    axes["e"].set(
-        xlabel="P(ABCD) during learning", ylabel="ABCD's share of the replays", title="Which word"
-    )
-    axes["e"].legend()
+    ax, networks = axes["d"], by_noise.groupby("network", sort=False)
+    for (network, own), color in zip(networks, plots.COLORS, strict=False):
+        plots.scatter_medians(ax, own, "noise", "replays", network, color)
+    ax.set(xlabel="Noise at rest (mV)", ylabel="Replays per minute", title="Replay needs low noise")
+    ax.legend()
+
+    ax = axes["e"]
+    ax.plot([0, 1], [0, 1], ":", color=plots.GREY, linewidth=0.8, label="The prior")
+    plots.scatter_medians(ax, by_probability, "probability", "share", "SORN", plots.COLORS[0])
+    ax.set(xlabel="P(ABCD) during learning", ylabel="ABCD's share of the replays")
+    ax.set_title("Which word")
+    ax.legend()
+
     weights = tables["pools"].query("network == 'SORN'").pivot_table("weight", "source", "target")
     plots.matrix(axes["f"], weights, "Mean weight (mV)", LETTERS, LETTERS, vmin=0)
     axes["f"].set(xlabel="To pool", ylabel="From pool", title="The learnt chains")
@@ -341,16 +310,10 @@ def figures(tables: Tables) -> dict[str, Figure]:
 
 
 def _draw_example(ax: Axes, spikes: pd.DataFrame, title: str, limits: tuple[int, int]) -> None:
-    plots.spikes(
-        ax, spikes.ms, spikes["rank"], [plots.COLORS[pool] for pool in spikes.pool], size=12
-    )
+    colors = [plots.COLORS[pool] for pool in spikes.pool]
+    plots.spikes(ax, spikes.ms, spikes["rank"], colors, size=12)
     pool_size = np.ceil((spikes["rank"] + 1) / (spikes.pool + 1)).max() if len(spikes) else 1
     edges = pool_size * np.arange(len(WORDS[0]) + 1) - 0.5
     ax.set_yticks([(low + high) / 2 for low, high in pairwise(edges)], list(WORDS[0]))
-    ax.set(
-        xlabel="Time (ms)",
-        ylabel="Neurons, by pool",
-        title=title,
-        xlim=limits,
-        ylim=(edges[0], edges[-1]),
-    )
+    ax.set(xlabel="Time (ms)", ylabel="Neurons, by pool", title=title)
+    ax.set(xlim=limits, ylim=(edges[0], edges[-1]))

@@ -18,8 +18,10 @@ from dataclasses import asdict
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle
+from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 import spikingsorn as ss
@@ -68,19 +70,13 @@ def measure(seed: int, options: Options) -> Tables:
         net.run(steps=min(YOUTH, steps - net.step_count), record=[], progress=False)
         weights[net.step_count] = net.weights("E_to_E")
 
-    earlier = weights[EARLIER].tocoo()
-    fates = pd.DataFrame(
-        {"earlier": earlier.data, "later": weights[LATER].toarray()[earlier.row, earlier.col]}
-    )
-    fates["change"] = (fates.later - fates.earlier).abs()
-    fates["relative"] = fates.change / fates.earlier
+    fates = _fates(weights[EARLIER], weights[LATER])
     middling, strong = fates[fates.earlier.between(WEAK, 3 * WEAK)], fates[fates.earlier >= STRONG]
     lives, fraction = tally(looks_survived), pd.Series(weights).map(analysis.connection_fraction)
     law = fit(lives, LIFETIME_WINDOW)
     eigenvalues = _spectra(weights[steps].toarray(), seed)
-    on_the_circle = (
-        (np.hypot(eigenvalues.re, eigenvalues.im) > ON_THE_CIRCLE).groupby(eigenvalues.wiring).sum()
-    )
+    modulus = np.hypot(eigenvalues.re, eigenvalues.im)
+    on_the_circle = (modulus > ON_THE_CIRCLE).groupby(eigenvalues.wiring).sum()
     statistics = asdict(analysis.log_weights(weights[BROAD], WEAK)) | {
         "strongest_share": analysis.strongest_share(weights[BROAD]),
         "final_sd": analysis.log_weights(weights[steps], WEAK).sd,
@@ -98,11 +94,10 @@ def measure(seed: int, options: Options) -> Tables:
         "late_change": abs(fraction[steps] - fraction.asof(2 * steps // 3)),
         "rate": np.mean(rates[BROAD // STRETCH :]),
     }
+    kept = [pd.DataFrame({"step": step, "weight": weights[step].data}) for step in (BROAD, steps)]
     tables = {
         "statistics": pd.DataFrame([statistics]),
-        "weights": pd.concat(
-            [pd.DataFrame({"step": step, "weight": weights[step].data}) for step in (BROAD, steps)]
-        ),
+        "weights": pd.concat(kept),
         "fates": fates[["earlier", "change"]],
         "lifetimes": lives,
         "fraction": fraction.rename_axis("step").reset_index(name="fraction"),
@@ -115,15 +110,22 @@ def measure(seed: int, options: Options) -> Tables:
     return tables
 
 
+def _fates(earlier: csr_array, later: csr_array) -> pd.DataFrame:
+    """Return each earlier synapse's two weights, and its absolute and relative change."""
+    synapses = earlier.tocoo()
+    afterwards = later.toarray()[synapses.row, synapses.col]
+    fates = pd.DataFrame({"earlier": synapses.data, "later": afterwards})
+    fates["change"] = (fates.later - fates.earlier).abs()
+    fates["relative"] = fates.change / fates.earlier
+    return fates
+
+
 def _spectra(weights: np.ndarray, seed: int) -> pd.DataFrame:
     """Return the weights' eigenvalues, as they are and with each unit's sources shuffled."""
     others = ~np.eye(len(weights), dtype=bool)
     shuffled = np.zeros_like(weights)
-    shuffled[others] = (
-        np.random.default_rng(seed)
-        .permuted(weights[others].reshape(len(weights), -1), axis=1)
-        .ravel()
-    )
+    incoming = weights[others].reshape(len(weights), -1)
+    shuffled[others] = np.random.default_rng(seed).permuted(incoming, axis=1).ravel()
     spectra = {"SORN": np.linalg.eigvals(weights), "Shuffled": np.linalg.eigvals(shuffled)}
     return pd.concat(
         pd.DataFrame({"wiring": name, "re": z.real, "im": z.imag}) for name, z in spectra.items()
@@ -150,6 +152,7 @@ def claims(tables: Tables) -> list[Claim]:
     mean = statistics.mean()
     closer = analysis.paired_effect(statistics.ks, statistics.initial_ks)
     rings = analysis.paired_effect(statistics.ring_modes, statistics.shuffled_ring_modes)
+    normal = Claim.below("KS distance of ln w from a normal", mean.ks, 0.06)
     return [
         Claim.lead(
             "Synfire rings: further eigenvalues near the unit circle", "shuffled sources", rings
@@ -157,9 +160,7 @@ def claims(tables: Tables) -> list[Claim]:
         Claim.between("Mean of ln w", mean["mean"], -2.8, -2.45),
         Claim.between("SD of ln w", mean.sd, 0.6, 0.9),
         Claim.between("Skew of ln w", mean["skew"], -0.5, 0.5),
-        Claim.below("KS distance of ln w from a normal", mean.ks, 0.06).against(
-            "step 0", closer, lower=True
-        ),
+        normal.against("step 0", closer, lower=True),
         Claim.above("Absolute change, strong over weak synapses", mean.absolute_change, 1),
         Claim.below("Relative change, strong over weak synapses", mean.relative_change, 0.5),
         Claim.below("Survival of weights below 0.01", mean.weak_survival, 0.4),
@@ -187,45 +188,43 @@ def figures(tables: Tables) -> dict[str, Figure]:
     for letter, (step, weights) in zip("ab", tables["weights"].groupby("step"), strict=True):
         draw_log_weights(axes[letter], weights.weight, WEAK)
         axes[letter].set(xlabel="ln w", xlim=(np.log(WEAK), 0), title=f"Weights at step {step:,}")
-    fates = tables["fates"][tables["fates"].earlier >= WEAK]
-    binned = fates.groupby(pd.qcut(fates.earlier, 12, duplicates="drop"), observed=True).mean()
-    axes["c"].loglog(binned.earlier, binned.change, "o-", label="Absolute")
-    axes["c"].loglog(
-        binned.earlier, binned.change / binned.earlier, "o-", label="Relative to the weight"
-    )
-    axes["c"].set(
-        xlabel=f"Weight at step {EARLIER:,}",
-        ylabel=f"Mean change by step {LATER:,}",
-        title="Fluctuations",
-    )
-    axes["c"].set_xlim(WEAK, 0.3)
-    axes["c"].tick_params(axis="x", which="minor", labelbottom=False)
-    axes["c"].legend()
+    _draw_fluctuations(axes["c"], tables["fates"])
     draw_tally(axes["d"], tables["lifetimes"], LIFETIME_WINDOW)
     axes["d"].set(xlabel=f"Lifetime (in units of {LOOK} steps)", title="New synapses")
+
     fraction = tables["fraction"].pivot(index="step", columns="seed", values="fraction").iloc[1:]
     axes["e"].semilogx(fraction, color=plots.COLORS[0], linewidth=0.8)
-    axes["e"].set(
-        xlabel="Step", ylabel="Connection fraction", title="Decay, growth and rest, in each network"
-    )
+    axes["e"].set(xlabel="Step", ylabel="Connection fraction")
+    axes["e"].set_title("Decay, growth and rest, in each network")
     axes["e"].set_ylim(bottom=0)
+
     ring = tables["example_ring"]
     plots.spikes(axes["f"], ring.source, ring.target, plots.COLORS[0], size=1)
-    axes["f"].set(
-        xlabel="Source, in ring order", ylabel="Target", title="Final synapses of one network"
-    )
-    axes["g"].add_patch(
-        Circle((0, 0), 1, fill=False, color=plots.GREY, linestyle=":", linewidth=0.8)
-    )
-    for name, spectrum in tables["example_eigenvalues"].groupby("wiring", sort=False):
-        axes["g"].plot(spectrum.re, spectrum.im, ".", markersize=3, label=name)
-    axes["g"].set(
-        xlabel="Real part", ylabel="Imaginary part", title="Its eigenvalues", aspect="equal"
-    )
-    axes["g"].legend(loc="center", bbox_to_anchor=(0.5, 0.76))
-    modes = tables["statistics"].rename(
-        columns={"ring_modes": "SORN", "shuffled_ring_modes": "Shuffled"}
-    )
-    plots.dots(axes["h"], modes[["SORN", "Shuffled"]].melt(), "variable", "value")
+    axes["f"].set(xlabel="Source, in ring order", ylabel="Target")
+    axes["f"].set_title("Final synapses of one network")
+    _draw_spectra(axes["g"], tables["example_eigenvalues"])
+
+    modes = tables["statistics"][["ring_modes", "shuffled_ring_modes"]]
+    modes = modes.set_axis(["SORN", "Shuffled"], axis="columns")
+    plots.dots(axes["h"], modes.melt(), "variable", "value")
     axes["h"].set(ylabel=f"Eigenvalues above {ON_THE_CIRCLE}", title="All networks")
     return {"synapses": figure}
+
+
+def _draw_fluctuations(ax: Axes, fates: pd.DataFrame) -> None:
+    fates = fates[fates.earlier >= WEAK]
+    binned = fates.groupby(pd.qcut(fates.earlier, 12, duplicates="drop"), observed=True).mean()
+    ax.loglog(binned.earlier, binned.change, "o-", label="Absolute")
+    ax.loglog(binned.earlier, binned.change / binned.earlier, "o-", label="Relative to the weight")
+    ax.set(xlabel=f"Weight at step {EARLIER:,}", ylabel=f"Mean change by step {LATER:,}")
+    ax.set(xlim=(WEAK, 0.3), title="Fluctuations")
+    ax.tick_params(axis="x", which="minor", labelbottom=False)
+    ax.legend()
+
+
+def _draw_spectra(ax: Axes, eigenvalues: pd.DataFrame) -> None:
+    ax.add_patch(Circle((0, 0), 1, fill=False, color=plots.GREY, linestyle=":", linewidth=0.8))
+    for name, spectrum in eigenvalues.groupby("wiring", sort=False):
+        ax.plot(spectrum.re, spectrum.im, ".", markersize=3, label=name)
+    ax.set(xlabel="Real part", ylabel="Imaginary part", title="Its eigenvalues", aspect="equal")
+    ax.legend(loc="center", bbox_to_anchor=(0.5, 0.76))

@@ -16,9 +16,11 @@ regrown at once counts as one.
 """
 
 from dataclasses import asdict
+from functools import partial
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 import spikingsorn as ss
@@ -69,12 +71,13 @@ def measure(seed: int, options: Options, network: str) -> Tables:
     history = np.concatenate(wirings)
     births, lifetimes = analysis.synapse_lifetimes([history], packed=True)
     lives = tally(lifetimes[births + lifetimes >= end - analysed])
+    inhibitory_times, _ = join_spikes(late, "I")
     statistics = asdict(analysis.log_weights(weights, WEAKEST)) | {
         "strongest_share": analysis.strongest_share(weights),
         "connection_fraction": analysis.connection_fraction(weights),
         "bidirectional_ratio": analysis.bidirectional_ratio(weights),
         "excitatory_rate": mean_rate(times, size, analysed),
-        "inhibitory_rate": mean_rate(join_spikes(late, "I")[0], len(net["I.V"]), analysed),
+        "inhibitory_rate": mean_rate(inhibitory_times, len(net["I.V"]), analysed),
         "threshold": 1e3 * net["E.V_T"].mean(),
         "cv": analysis.or_nan(analysis.spike_time_cv, times, units),
         "correlation": analysis.or_nan(analysis.mean_correlation, raster),
@@ -90,9 +93,8 @@ def measure(seed: int, options: Options, network: str) -> Tables:
         tables |= _against_geometry(net, seed)
     if network == "SORN" and seed == options.seed:
         tables["example_weights"] = pd.DataFrame({"weight": weights.data})
-        tables["example_spikes"] = pd.DataFrame({"second": times, "neuron": units})[
-            times >= end - 1
-        ]
+        spikes = pd.DataFrame({"second": times, "neuron": units})
+        tables["example_spikes"] = spikes[times >= end - 1]
     return tables
 
 
@@ -103,16 +105,12 @@ def _against_geometry(net: ss.Network, seed: int) -> Tables:
     """
     weights, positions = net.weights("E_to_E"), np.column_stack([net["E.X"], net["E.Y"]])
     rng = np.random.default_rng(seed)
-    wirings = {
-        "SORN": [weights],
-        GEOMETRY: [
-            analysis.rewire_by_distance(weights, positions, seed=rng) for _ in range(SHUFFLES)
-        ],
-        "Chance": [
-            analysis.rewire_by_distance(weights, positions, bins=1, seed=rng)
-            for _ in range(SHUFFLES)
-        ],
-    }
+
+    def shuffles(**grouping: int) -> list[np.ndarray]:
+        rewire = partial(analysis.rewire_by_distance, weights, positions, seed=rng, **grouping)
+        return [rewire() for _ in range(SHUFFLES)]
+
+    wirings = {"SORN": [weights], GEOMETRY: shuffles(), "Chance": shuffles(bins=1)}
     census = {
         name: pd.DataFrame(map(analysis.triad_census, some)).mean()
         for name, some in wirings.items()
@@ -121,11 +119,8 @@ def _against_geometry(net: ss.Network, seed: int) -> Tables:
     for name, counts in census.items():
         two_way = np.mean([analysis.bidirectional_ratio(wiring) for wiring in wirings[name]])
         motifs.append((name, two_way, counts[TRIANGLES].sum() / chance[TRIANGLES].sum()))
-        triads.append(
-            pd.DataFrame(
-                {"wiring": name, "triad": counts.index, "number": counts, "chance": chance}
-            )
-        )
+        columns = {"wiring": name, "triad": counts.index, "number": counts, "chance": chance}
+        triads.append(pd.DataFrame(columns))
     return {
         "motifs": pd.DataFrame(motifs, columns=["wiring", "bidirectional_ratio", "triangles"]),
         "triads": pd.concat(triads),
@@ -138,6 +133,7 @@ def claims(tables: Tables) -> list[Claim]:
     two_way = Claim.between("Bidirectional ratio", sorn.bidirectional_ratio, 1.6, 2.3)
     geometry = Arms(tables["motifs"], GEOMETRY, "SORN", by="wiring")
     triangles = geometry.values("SORN", "triangles")
+    without_distance = mean.bidirectional_ratio["Distance ignored"]
     return [
         two_way.against("Distance ignored", distance.effect("bidirectional_ratio")),
         Claim.above("Triangles over chance", triangles.mean(), 1),
@@ -150,11 +146,7 @@ def claims(tables: Tables) -> list[Claim]:
         Claim.between("Mean excitatory threshold, mV", sorn.threshold, -57.5, -56.5),
         Claim.between("CV of the intervals", sorn.cv, 0.7, 1.0),
         Claim.below("Mean correlation of pairs", sorn.correlation, 0.01),
-        Claim.below(
-            "Distance ignored: bidirectional ratio",
-            mean.bidirectional_ratio["Distance ignored"],
-            0.9,
-        ),
+        Claim.below("Distance ignored: bidirectional ratio", without_distance, 0.9),
         Claim.between("SD of ln w", sorn.sd, 1.0, 1.4),
         Claim.between("Share of the weight in the strongest fifth", sorn.strongest_share, 0.5, 0.7),
         Claim.between("Lifetimes: exponent", sorn.lifetime_exponent, 1.25, 1.7),
@@ -162,13 +154,11 @@ def claims(tables: Tables) -> list[Claim]:
 
 
 def notes(tables: Tables) -> list[str]:
+    means = tables["motifs"].groupby("wiring", sort=False).mean(numeric_only=True)
     return [
         f"{name}: two-way pairs are {mean.bidirectional_ratio:.2f} times as common as by chance, "
         f"and triangles {mean.triangles:.2f} times."
-        for name, mean in tables["motifs"]
-        .groupby("wiring", sort=False)
-        .mean(numeric_only=True)
-        .iterrows()
+        for name, mean in means.iterrows()
     ]
 
 
@@ -176,20 +166,13 @@ def figures(tables: Tables) -> dict[str, Figure]:
     figure, axes = plots.panels("aab;cde;fff", size=(10.4, 7.4))
     spikes = tables["example_spikes"]
     plots.spikes(axes["a"], spikes.second, spikes.neuron, size=2)
-    axes["a"].set(
-        xlabel="Time (s)", ylabel="Excitatory neuron", title="The last second of one network"
-    )
-    plots.curves(
-        axes["b"],
-        tables["fraction"],
-        "second",
-        "fraction",
-        by="network",
-        marker="",
-        capsize=0,
-        elinewidth=0,
-    )
-    axes["b"].set(xlabel="Time (s)", ylabel="Connection fraction", title="Growth")
+    axes["a"].set(xlabel="Time (s)", ylabel="Excitatory neuron")
+    axes["a"].set_title("The last second of one network")
+
+    ax, growth = axes["b"], tables["fraction"]
+    plots.curves(ax, growth, "second", "fraction", by="network", marker="", capsize=0, elinewidth=0)
+    ax.set(xlabel="Time (s)", ylabel="Connection fraction", title="Growth")
+
     axes["c"].axhline(1, color=plots.GREY, linestyle=":", linewidth=0.8)
     shuffled = tables["motifs"].query("wiring == @GEOMETRY").assign(network=GEOMETRY)
     arms = pd.concat([tables["statistics"], shuffled])
@@ -197,22 +180,23 @@ def figures(tables: Tables) -> dict[str, Figure]:
     plots.dots(axes["c"], arms, "network", "bidirectional_ratio")
     axes["c"].set(ylabel="Two-way pairs / chance", title="Reciprocity")
     axes["c"].set_ylim(bottom=0)
+
     draw_log_weights(axes["d"], tables["example_weights"].weight, WEAKEST)
     axes["d"].set(xlabel="ln (w / mV)", title="Weights of one network")
-    draw_tally(axes["e"], tables["lifetimes"], LIFETIME_WINDOW).set(
-        xlabel="Lifetime (s)", title="Turnover"
-    )
-    totals = tables["triads"].groupby(["wiring", "triad"], sort=False)[["number", "chance"]].sum()
-    excess = (totals.number / totals.chance).where(
-        (totals > 0).all(axis=1), 1
-    )  # a rare triple may not occur
+    draw_tally(axes["e"], tables["lifetimes"], LIFETIME_WINDOW)
+    axes["e"].set(xlabel="Lifetime (s)", title="Turnover")
+    _draw_triads(axes["f"], tables["triads"])
+    return {"wiring": figure}
+
+
+def _draw_triads(ax: Axes, triads: pd.DataFrame) -> None:
+    totals = triads.groupby(["wiring", "triad"], sort=False)[["number", "chance"]].sum()
+    occurs = (totals > 0).all(axis=1)  # a rare triple may not
+    excess = (totals.number / totals.chance).where(occurs, 1)
     for name, color, shift in (("SORN", plots.COLORS[0], -0.2), (GEOMETRY, plots.COLORS[2], 0.2)):
         places = np.arange(len(excess[name]))
-        axes["f"].bar(places + shift, excess[name] - 1, 0.4, bottom=1, color=color, label=name)
-    axes["f"].set_xticks(places, excess["SORN"].index)
-    axes["f"].set(
-        xlabel="Triple, by its two-way, one-way and unconnected pairs", ylabel="Number over chance"
-    )
-    axes["f"].set_yscale("log")
-    axes["f"].legend(loc="upper left")
-    return {"wiring": figure}
+        ax.bar(places + shift, excess[name] - 1, 0.4, bottom=1, color=color, label=name)
+    ax.set_xticks(places, excess["SORN"].index)
+    ax.set_xlabel("Triple, by its two-way, one-way and unconnected pairs")
+    ax.set(ylabel="Number over chance", yscale="log")
+    ax.legend(loc="upper left")

@@ -59,36 +59,28 @@ def claims(tables: Tables) -> list[Claim]:
 
 
 def notes(tables: Tables) -> list[str]:
-    scores, control = (
-        tables["scores"].query(f"network == '{kind} biases'") for kind in ("with", "without")
-    )
+    scores = tables["scores"].query("network == 'with biases'")
+    control = tables["scores"].query("network == 'without biases'")
     return [
         f"Rounded hidden activities tell all patterns apart in {scores.binary_code.sum()} of "
         f"{len(scores)} seeds.",
         f"Without biases, {(control.worst_output < 0.5).sum()} of {len(control)} seeds put every "
-        "output on the right "
-        "side of 0.5.",
+        "output on the right side of 0.5.",
     ]
 
 
 def figures(tables: Tables) -> dict[str, Figure]:
     figure, ax = plots.panels("ab")
     plots.curves(ax["a"], tables["learning"], "epoch", "error", by="network", marker="", capsize=0)
-    ax["a"].set(
-        xscale="log", yscale="log", xlabel="Epoch", ylabel="Error E", title="Learning (mean ± SD)"
-    )
+    ax["a"].set(xscale="log", yscale="log", xlabel="Epoch", ylabel="Error E")
+    ax["a"].set_title("Learning (mean ± SD)")
 
     code = tables["code"].query("network == 'with biases' and seed == seed.min()")
     code = code.pivot(index="unit", columns="pattern", values="activity")
     mesh = ax["b"].pcolormesh(
         code.columns, code.index, code, cmap="gray_r", vmin=0, vmax=1, edgecolors=plots.GREY
     )
-    ax["b"].set(
-        xticks=code.columns,
-        yticks=code.index,
-        xlabel="Pattern",
-        ylabel="Hidden unit",
-        title="One solution",
-    )
+    ax["b"].set(xticks=code.columns, yticks=code.index, xlabel="Pattern", ylabel="Hidden unit")
+    ax["b"].set_title("One solution")
     figure.colorbar(mesh, label="Activity")
     return {"autoencoder": figure}

@@ -47,19 +47,21 @@ def measure(seed: int, options: Options, network: str) -> Tables:
     units = coding.Foldiak(
         alpha=alpha, beta=options["beta"], gamma=options["gamma"], random_state=random
     )
-    units.partial_fit(coding.random_bars(units.warm_up, random_state=random)[0])
+    warm_up, _ = coding.random_bars(units.warm_up, random_state=random)
+    units.partial_fit(warm_up)
     images, _ = coding.random_bars(options["patterns"], random_state=random)
     learning = []
     for part in filter(len, np.array_split(images, 15)):
         Q = units.partial_fit(part).components_
-        learning.append((units.n_steps_ - units.warm_up, np.sum(coding.find_bars(Q) >= 0)))
+        found = np.sum(coding.find_bars(Q) >= 0)
+        learning.append((units.n_steps_ - units.warm_up, found))
 
     images, lit = coding.random_bars(options["test_patterns"], random_state=random)
     y = units.transform(images)
     correlation = _correlation(lit, y)
     unit_of, on_bar = correlation.argmax(axis=1), coding.bar_patterns().astype(bool)
     scores = {
-        "found": learning[-1][1],
+        "found": found,
         "bar_correlation": correlation.max(axis=1).mean(),
         "patterns_right": np.all(y[:, unit_of] == lit, axis=1).mean(),
         "lowest_rate": y.mean(axis=0).min(),
@@ -73,9 +75,8 @@ def measure(seed: int, options: Options, network: str) -> Tables:
         "learning": pd.DataFrame(learning, columns=["patterns", "found"]),
     }
     if seed == options.seed:
-        tables["tiles"] = tile_table(
-            **{network: Q} | ({"input": images[:16]} if network == FULL else {})
-        )
+        inputs = {"input": images[:16]} if network == FULL else {}
+        tables["tiles"] = tile_table(**{network: Q}, **inputs)
     return tables
 
 

@@ -54,13 +54,12 @@ def measure(seed: int, options: Options, variant: str) -> Tables:
     )
     draws = X[random.integers(len(X), size=options["draws"])]
     learning = []
-    for samples in filter(
-        len, np.array_split(draws, 20)
-    ):  # the units start on samples from the first of these
-        units.partial_fit(samples)
-        learning.append((units.n_steps_, units.energy(X) / optimum))
+    # The units start on samples from the first part.
+    for samples in filter(len, np.array_split(draws, 20)):
+        energy = units.partial_fit(samples).energy(X) / optimum
+        learning.append((units.n_steps_, energy))
 
-    scores = {"energy": learning[-1][1], "dead_units": 4 - len(set(units.predict(X)))}
+    scores = {"energy": energy, "dead_units": 4 - len(set(units.predict(X)))}
     tables = {
         "scores": pd.DataFrame([scores]),
         "learning": pd.DataFrame(learning, columns=["draws", "energy"]),
@@ -73,23 +72,17 @@ def measure(seed: int, options: Options, variant: str) -> Tables:
 
 def claims(tables: Tables) -> list[Claim]:
     energy = dict(list(tables["scores"].groupby("variant").energy))
+    reaching = {
+        "Circle, dot product": "circle, dot",
+        "Circle, nearest": "circle, nearest",
+        "Axes, nearest": "axes, nearest",
+    }
     criteria = [
-        (
-            "Circle, dot product: energy over the optimum",
-            energy["circle, dot"],
-            Claim.below,
-            TOLERANCE,
-        ),
-        (
-            "Circle, nearest: energy over the optimum",
-            energy["circle, nearest"],
-            Claim.below,
-            TOLERANCE,
-        ),
-        ("Axes, nearest: energy over the optimum", energy["axes, nearest"], Claim.below, TOLERANCE),
-        ("Axes, dot product: misses the optimum", energy["axes, dot"], Claim.above, TOLERANCE),
+        (f"{name}: energy over the optimum", energy[variant], Claim.below, TOLERANCE)
+        for name, variant in reaching.items()
     ]
-    return across_seeds(criteria, share=0.95)
+    missing = ("Axes, dot product: misses the optimum", energy["axes, dot"], Claim.above, TOLERANCE)
+    return across_seeds([*criteria, missing], share=0.95)
 
 
 def notes(tables: Tables) -> list[str]:
@@ -105,32 +98,23 @@ def notes(tables: Tables) -> list[str]:
 def figures(tables: Tables) -> dict[str, Figure]:
     figure, ax = plots.panels("abc;dee", size=(9, 5.6))
     for letter, variant in zip("abc", ("circle, dot", "axes, dot", "axes, nearest"), strict=True):
-        points, weights = (
-            tables[key][tables[key].variant == variant] for key in ("points", "weights")
-        )
-        ax[letter].scatter(
-            points.x1, points.x2, s=3, c=[plots.COLORS[unit] for unit in points.winner]
-        )
+        points = tables["points"].query("variant == @variant")
+        weights = tables["weights"].query("variant == @variant")
+        colors = [plots.COLORS[unit] for unit in points.winner]
+        ax[letter].scatter(points.x1, points.x2, s=3, c=colors)
         ax[letter].plot(weights.x1, weights.x2, "k+", markersize=10, markeredgewidth=1.5)
-        ax[letter].set(
-            aspect="equal",
-            xlabel="x₁",
-            ylabel="x₂",
-            title=f"{variant.capitalize()}: winners, weights (+)",
-        )
+        ax[letter].set(aspect="equal", xlabel="x₁", ylabel="x₂")
+        ax[letter].set_title(f"{variant.capitalize()}: winners, weights (+)")
 
     for variant in ("circle, dot", "circle, nearest"):
-        curve = (
-            tables["learning"][tables["learning"].variant == variant].groupby("draws").energy.mean()
-        )
+        curve = tables["learning"].query("variant == @variant").groupby("draws").energy.mean()
         ax["d"].plot(curve, "-" if "dot" in variant else "--", label=variant)
     ax["d"].set(xlabel="Draws", ylabel="Mean energy over the optimum", title="The energy falls")
     ax["d"].legend()
 
     for place, (_, runs) in enumerate(tables["scores"].groupby("variant", sort=False)):
-        ax["e"].semilogy(
-            place + np.linspace(-0.3, 0.3, len(runs)), runs.energy, ".", color=plots.COLORS[place]
-        )
+        places = place + np.linspace(-0.3, 0.3, len(runs))
+        ax["e"].semilogy(places, runs.energy, ".", color=plots.COLORS[place])
     ax["e"].set_xticks(range(len(VARIANTS)), [variant.replace(" ", "\n") for variant in VARIANTS])
     ax["e"].set(ylabel="Energy over the optimum", title="Where each seed ends")
     return {"competition": figure}

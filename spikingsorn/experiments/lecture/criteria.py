@@ -9,7 +9,7 @@ import pandas as pd
 from spikingsorn.analysis import Effect
 from spikingsorn.experiments import Claim
 
-Criterion = tuple[str, pd.Series, Callable[[str, float, float], Claim], float]
+type Criterion = tuple[str, pd.Series, Callable[[str, float, float], Claim], float]
 
 
 def across_seeds(criteria: Sequence[Criterion], share: float = 1.0) -> list[Claim]:
@@ -28,11 +28,8 @@ def across_seeds(criteria: Sequence[Criterion], share: float = 1.0) -> list[Clai
         claims.append(Claim(name, claim.value, f"{claim.criterion} in {seeds}", claim.passed))
         met.append([test(name, value, bound).passed for value in values])
     if share < 1 and len(criteria) > 1:
-        claims.append(
-            Claim.at_least(
-                "Share of seeds that meet all of these", np.all(met, axis=0).mean(), share
-            )
-        )
+        meet_all = np.all(met, axis=0).mean()
+        claims.append(Claim.at_least("Share of seeds that meet all of these", meet_all, share))
     return claims
 
 

@@ -34,16 +34,15 @@ VARIANTS = {"cubic": "cube", "linear": "linear", "tanh": "tanh", GAUSSIAN: "cube
 
 def measure(seed: int, options: Options) -> Tables:
     random = np.random.default_rng(seed)
-    X = random.normal(0, np.sqrt(VARIANCES), (options["samples"], 8)) @ ortho_group.rvs(
-        8, random_state=random
-    )
+    along_axes = random.normal(0, np.sqrt(VARIANCES), (options["samples"], 8))
+    X = along_axes @ ortho_group.rvs(8, random_state=random)
     pca = coding.PrincipalComponents().fit(X)
     outputs = np.corrcoef(pca.transform(X).T)
 
     hebb = coding.LinearHebb(time_step=0.001, n_steps=3000, random_state=seed).fit(X)
-    growth = np.log(
-        np.linalg.norm(hebb.trajectory_[-1]) / np.linalg.norm(hebb.trajectory_[-1001])
-    ) / (1000 * 0.001)
+    # The last 1,000 steps are one unit of time.
+    earlier, last = (np.linalg.norm(hebb.trajectory_[step]) for step in (-1001, -1))
+    growth = np.log(last / earlier)
     scores = {
         "pca_correlation": np.abs(outputs - np.eye(8)).max(),
         "hebb_cosine": abs(hebb.components_[0] @ pca.components_[0]),
@@ -63,12 +62,10 @@ def measure(seed: int, options: Options) -> Tables:
             ]
         scores[f"{name}_cosine"] = cosines.min()
         scores[f"{name}_length"] = np.abs(lengths - 1).max()
-        scores[f"{name}_variance"] = np.abs(
-            learner.transform(X).var(axis=0) / pca.variances_[: len(W)] - 1
-        ).max()
-    scores["sanger_orthogonality"] = np.abs(
-        sanger.components_ @ sanger.components_.T - np.eye(4)
-    ).max()
+        variances = learner.transform(X).var(axis=0)
+        scores[f"{name}_variance"] = np.abs(variances / pca.variances_[: len(W)] - 1).max()
+    overlaps = sanger.components_ @ sanger.components_.T
+    scores["sanger_orthogonality"] = np.abs(overlaps - np.eye(4)).max()
 
     tables = {
         "scores": pd.DataFrame([scores]),
@@ -76,9 +73,8 @@ def measure(seed: int, options: Options) -> Tables:
         "nonlinear": pd.DataFrame([_unmix(variant, seed, random, options) for variant in VARIANTS]),
     }
     if seed == options.seed:
-        modes = pd.DataFrame(np.abs(hebb.modes_[::100, :4]), columns=range(1, 5)).assign(
-            time=hebb.times_[::100]
-        )
+        modes = pd.DataFrame(np.abs(hebb.modes_[::100, :4]), columns=range(1, 5))
+        modes["time"] = hebb.times_[::100]
         modes = modes.melt("time", var_name="mode", value_name="size").astype({"mode": int})
         tables["modes"] = modes.assign(eigenvalue=pca.variances_[modes["mode"] - 1])
     return tables
@@ -86,14 +82,14 @@ def measure(seed: int, options: Options) -> Tables:
 
 def _unmix(variant: str, seed: int, random: np.random.Generator, options: Options) -> dict:
     shape = (options["mixed_samples"], 2)
-    sources = (
-        random.normal(size=shape) if variant == GAUSSIAN else random.laplace(0, np.sqrt(0.5), shape)
-    )
+    if variant == GAUSSIAN:
+        sources = random.normal(size=shape)
+    else:
+        sources = random.laplace(0, np.sqrt(0.5), shape)
     whitening = coding.Whitening("zca")
     white = whitening.fit_transform(sources @ MIXING.T)
-    unit = coding.NonlinearHebb(
-        VARIANTS[variant], learning_rate=options["mixed_rate"], random_state=seed
-    )
+    rate = options["mixed_rate"]
+    unit = coding.NonlinearHebb(VARIANTS[variant], learning_rate=rate, random_state=seed)
     axes = whitening.components_ @ MIXING
     cosine = np.abs(unit.partial_fit(white).components_ @ axes / np.linalg.norm(axes, axis=0)).max()
     return {"variant": variant, "angle": np.degrees(np.arccos(min(cosine, 1)))}
@@ -107,24 +103,16 @@ def claims(tables: Tables) -> list[Claim]:
         ("Hebb: relative error of the growth rate", scores.hebb_growth, Claim.below, 0.01),
     ]
     for rule in ("Oja", "Sanger"):
+        cosine, length, variance = (
+            scores[f"{rule.lower()}_{name}"] for name in ("cosine", "length", "variance")
+        )
         criteria += [
-            (
-                f"{rule}: cosine with the eigenvector",
-                scores[f"{rule.lower()}_cosine"],
-                Claim.above,
-                0.99,
-            ),
-            (f"{rule}: error of the length", scores[f"{rule.lower()}_length"], Claim.below, 0.01),
-            (
-                f"{rule}: relative error of the variance",
-                scores[f"{rule.lower()}_variance"],
-                Claim.below,
-                0.02,
-            ),
+            (f"{rule}: cosine with the eigenvector", cosine, Claim.above, 0.99),
+            (f"{rule}: error of the length", length, Claim.below, 0.01),
+            (f"{rule}: relative error of the variance", variance, Claim.below, 0.02),
         ]
-    criteria.append(
-        ("Sanger: largest entry of WWᵀ − I", scores.sanger_orthogonality, Claim.below, 0.1)
-    )
+    overlap = scores.sanger_orthogonality
+    criteria.append(("Sanger: largest entry of WWᵀ − I", overlap, Claim.below, 0.1))
     closer = Arms(tables["nonlinear"], "cubic", "linear", by="variant").effect("angle")
     cubic = Claim.below("Cubic unit: median angle to a source", angles.median()["cubic"], 5)
     return [
@@ -144,38 +132,25 @@ def notes(tables: Tables) -> list[str]:
 def figures(tables: Tables) -> dict[str, Figure]:
     figure, ax = plots.panels("abc", size=(10, 2.9))
     for number, mode in tables["modes"].groupby("mode"):
-        (line,) = ax["a"].semilogy(
-            mode.time, mode["size"], "o", markersize=2.5, label=f"mode {number}"
-        )
-        ax["a"].plot(
-            mode.time,
-            mode["size"].iloc[0] * np.exp(mode.eigenvalue * mode.time),
-            c=line.get_color(),
-            lw=0.7,
-        )
+        time, size = mode.time, mode["size"]
+        (dots,) = ax["a"].semilogy(time, size, "o", markersize=2.5, label=f"mode {number}")
+        predicted = size.iloc[0] * np.exp(mode.eigenvalue * time)
+        ax["a"].plot(time, predicted, c=dots.get_color(), lw=0.7)
     ax["a"].set(xlabel="Time", ylabel="|v|", title="Hebb: modes (dots) grow as exp(λt) (lines)")
     ax["a"].legend()
 
     for (rule, unit), curve in tables["learning"].groupby(["rule", "unit"]):
-        look = (
-            {"label": "Oja", "c": "k", "ls": ":", "zorder": 3}
-            if rule == "oja"
-            else {"label": f"Sanger, unit {unit}"}
-        )
-        ax["b"].semilogx(curve.groupby("samples").cosine.mean(), **look)
-    ax["b"].set(
-        xlabel="Samples",
-        ylabel="Mean cosine with the eigenvector",
-        title="Components are found in order",
-    )
+        cosine = curve.groupby("samples").cosine.mean()
+        if rule == "oja":
+            ax["b"].semilogx(cosine, label="Oja", c="k", ls=":", zorder=3)
+        else:
+            ax["b"].semilogx(cosine, label=f"Sanger, unit {unit}")
+    ax["b"].set(xlabel="Samples", ylabel="Mean cosine with the eigenvector")
+    ax["b"].set_title("Components are found in order")
     ax["b"].legend()
 
-    plots.dots(
-        ax["c"],
-        tables["nonlinear"].replace(GAUSSIAN, GAUSSIAN.replace(" ", "\n")),
-        "variant",
-        "angle",
-    )
+    wrapped = tables["nonlinear"].replace(GAUSSIAN, GAUSSIAN.replace(" ", "\n"))
+    plots.dots(ax["c"], wrapped, "variant", "angle")
     ax["c"].axhline(22.5, color=plots.GREY, ls=":")
     ax["c"].set(ylabel="Angle to the nearest source (°)", title="Non-linear Hebb (dotted: chance)")
     return {"hebbian": figure}

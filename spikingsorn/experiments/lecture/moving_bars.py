@@ -13,7 +13,6 @@ whose thresholds are chosen from a grid, on frames that are kept apart from the 
 """
 
 import itertools
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -37,9 +36,8 @@ SETTINGS = {
 SHORT = {"networks": 2}
 
 BARS = coding.bar_patterns()
-STATIC_THRESHOLDS = list(
-    itertools.product([0.25, 0.5, 0.75, 1.0], [0.5, 1.0, 1.4, 2.0])
-)  # T_e_max, T_i_max
+# Pairs of T_e_max and T_i_max.
+STATIC_THRESHOLDS = list(itertools.product([0.25, 0.5, 0.75, 1.0], [0.5, 1.0, 1.4, 2.0]))
 SHOWN_FRAMES = 6
 
 
@@ -61,32 +59,28 @@ def accuracy(predicted: np.ndarray, shown: np.ndarray, frames: np.ndarray) -> fl
 
 
 def measure(seed: int, options: Options) -> Tables:
-    size, driven, plastic, third = (
-        options[name] for name in ("size", "driven", "plastic_steps", "readout_steps")
-    )
+    size, driven = options["size"], options["driven"]
+    plastic, third = options["plastic_steps"], options["readout_steps"]
     if driven % 8 or not 0 < 16 * driven <= size:
         raise InputError(
             f"driven must be a multiple of 8, and at most a sixteenth of size, but it is {driven}"
         )
     random = np.random.RandomState(seed)
-    foldiak = coding.Foldiak(random_state=random).fit(
-        coding.random_bars(3100, random_state=random)[0]
-    )
-    _, film, age = coding.moving_bar(
-        plastic + 3 * third, restart=options["restart"], random_state=random
-    )
+    stills, _ = coding.random_bars(3100, random_state=random)
+    foldiak = coding.Foldiak(random_state=random).fit(stills)
+    length = plastic + 3 * third
+    _, film, age = coding.moving_bar(length, restart=options["restart"], random_state=random)
     shown, predictable = film[plastic:], np.flatnonzero(age[plastic:] >= 2)
     tuning, test = predictable[predictable // third == 1], predictable[predictable // third == 2]
     if min(len(tuning), len(test)) < SHOWN_FRAMES:
         raise InputError("too few frames can be predicted: raise readout_steps, or lower restart")
 
-    def network(**thresholds: float) -> Any:
+    def network(**thresholds: float) -> ss.Network:
         return ss.Network(options.load_model("lazar2009", size=size, **thresholds), seed=seed)
 
-    def frozen(net: Any, drive: sparse.csr_array) -> np.ndarray:
-        return predict(
-            net.run(drive[plastic:], freeze=net.model.rule_names, progress=False)["E.x"], shown
-        )
+    def frozen(net: ss.Network, drive: sparse.csr_array) -> np.ndarray:
+        run = net.run(drive[plastic:], freeze=net.model.rule_names, progress=False)
+        return predict(run["E.x"], shown)
 
     predictions = {}
     # The film has only 16 different frames, so each is encoded once.
@@ -103,9 +97,8 @@ def measure(seed: int, options: Options) -> Tables:
         )
         predictions[name, "frame alone"] = predict(code[shown], shown)
         predictions[name, "static, untuned"] = frozen(network(), drive)
-        predictions[name, "static, tuned"] = max(
-            static, key=lambda predicted: accuracy(predicted, shown, tuning)
-        )
+        tuned = max(static, key=lambda predicted: accuracy(predicted, shown, tuning))
+        predictions[name, "static, tuned"] = tuned
         predictions[name, "SORN"] = frozen(sorn, drive)
 
     scores = [(*key, accuracy(predicted, shown, test)) for key, predicted in predictions.items()]
@@ -169,12 +162,8 @@ def figures(tables: Tables) -> dict[str, Figure]:
         ("b", "pixels", "Driven by raw pixels"),
     ):
         scores = tables["scores"][tables["scores"].input == name]
-        plots.dots(
-            ax[letter],
-            scores.assign(system=scores.system.str.replace(" ", "\n")),
-            "system",
-            "accuracy",
-        )
+        wrapped = scores.system.str.replace(" ", "\n")
+        plots.dots(ax[letter], scores.assign(system=wrapped), "system", "accuracy")
         ax[letter].axhline(0.5, color=plots.GREY, ls=":", lw=0.8)
         ax[letter].set(ylabel="Share of next frames predicted", ylim=(0.3, 1.02), title=title)
     return {"moving-bars": figure}

@@ -31,10 +31,8 @@ def prepared_images(
         image = standard[source] if standard else coding.read_image(source)
         try:
             if min(image.shape) < least_side:
-                raise InputError(
-                    f"it is {image.shape[1]} × {image.shape[0]} pixels; "
-                    f"each side needs {least_side}"
-                )
+                height, width = image.shape
+                raise InputError(f"it is {width} × {height} pixels; each side needs {least_side}")
             image = coding.standardize(prepare(image))
         except InputError as error:
             raise InputError(f"{source}: {error}") from error
@@ -49,9 +47,8 @@ def tile_table(**stacks: np.ndarray) -> pd.DataFrame:
     tables = []
     for kind, stack in stacks.items():
         tile, pixel = np.indices(stack.shape).reshape(2, -1)
-        tables.append(
-            pd.DataFrame({"kind": kind, "tile": tile, "pixel": pixel, "value": stack.ravel()})
-        )
+        columns = {"kind": kind, "tile": tile, "pixel": pixel, "value": stack.ravel()}
+        tables.append(pd.DataFrame(columns))
     return pd.concat(tables, ignore_index=True)
 
 
@@ -62,24 +59,17 @@ def show_tiles(
 
     Each `signed` tile has its own scale, red above 0 and blue below.
     """
-    stack = (
-        table[table.kind == kind].pivot(index="tile", columns="pixel", values="value").to_numpy()
-    )
+    tiles = table[table.kind == kind]
+    stack = tiles.pivot(index="tile", columns="pixel", values="value").to_numpy()
     side, columns = math.isqrt(stack.shape[1]), columns or math.ceil(math.sqrt(len(stack)))
     if signed:
         stack = stack / np.abs(stack).max(axis=1, keepdims=True).clip(min=1e-300)
-    grid = np.full(
-        (math.ceil(len(stack) / columns) * (side + 1) + 1, columns * (side + 1) + 1), np.nan
-    )
+    rows, pitch = math.ceil(len(stack) / columns), side + 1
+    grid = np.full((rows * pitch + 1, columns * pitch + 1), np.nan)
     for index, tile in enumerate(stack):
-        top, left = 1 + (side + 1) * np.array(divmod(index, columns))
+        top, left = 1 + pitch * np.array(divmod(index, columns))
         grid[top : top + side, left : left + side] = tile.reshape(side, side)
-    ax.imshow(
-        grid,
-        cmap="RdBu_r" if signed else "gray",
-        vmin=-1 if signed else 0,
-        vmax=1,
-        interpolation="nearest",
-    )
-    ax.set(title=title, xticks=[], yticks=[], facecolor="#9db4c4" if not signed else "#bbbbbb")
+    colors, lowest, border = ("RdBu_r", -1, "#bbbbbb") if signed else ("gray", 0, "#9db4c4")
+    ax.imshow(grid, cmap=colors, vmin=lowest, vmax=1, interpolation="nearest")
+    ax.set(title=title, xticks=[], yticks=[], facecolor=border)
     ax.spines[:].set_visible(False)

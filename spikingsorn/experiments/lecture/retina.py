@@ -53,12 +53,8 @@ def _light(image: np.ndarray) -> np.ndarray:
 def measure(seed: int, options: Options, condition: str) -> Tables:
     side, random = options["side"], np.random.RandomState(seed)
     images = prepared_images(options, options["patches"] + TEST_PATCHES, 4 * side, _light)
-    X = np.concatenate(
-        [
-            coding.sample_patches([image], share, side, random_state=random)
-            for image, share in images
-        ]
-    )
+    patches = [coding.sample_patches([image], n, side, random_state=random) for image, n in images]
+    X = np.concatenate(patches)
     if condition == "Gaussian":
         X = random.multivariate_normal(X.mean(axis=0), np.cov(X.T), len(X))
     test, train = np.split(random.permutation(X), [TEST_PATCHES])
@@ -74,9 +70,9 @@ def measure(seed: int, options: Options, condition: str) -> Tables:
     ).fit(train)
 
     noisy = test + random.normal(0, retina.input_noise, test.shape)
-    cells = coding.fit_receptive_fields(retina.components_).assign(
-        rate=retina.transform(noisy).mean(axis=0)
-    )
+    rates = retina.transform(noisy).mean(axis=0)
+    responses = (noisy - retina.mean_) @ retina.components_.T
+    cells = coding.fit_receptive_fields(retina.components_).assign(rate=rates)
     on, off = cells[cells.type == "ON"], cells[cells.type == "OFF"]
     same, opposite = coding.mosaic_spacing(cells)
     scores = {
@@ -94,9 +90,7 @@ def measure(seed: int, options: Options, condition: str) -> Tables:
         "opposite_spacing": opposite,
         "on_width": on.width.mean(),
         "off_width": off.width.mean(),
-        "above_threshold": np.mean(
-            (noisy - retina.mean_) @ retina.components_.T > retina.thresholds_
-        ),
+        "above_threshold": np.mean(responses > retina.thresholds_),
     }
     tables = {"scores": pd.DataFrame([scores]), "cells": cells.rename_axis("cell").reset_index()}
     if seed == options.seed:
@@ -108,16 +102,13 @@ def measure(seed: int, options: Options, condition: str) -> Tables:
 def claims(tables: Tables) -> list[Claim]:
     scores = dict(list(tables["scores"].groupby("condition")))
     s = scores["natural"]
+    gained = "Information gained by learning, bits"
     general = [
-        ("Information gained by learning, bits", s.bits - s.bits_before, Claim.above, 0),
+        (gained, s.bits - s.bits_before, Claim.above, 0),
         ("Lowest mean rate", s.lowest_rate, Claim.at_least, 0.85),
         ("Highest mean rate", s.highest_rate, Claim.at_most, 1.15),
     ]
-    gain = (
-        "Information gained by learning, bits",
-        "before learning",
-        paired_effect(s.bits, s.bits_before),
-    )
+    gain = (gained, "before learning", paired_effect(s.bits, s.bits_before))
     if not s.standard_images.all():
         return with_control(across_seeds(general, share=0.8), *gain)
     natural = [
@@ -144,8 +135,7 @@ def notes(tables: Tables) -> list[str]:
     s = tables["scores"].query("condition == 'natural'")
     return [
         f"On average there are {s.on_cells.mean():.1f} ON and {s.off_cells.mean():.1f} OFF cells, "
-        "of which "
-        f"{s.on_centre_surround.mean():.1f} and {s.off_centre_surround.mean():.1f} "
+        f"of which {s.on_centre_surround.mean():.1f} and {s.off_centre_surround.mean():.1f} "
         "are centre-surround.",
         f"OFF cells outnumber ON cells in {(s.off_cells > s.on_cells).sum()} of {len(s)} seeds.",
     ]
@@ -162,17 +152,13 @@ def figures(tables: Tables) -> dict[str, Figure]:
     for letter, kind, color in (("b", "ON", plots.COLORS[1]), ("c", "OFF", plots.COLORS[0])):
         mosaic = cells[cells.type == kind]
         for cell in mosaic.itertuples():
-            ax[letter].add_patch(
-                Circle((cell.column, cell.row), cell.width, color=color, alpha=0.25)
-            )
+            centre = (cell.column, cell.row)
+            ax[letter].add_patch(Circle(centre, cell.width, color=color, alpha=0.25))
         ax[letter].plot(mosaic.column, mosaic.row, "o", color=color)
-        ax[letter].set(
-            xlim=(-0.5, side - 0.5), ylim=(side - 0.5, -0.5), aspect="equal", xlabel="Pixel"
-        )
-        ax[letter].set_title(f"{kind} mosaic (centres, 1 SD)")
+        ax[letter].set(xlim=(-0.5, side - 0.5), ylim=(side - 0.5, -0.5), aspect="equal")
+        ax[letter].set(xlabel="Pixel", title=f"{kind} mosaic (centres, 1 SD)")
 
     plots.dots(ax["f"], tables["scores"], "condition", "r2")
-    ax["f"].set(
-        ylabel="Median R² of two Gaussians", ylim=(0, 1), title="How concentric the filters are"
-    )
+    ax["f"].set(ylabel="Median R² of two Gaussians", ylim=(0, 1))
+    ax["f"].set_title("How concentric the filters are")
     return {"retina": figure}

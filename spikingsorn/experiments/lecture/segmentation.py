@@ -41,24 +41,20 @@ def read_words(options: Options) -> tuple[list[str], bool]:
 
     If so, its front and back matter are cut.
     """
-    texts = [
-        ss.stimuli.read_text(path, options.encoding) for path in options.inputs
-    ] or topics.values()
-    words = coding.split_words("\n".join(texts))
+    texts = [ss.stimuli.read_text(path, options.encoding) for path in options.inputs]
+    words = coding.split_words("\n".join(texts or topics.values()))
     if len(words) < 2:
         raise InputError(
             f"{', '.join(map(str, options.inputs))}: "
             "the text needs two words or more, to score cuts by"
         )
-    start = next(
-        (k for k in range(min(len(words), 2000)) if words[k : k + len(BOOK_START)] == BOOK_START), 0
-    )
+    places = range(min(len(words), 2000))
+    start = next((k for k in places if words[k : k + len(BOOK_START)] == BOOK_START), 0)
     story, rest = words[start : start + BOOK_WORDS], words[start + BOOK_WORDS :]
+    digest = hashlib.sha256(" ".join(story).encode()).hexdigest()
     # Gutenberg's licence adds some 3,000 words. Much more than that is another text, which must not
     # be dropped.
-    is_book = (
-        len(rest) < 4000 and hashlib.sha256(" ".join(story).encode()).hexdigest() == BOOK_DIGEST
-    )
+    is_book = len(rest) < 4000 and digest == BOOK_DIGEST
     return (story if is_book else words), is_book
 
 
@@ -78,7 +74,8 @@ def measure(seed: int, options: Options) -> Tables:
         texts = {
             "learned": (letters, words),
             "first words": ("".join(beginning), beginning),
-        } | texts
+            **texts,
+        }
         parses = {"single letters": (list(letters), words), "true words": (words, words)}
 
     stages = []
@@ -96,16 +93,15 @@ def measure(seed: int, options: Options) -> Tables:
             "book": is_book,
             "entropy": coding.bits_per_letter(tokens),
             "distinct": len(set(tokens)),
+            **coding.score_segmentation(tokens, truth),
+            "opening": " ".join(tokens[:50]),
         }
-        | coding.score_segmentation(tokens, truth)
-        | {"opening": " ".join(tokens[:50])}
         for name, (tokens, truth) in parses.items()
     ]
     tables = {"scores": pd.DataFrame(scores), "stages": pd.DataFrame(stages)}
     if "learned" in parses:
-        tables["vocabulary"] = (
-            pd.Series(parses["learned"][0], name="token").value_counts().reset_index()
-        )
+        tokens, _ = parses["learned"]
+        tables["vocabulary"] = pd.Series(tokens, name="token").value_counts().reset_index()
     return tables
 
 
@@ -114,10 +110,10 @@ def claims(tables: Tables) -> list[Claim]:
     learned, letters, words, beginning = (
         scores[name].iloc[0] for name in ("learned", "single letters", "true words", "first words")
     )
-    over_shuffles = paired_effect(learned.f1 - scores["letters shuffled"].f1)
-    boundaries = Claim.at_least(
-        "Boundary F1 above shuffled letters", learned.f1 - scores["letters shuffled"].f1.max(), 0.2
-    )
+    reordered, scrambled = scores["words shuffled"], scores["letters shuffled"]
+    over_shuffles = paired_effect(learned.f1 - scrambled.f1)
+    least_lead = learned.f1 - scrambled.f1.max()
+    boundaries = Claim.at_least("Boundary F1 above shuffled letters", least_lead, 0.2)
     general = [
         Claim.above("Fall in entropy, bits per letter", letters.entropy - learned.entropy, 1e-9),
         boundaries.against("shuffled letters", over_shuffles),
@@ -126,14 +122,9 @@ def claims(tables: Tables) -> list[Claim]:
         return general
     rises = tables["stages"].query("parse == 'learned'").entropy.diff()
     shuffled = [
-        ("Words shuffled: precision", scores["words shuffled"].precision, Claim.at_least, 0.82),
-        ("Words shuffled: recall", scores["words shuffled"].recall, Claim.at_least, 0.97),
-        (
-            "Letters shuffled: distinct tokens",
-            scores["letters shuffled"].distinct,
-            Claim.at_most,
-            30,
-        ),
+        ("Words shuffled: precision", reordered.precision, Claim.at_least, 0.82),
+        ("Words shuffled: recall", reordered.recall, Claim.at_least, 0.97),
+        ("Letters shuffled: distinct tokens", scrambled.distinct, Claim.at_most, 30),
     ]
     return [
         *general,
@@ -162,34 +153,19 @@ def notes(tables: Tables) -> list[str]:
 def figures(tables: Tables) -> dict[str, Figure]:
     figure, ax = plots.panels("ab", size=(7.2, 2.9))
     scores = tables["scores"]
-    for color, (name, stages) in zip(
-        plots.COLORS, tables["stages"].groupby("parse", sort=False), strict=False
-    ):
+    parses = tables["stages"].groupby("parse", sort=False)
+    for color, (name, stages) in zip(plots.COLORS, parses, strict=False):
         entropy = stages.groupby("stage").entropy.mean()
         ax["a"].plot(entropy, color=color, label=name, marker="o", markevery=[-1])
         rows = scores[scores.parse == name]
         ax["b"].plot(rows.recall, rows.precision, "o", color=color, clip_on=False)
         place = rows.recall.mean(), rows.precision.mean()
-        ax["b"].annotate(
-            name,
-            place,
-            (0, 5 if "shuffled" in name else -11),
-            textcoords="offset points",
-            ha="right",
-        )
-    ax["a"].axhline(
-        scores.query("parse == 'true words'").entropy.iloc[0],
-        color=plots.GREY,
-        ls=":",
-        label="true words",
-    )
+        offset = (0, 5 if "shuffled" in name else -11)
+        ax["b"].annotate(name, place, offset, textcoords="offset points", ha="right")
+    true_entropy = scores.query("parse == 'true words'").entropy.iloc[0]
+    ax["a"].axhline(true_entropy, color=plots.GREY, ls=":", label="true words")
     ax["a"].set(xlabel="Stage", ylabel="Entropy (bits per letter)", title="The code shortens")
-    ax["b"].set(
-        xlabel="Recall",
-        ylabel="Precision",
-        xlim=(0, 1),
-        ylim=(0, 1),
-        title="Cuts against the true spaces",
-    )
+    ax["b"].set(xlabel="Recall", ylabel="Precision", xlim=(0, 1), ylim=(0, 1))
+    ax["b"].set_title("Cuts against the true spaces")
     ax["a"].legend()
     return {"segmentation": figure}

@@ -36,11 +36,8 @@ def measure(seed: int, options: Options) -> Tables:
         )
     patches, correlations, example = [], [], None
     for image, share in prepared_images(options, n, 2 * max(side, *DISTANCES)):
-        patches.append(
-            coding.sample_patches([image], 2 * share, side, random_state=random).reshape(
-                share, 2, -1
-            )
-        )
+        both = coding.sample_patches([image], 2 * share, side, random_state=random)
+        patches.append(both.reshape(share, 2, -1))
         correlations += [("raw", d, coding.pixel_correlation([image], d)) for d in DISTANCES]
         example = image if example is None else example
     train, test = np.concatenate(patches).swapaxes(0, 1)
@@ -55,6 +52,7 @@ def measure(seed: int, options: Options) -> Tables:
     zca, pca = coding.Whitening("zca").fit(train), coding.Whitening("pca").fit(train)
     white, rotated, held_out = zca.transform(train), pca.transform(train), zca.transform(test)
     library = PCA(whiten=True, svd_solver="full").fit_transform(train) * np.sqrt(n / (n - 1))
+    library *= np.sign(np.sum(rotated * library, axis=0))  # an eigenvector's sign is arbitrary
     identity, centred, centre = np.eye(side**2), train - zca.mean_, side // 2 * (side + 1)
     row = zca.components_[centre]
     scores = {
@@ -63,9 +61,7 @@ def measure(seed: int, options: Options) -> Tables:
         "first_flatness": abs(pca.eigenvectors_[:, 0].sum()) / side,
         "covariance_error": max(np.abs(y.T @ y / n - identity).max() for y in (white, rotated)),
         "held_out_correlation": np.abs(np.corrcoef(held_out.T) - identity).max(),
-        "library_difference": np.abs(
-            rotated - library * np.sign(np.sum(rotated * library, axis=0))
-        ).max(),
+        "library_difference": np.abs(rotated - library).max(),
         "zca_change": np.mean((white - centred) ** 2),
         "pca_change": np.mean((rotated - centred) ** 2),
         "neighbours": row[centre + np.array([-side, -1, 1, side])].max() / row[centre],
@@ -91,15 +87,11 @@ def measure(seed: int, options: Options) -> Tables:
         places = np.linspace(1, side - 2, 4).round().astype(int)
         local = zca.components_[(side * places[:, None] + places).ravel()]
         tables["filters"] = tile_table(pca=pca.components_[:16], zca=local)
-        tables["image"] = pd.DataFrame(
-            {"raw": crop.ravel(), "whitened": zca.filter_image(crop).ravel()}
-        ).round(3)
-        tables["pairs"] = pd.DataFrame(
-            np.hstack([test[:, centre : centre + 2], held_out[:, centre : centre + 2]])[
-                :: max(1, n // 3000)
-            ],
-            columns=["raw_left", "raw_right", "whitened_left", "whitened_right"],
-        )
+        pixels = {"raw": crop.ravel(), "whitened": zca.filter_image(crop).ravel()}
+        tables["image"] = pd.DataFrame(pixels).round(3)
+        neighbours = np.hstack([test[:, centre : centre + 2], held_out[:, centre : centre + 2]])
+        columns = ["raw_left", "raw_right", "whitened_left", "whitened_right"]
+        tables["pairs"] = pd.DataFrame(neighbours[:: max(1, n // 3000)], columns=columns)
     return tables
 
 
@@ -122,29 +114,15 @@ def _natural_image_claims(tables: Tables) -> list[Claim]:
 
 def claims(tables: Tables) -> list[Claim]:
     scores = tables["scores"]
+    deviation, difference = scores.covariance_error, scores.library_difference
+    change = scores.zca_change / scores.pca_change
     criteria = [
-        (
-            "Whitened covariance: largest deviation from I",
-            scores.covariance_error,
-            Claim.below,
-            1e-8,
-        ),
-        (
-            "Largest difference from scikit-learn's PCA",
-            scores.library_difference,
-            Claim.below,
-            1e-6,
-        ),
-        (
-            "Squared change per pixel, ZCA over PCA",
-            scores.zca_change / scores.pca_change,
-            Claim.below,
-            1,
-        ),
+        ("Whitened covariance: largest deviation from I", deviation, Claim.below, 1e-8),
+        ("Largest difference from scikit-learn's PCA", difference, Claim.below, 1e-6),
+        ("Squared change per pixel, ZCA over PCA", change, Claim.below, 1),
     ]
-    return across_seeds(criteria) + (
-        _natural_image_claims(tables) if scores.standard_images.all() else []
-    )
+    natural = _natural_image_claims(tables) if scores.standard_images.all() else []
+    return across_seeds(criteria) + natural
 
 
 def notes(tables: Tables) -> list[str]:
@@ -156,37 +134,20 @@ def notes(tables: Tables) -> list[str]:
 def figures(tables: Tables) -> dict[str, Figure]:
     figure, ax = plots.panels("abc;def", size=(9, 6))
     plots.curves(ax["a"], tables["correlations"], "distance", "correlation", by="pixels")
-    ax["a"].set(
-        xlabel="Distance (pixels)",
-        ylabel="Correlation",
-        xticks=DISTANCES,
-        title="Pixels in a row (mean ± SD)",
-    )
+    ax["a"].set(xlabel="Distance (pixels)", ylabel="Correlation", xticks=DISTANCES)
+    ax["a"].set_title("Pixels in a row (mean ± SD)")
     show_tiles(ax["b"], tables["filters"], "pca", "PCA filters: global")
     show_tiles(ax["c"], tables["filters"], "zca", "ZCA filters: centre and surround")
 
     pairs, side = tables["pairs"], round(np.sqrt(len(tables["image"])))
     for kind, letter in {"raw": "e", "whitened": "f"}.items():
         order = 3 if kind == "raw" else 2
-        ax["d"].plot(
-            pairs[f"{kind}_left"],
-            pairs[f"{kind}_right"],
-            ".",
-            ms=1.5,
-            alpha=0.5,
-            label=kind,
-            zorder=order,
-        )
-        ax[letter].imshow(
-            tables["image"][kind].to_numpy().reshape(side, side), cmap="gray", vmin=-2.5, vmax=2.5
-        )
+        left, right = pairs[f"{kind}_left"], pairs[f"{kind}_right"]
+        ax["d"].plot(left, right, ".", ms=1.5, alpha=0.5, label=kind, zorder=order)
+        image = tables["image"][kind].to_numpy().reshape(side, side)
+        ax[letter].imshow(image, cmap="gray", vmin=-2.5, vmax=2.5)
         ax[letter].set(title=f"The image, {kind}", xticks=[], yticks=[])
-    ax["d"].set(
-        xlabel="A pixel",
-        ylabel="Its right neighbour",
-        xlim=(-5, 5),
-        ylim=(-5, 5),
-        title="Joint distribution",
-    )
+    ax["d"].set(xlabel="A pixel", ylabel="Its right neighbour", xlim=(-5, 5), ylim=(-5, 5))
+    ax["d"].set_title("Joint distribution")
     ax["d"].legend(markerscale=5, loc="upper left")
     return {"whitening": figure}
