@@ -191,16 +191,17 @@ def _raster_nulls(
     `scores` are those of `raster`. The nulls are widened for the persistence of its activity.
     """
     course = resemblance.courses(raster, scores)
-    kept, rows, strengths, spreads = np.zeros_like(course), [], [], []
+    summed_courses = np.zeros_like(course)
+    rows, strengths, spreads = [], [], []
     for surrogate in surrogates:
         own = resemblance(surrogate)
         rows.append(summarize(own))
         strengths.append(own.reactivation)
         spreads.append(own.spread)
         if len(rows) <= FOLLOWED_SURROGATES:
-            kept += resemblance.courses(surrogate, own)
+            summed_courses += resemblance.courses(surrogate, own)
     followed = min(len(rows), FOLLOWED_SURROGATES)
-    times = residual_times(course, kept / followed, followed)
+    times = residual_times(course, summed_courses / followed, followed)
     distance_time, likeness_time, reactivation_time, *assembly_times = times
     # Pearson's coefficient divides by the spread, which persistence has raised already.
     if scores.spread:

@@ -6,9 +6,10 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from spikingsorn.analysis.activity import mean_correlation, spike_time_cv
+from spikingsorn.analysis.activity import mean_correlation
 from spikingsorn.analysis.binning import Binned
 from spikingsorn.analysis.epochs import runs
+from spikingsorn.analysis.intervals import spike_time_cv
 from spikingsorn.analysis.rasters import or_nan
 from spikingsorn.analysis.session import Session
 

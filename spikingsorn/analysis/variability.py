@@ -1,16 +1,17 @@
-"""The fall of variability at a stimulus's onset, apart from the rise in rate.
+"""The variability of spike counts over trials, and its fall at a stimulus's onset.
 
-The method is that of Churchland et al. (2010).
+Mean matching tells that fall from the rise in rate (Churchland et al. 2010).
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from spikingsorn.analysis.epochs import epoch_of
-from spikingsorn.analysis.rasters import UndefinedError, as_labels, or_nan
+from spikingsorn.analysis.epochs import epoch_of, epoch_of_steps
+from spikingsorn.analysis.rasters import UndefinedError, as_labels, as_raster, or_nan
 from spikingsorn.analysis.spike_data import SpikeData
 from spikingsorn.analysis.times import rounding_error
 from spikingsorn.errors import InputError
@@ -29,6 +30,53 @@ class OnsetCounts:
     counts: np.ndarray
     labels: np.ndarray
     window: float
+
+
+def trial_counts(
+    raster: Any, onsets: ArrayLike, start: int, stop: int, epochs: Any = None
+) -> np.ndarray:
+    """Count each unit's spikes in a window around each onset: trials × units.
+
+    The window runs from the step onset + start up to, not including, onset + stop. With `epochs`,
+    rows of start and stop in steps, every window must lie in one of them.
+    """
+    raster, onsets = as_raster(raster), as_labels(onsets, name="onsets")
+    if not len(onsets) or onsets.dtype.kind not in "iu" or stop <= start:
+        raise InputError(
+            "counting needs at least one onset, given as a whole step, "
+            "and a window with start < stop"
+        )
+    onsets = onsets.astype(np.intp)
+    if onsets.min() + start < 0 or onsets.max() + stop > len(raster):
+        raise InputError(
+            f"the window from {start} to {stop} around an onset leaves the "
+            f"raster's {len(raster)} steps"
+        )
+    epoch = epoch_of_steps(len(raster), epochs)
+    outside = (epoch[onsets + start] < 0) | (epoch[onsets + start] != epoch[onsets + stop - 1])
+    if outside.any():
+        raise InputError(
+            f"the window around the onset at step {onsets[outside][0]} leaves its epoch"
+        )
+    return raster[onsets[:, None] + np.arange(start, stop)].sum(axis=1)
+
+
+def fano_factor(counts: ArrayLike) -> float:
+    """Return the population's Fano factor from spike counts (trials × units) in one condition.
+
+    It is the slope of the units' variances s_i on their means m_i, F = Σ w_i m_i s_i / Σ w_i m_i²,
+    weighted by w_i = (m_i + 0.001)⁻². Poisson counts give 1, and silent units have no effect.
+    """
+    counts = np.asarray(counts, dtype=float)
+    if counts.ndim != 2 or not (np.isfinite(counts) & (counts >= 0)).all():
+        raise InputError(
+            "counts must be a trials × units array of finite numbers that are not negative"
+        )
+    if len(counts) < 2 or not counts.any():
+        raise UndefinedError("a Fano factor needs two trials and at least one spike")
+    mean, variance = counts.mean(axis=0), counts.var(axis=0, ddof=1)
+    weight = (mean + 0.001) ** -2
+    return float(np.sum(weight * mean * variance) / np.sum(weight * mean**2))
 
 
 def mean_matched_fano(counts: ArrayLike, labels: ArrayLike | None = None) -> np.ndarray:

@@ -8,6 +8,7 @@ from scipy.stats import binom
 
 import spikingsorn as ss
 from spikingsorn import analysis
+from spikingsorn.analysis.persistence import correlation_time
 from spikingsorn.analysis.surrogates import against_null
 from spikingsorn.analysis.variability import OnsetCounts, fano_change
 
@@ -43,9 +44,8 @@ def assert_one_in_twenty(p):
     """Each count must lie in the central 99.9% of its binomial, and p must average about a half."""
     found, tried = (p <= 0.05).sum(), p.notna().sum()
     assert (found <= binom.ppf(0.9995, tried, 0.05)).all(), found / tried
-    assert (found[RASTER_MEASURES] >= binom.ppf(0.0005, tried[RASTER_MEASURES], 0.05)).all(), (
-        found / tried
-    )
+    fewest = binom.ppf(0.0005, tried[RASTER_MEASURES], 0.05)
+    assert (found[RASTER_MEASURES] >= fewest).all(), found / tried
     assert p[RASTER_MEASURES].mean().between(0.35, 0.7).all(), p.mean()
 
 
@@ -81,30 +81,70 @@ def test_units_that_drift_apart_are_no_resemblance():
     assert ((p <= 0.05).sum() <= binom.ppf(0.9995, 15, 0.05)).all()
 
 
+def bursty(seed, length, replayed=0.0, steps=1_000, units=20):
+    """Independent units that keep their state for `length` steps on average.
+
+    Each label evokes four of them, which also fire together in the share `replayed` of the rest.
+    """
+    rng = np.random.default_rng(seed)
+    rates = 0.08 * np.exp(0.6 * rng.normal(size=units))
+    members = np.arange(units) // 4 == np.arange(4)[:, None]
+
+    def activity(codes, share):
+        drawn = rng.random((steps, units)) < rates
+        redrawn = rng.random((steps, units)) < 1 / length
+        latest = np.maximum.accumulate(redrawn * np.arange(steps)[:, None])
+        driven = members[codes] & (rng.random((steps, 1)) < share)
+        return np.take_along_axis(drawn, latest, 0) | (driven & (rng.random(drawn.shape) < 0.6))
+
+    labels = rng.integers(4, size=steps // 10).repeat(10)
+    return activity(rng.integers(4, size=steps), replayed), activity(labels, 1), labels
+
+
+@pytest.mark.parametrize("sets", [40, pytest.param(200, marks=pytest.mark.slow)])
+def test_bursts_of_independent_units_are_no_resemblance(sets):
+    """Without the widening, distance and reactivation err one time in four."""
+    p = p_values(lambda seed: bursty(seed, length=10), range(sets))[RASTER_MEASURES]
+    found = (p <= 0.05).sum()
+    assert (found <= binom.ppf(0.9995, p.count(), 0.05)).all(), found / p.count()
+
+
+def test_assemblies_are_found_among_bursts():
+    p = p_values(lambda seed: bursty(seed, length=4, replayed=0.3), range(3))
+    assert (p[["distance", "correlations", "reactivation"]] <= 0.05).all(axis=None)
+
+
+@pytest.mark.parametrize("kept", [0, 0.5, 0.9])
+def test_the_correlation_time_of_an_autoregression(kept):
+    series = lfilter([1], [1, -kept], np.random.default_rng(0).normal(size=200_000))
+    assert correlation_time(series) == pytest.approx((1 + kept) / (1 - kept), rel=0.1)
+
+
+@pytest.mark.parametrize("series", [[], [3], [3, 3, 3], [1, -1] * 50])
+def test_a_series_without_persistence_narrows_no_null(series):
+    assert correlation_time(np.array(series, dtype=float)) == 1
+
+
 def with_assemblies(rng, members, codes):
     """Shared gain, and in each step with a code from 0 most members of that assembly."""
     background = rng.random((len(codes), members.shape[1])) < 0.05 * gain(rng, len(codes), 20)
-    return background | (
-        members[codes] & (codes >= 0)[:, None] & (rng.random(background.shape) < 0.7)
-    )
+    driven = members[codes] & (codes >= 0)[:, None]
+    return background | (driven & (rng.random(background.shape) < 0.7))
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_planted_assemblies_are_found_and_other_ones_are_not(seed):
     rng = np.random.default_rng(seed)
-    members, labels = (
-        np.arange(48) // 6 == np.arange(4)[:, None],
-        rng.integers(4, size=300).repeat(5),
-    )
+    members = np.arange(48) // 6 == np.arange(4)[:, None]
+    labels = rng.integers(4, size=300).repeat(5)
     evoked = with_assemblies(rng, members, labels)
     rare = np.where(rng.random(3_000) < 0.1, rng.integers(4, size=3_000), -1)
     table = analysis.compare_activity(with_assemblies(rng, members, rare), evoked, labels, 19)
     assert analysis.resembles(table)
     assert table.p["reactivation"] == 0.05
     others = np.arange(48) % 6 == np.arange(4)[:, None]
-    assert not analysis.resembles(
-        analysis.compare_activity(with_assemblies(rng, others, rare), evoked, labels, 19)
-    )
+    table = analysis.compare_activity(with_assemblies(rng, others, rare), evoked, labels, 19)
+    assert not analysis.resembles(table)
 
 
 @pytest.mark.parametrize("states", [3, 5])
@@ -140,10 +180,8 @@ def sequences(seed, order_at_rest, background=4_000):
 
 
 def test_replay_compressed_into_one_bin_is_found_with_its_direction():
-    forward, reverse = (
-        sequences(0, lambda rng: np.arange(12)),
-        sequences(0, lambda rng: np.arange(12)[::-1]),
-    )
+    forward = sequences(0, lambda rng: np.arange(12))
+    reverse = sequences(0, lambda rng: np.arange(12)[::-1])
     assert (forward.p["forward"], reverse.p["reverse"]) == (0.05, 0.05)
     assert max(forward.value["reverse"], reverse.value["forward"]) < 0.05
     # A stray spike moves its unit's median, and spoils some events. With few of them, nearly all
@@ -154,9 +192,8 @@ def test_replay_compressed_into_one_bin_is_found_with_its_direction():
 @pytest.mark.parametrize("sets", [10, pytest.param(100, marks=pytest.mark.slow)])
 def test_bursts_with_a_fixed_order_of_their_own_are_no_replay(sets):
     p = pd.DataFrame([sequences(seed, lambda rng: rng.permutation(12)).p for seed in range(sets)])
-    assert (
-        (p[["forward", "reverse", "fano"]] <= 0.05).sum() <= binom.ppf(0.9995, sets, 0.05)
-    ).all()
+    found = (p[["forward", "reverse", "fano"]] <= 0.05).sum()
+    assert (found <= binom.ppf(0.9995, sets, 0.05)).all()
 
 
 @pytest.mark.slow
@@ -167,25 +204,20 @@ def test_the_readmes_network_resembles_its_input_only_with_stdp(frozen):
     net.run(words, record=[], freeze=frozen)
     evoked = net.run(words[:2_500], freeze=["stdp", "scaling"])
     rest = net.run(steps=20_000, freeze=["stdp", "scaling"])
-    assert analysis.resembles(analysis.compare_activity(rest, evoked, surrogates=39)) == (
-        not frozen
-    )
+    table = analysis.compare_activity(rest, evoked, surrogates=39)
+    assert analysis.resembles(table) == (not frozen)
 
 
 def fano_p(seed, evoked_gain):
     """Sixty trials of 20 units that share a gain, whose rates a stimulus scales unit by unit."""
     rng = np.random.default_rng(seed)
     rates = rng.lognormal(1, 0.6, (2, 1, 20))
-    counts = rng.poisson(
-        rates * rng.gamma(10, 0.1, (2, 60, 1)) ** np.array([1, evoked_gain])[:, None, None]
-    )
-    return against_null(
-        *fano_change(OnsetCounts(counts, np.arange(60) % 2, 1.0), 19, rng), sign=-1
-    ).p
+    gains = rng.gamma(10, 0.1, (2, 60, 1)) ** np.array([1, evoked_gain])[:, None, None]
+    onsets = OnsetCounts(rng.poisson(rates * gains), np.arange(60) % 2, 1.0)
+    return against_null(*fano_change(onsets, 19, rng), sign=-1).p
 
 
 def test_chance_differences_in_shared_gain_are_no_quenching():
-    assert sum(fano_p(seed, evoked_gain=1) <= 0.05 for seed in range(100)) <= binom.ppf(
-        0.9995, 100, 0.05
-    )
+    by_chance = sum(fano_p(seed, evoked_gain=1) <= 0.05 for seed in range(100))
+    assert by_chance <= binom.ppf(0.9995, 100, 0.05)
     assert sum(fano_p(seed, evoked_gain=0) <= 0.05 for seed in range(200)) >= 0.75 * 200

@@ -16,9 +16,8 @@ NOTEBOOKS = sorted(ROOT.glob("notebooks/*.ipynb"))
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 def test_a_notebook_is_stored_without_outputs(path):
-    assert not any(
-        cell.get("outputs") for cell in json.loads(path.read_text(encoding="utf-8"))["cells"]
-    )
+    cells = json.loads(path.read_text(encoding="utf-8"))["cells"]
+    assert not any(cell.get("outputs") for cell in cells)
 
 
 @pytest.mark.slow

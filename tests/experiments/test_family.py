@@ -42,12 +42,8 @@ SMALL = {
     }
     | {"prior": [0.4, 0.6], "trials": 2, "probe_trials": 1},
 }
-QUICK = (
-    "synapses",
-    "grammar",
-    "reward",
-    "wiring",
-)  # their compiled models are shared with other tests
+# Their compiled models are shared with other tests.
+QUICK = ("synapses", "grammar", "reward", "wiring")
 
 
 @pytest.fixture(autouse=True)
@@ -72,9 +68,8 @@ def test_a_small_run_gives_finite_claims_that_survive_saving(name, tmp_path):
 @pytest.mark.parametrize("name", FAMILY)
 def test_every_claim_of_the_short_form_holds(name):
     claims = experiments.run(name, Options(short=True)).claims
-    missed = (
-        ["RMS error of the ideal observer"] if name == "spiking-prior" else []
-    )  # as docs/results-family.md reports
+    # As docs/results-family.md reports.
+    missed = ["RMS error of the ideal observer"] if name == "spiking-prior" else []
     assert [claim.name for claim in claims if claim.passed != claim.expected] == missed
 
 
@@ -86,9 +81,8 @@ def test_an_empty_phase_is_refused_by_name(name):
 
 
 def test_the_reward_claims_fail_without_learning():
-    result = experiments.measure(
-        "reward", 0, Options(parameters={"training_steps": 3_000, "eta_reward": 0})
-    )
+    options = Options(parameters={"training_steps": 3_000, "eta_reward": 0})
+    result = experiments.measure("reward", 0, options)
     assert [claim.value for claim in result.claims] == [0, 0]
     assert not result.passed
 
@@ -115,19 +109,8 @@ def write_after(text, folder):
         "written_steps=300",
     ]
     flags = [flag for setting in settings for flag in ("--set", setting)]
-    return main(
-        [
-            "reproduce",
-            "grammar",
-            "--input",
-            str(path),
-            "--out",
-            str(folder),
-            "--workers",
-            "1",
-            *flags,
-        ]
-    )
+    paths = ["--input", str(path), "--out", str(folder)]
+    return main(["reproduce", "grammar", *paths, "--workers", "1", *flags])
 
 
 @pytest.mark.parametrize(
@@ -170,11 +153,9 @@ def test_planted_replays_are_found_once_each_with_their_direction_and_speed():
     for start, order in ((2, [0, 1, 2, 3]), (4, [7, 6, 5, 4]), (6, [0, 2, 1, 3])):
         times.append(start + np.repeat(0.004 * np.arange(4), 25) + rng.normal(0, 3e-4, 100))
         letters.append(np.repeat(order, 25))
-    in_order = np.argsort(np.concatenate(times))
-    events = spiking_replay.find_events(
-        np.concatenate(times)[in_order], np.concatenate(letters)[in_order]
-    )
-    events = events.sort_values("time")
+    times, letters = np.concatenate(times), np.concatenate(letters)
+    in_order = np.argsort(times)
+    events = spiking_replay.find_events(times[in_order], letters[in_order]).sort_values("time")
     assert (list(events.word), list(events.direction)) == (["ABCD", "EFGH", "ABCD"], [1, -1, 0])
     assert events.delay.iloc[0] == pytest.approx(0.004, rel=0.1)
 

@@ -22,9 +22,8 @@ PROSE = " ".join(topics.values())[:40_000]
 
 
 def reproduce(name, folder, *flags):
-    status = main(
-        ["reproduce", name, "--out", str(folder), "--workers", "1", "--short", *map(str, flags)]
-    )
+    options = ["--out", str(folder), "--workers", "1", "--short"]
+    status = main(["reproduce", name, *options, *map(str, flags)])
     path = folder / name / "results.json"
     return status, json.loads(path.read_text(encoding="utf-8")) if path.exists() else None
 
@@ -74,9 +73,8 @@ def test_the_book_is_recognised_by_its_words_whatever_surrounds_them(tmp_path, m
     story = f"Alice was beginning {PROSE} THE END"
     words = coding.split_words(story)
     monkeypatch.setattr(segmentation, "BOOK_WORDS", len(words))
-    monkeypatch.setattr(
-        segmentation, "BOOK_DIGEST", hashlib.sha256(" ".join(words).encode()).hexdigest()
-    )
+    digest = hashlib.sha256(" ".join(words).encode()).hexdigest()
+    monkeypatch.setattr(segmentation, "BOOK_DIGEST", digest)
 
     def read(text):
         (tmp_path / "book.txt").write_text(text, encoding="utf-8-sig", newline="\r\n")
@@ -93,9 +91,8 @@ def test_the_book_is_recognised_by_its_words_whatever_surrounds_them(tmp_path, m
 )
 def test_a_users_images_are_judged_by_what_holds_for_any(name, setting, tmp_path):
     noise = gaussian_filter(np.random.default_rng(0).normal(size=(90, 121)), 1.5)
-    Image.fromarray(np.uint8(128 + 120 * noise / np.abs(noise).max())).convert("RGB").save(
-        tmp_path / "a b.jpg"
-    )
+    grey = np.uint8(128 + 120 * noise / np.abs(noise).max())
+    Image.fromarray(grey).convert("RGB").save(tmp_path / "a b.jpg")
     status, results = reproduce(name, tmp_path, "--input", tmp_path / "a b.jpg", "--set", setting)
     assert status == 0
     assert len(results["claims"]) <= 4

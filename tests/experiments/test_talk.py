@@ -38,33 +38,26 @@ def test_a_small_run_gives_finite_claims_that_survive_saving(name, tmp_path, mon
 
 
 def test_tables_do_not_depend_on_the_workers():
-    one, two = (
-        experiments.run(
-            "counting", Options(networks=2, parameters=SMALL["counting"], workers=workers)
-        )
-        for workers in (1, 2)
-    )
-    pd.testing.assert_frame_equal(
-        one.tables["performance"], two.tables["performance"], check_exact=True
-    )
+    def performance(workers):
+        options = Options(networks=2, parameters=SMALL["counting"], workers=workers)
+        return experiments.run("counting", options).tables["performance"]
+
+    pd.testing.assert_frame_equal(performance(1), performance(2), check_exact=True)
 
 
 def test_an_override_reaches_the_model():
-    result = experiments.measure(
-        "homeostasis", 0, Options(parameters={"plastic_steps": 10_000, "target_rate": 0.2})
-    )
-    assert result.tables["statistics"].set_index("network").rate["Full"] == pytest.approx(
-        0.2, abs=0.01
-    )
+    options = Options(parameters={"plastic_steps": 10_000, "target_rate": 0.2})
+    result = experiments.measure("homeostasis", 0, options)
+    rates = result.tables["statistics"].set_index("network").rate
+    assert rates["Full"] == pytest.approx(0.2, abs=0.01)
     assert result.record["parameters"]["models"][0]["target_rate"] == 0.2
 
 
 def test_a_perfect_counter_scores_one_and_the_last_letter_alone_does_not():
     words = counting.counting_words(20, 20_000, seed=0)
     condition = 22 * words.word + words.position
-    assert counting.performance(np.eye(44)[condition[:-1]], condition[1:], 20) == pytest.approx(
-        1, abs=0.01
-    )
+    perfect = counting.performance(np.eye(44)[condition[:-1]], condition[1:], 20)
+    assert perfect == pytest.approx(1, abs=0.01)
     assert counting.performance(np.eye(6)[words.symbols[:-1]], condition[1:], 20) < 0.2
 
 
@@ -79,17 +72,10 @@ def test_margins_predict_the_simulator_with_and_without_a_flip():
     flipped, expected = np.random.default_rng(5).integers(200, size=99), []
     for step, unit in enumerate(flipped):
         net["E.x"], net["I.x"] = run["E.x"][step] ^ (np.arange(200) == unit), run["I.x"][step]
-        expected.append(
-            np.sum(
-                net.run(words[step + 1 : step + 2], freeze=frozen)["E.x"][0] != run["E.x"][step + 1]
-            )
-        )
-    assert (
-        list(
-            ss.analysis.perturbation_spread(run["E.x"][:-1], margins, net.weights("E_to_E"), seed=5)
-        )
-        == expected
-    )
+        following = net.run(words[step + 1 : step + 2], freeze=frozen)["E.x"][0]
+        expected.append(np.sum(following != run["E.x"][step + 1]))
+    spread = ss.analysis.perturbation_spread(run["E.x"][:-1], margins, net.weights("E_to_E"), 5)
+    assert list(spread) == expected
 
 
 def test_only_states_that_bear_on_the_choice_predict_it():
@@ -111,18 +97,14 @@ def test_a_clock_spells_words_but_has_no_memory_of_them():
         shuffled = ss.analysis.shuffle_words(labels, spontaneous.WORDS)
         assert (shuffled == letters[:, positions]).any(axis=0).all()
         assert sorted(shuffled) == sorted(labels)
-        assert ss.analysis.transition_probability(labels, spontaneous.WORDS) == pytest.approx(
-            forward, abs=0.02
-        )
-        assert ss.analysis.transition_probability(shuffled, spontaneous.WORDS) == pytest.approx(
-            0.5, abs=0.02
-        )
+        for sequence, expected in ((labels, forward), (shuffled, 0.5)):
+            measured = ss.analysis.transition_probability(sequence, spontaneous.WORDS)
+            assert measured == pytest.approx(expected, abs=0.02)
 
 
 def test_a_models_parameter_is_accepted_beside_a_condition_without_a_model():
-    result = experiments.measure(
-        "counting", 0, Options(parameters=SMALL["counting"] | {"eta_stdp": 0.002})
-    )
+    options = Options(parameters=SMALL["counting"] | {"eta_stdp": 0.002})
+    result = experiments.measure("counting", 0, options)
     assert "echo state" in set(result.tables["performance"].network)
 
 
