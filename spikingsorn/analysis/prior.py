@@ -103,7 +103,8 @@ def fit_ideal_observer(
     tested = np.arange(columns) if levels is None else as_labels(levels, columns, "levels")
     if tested.dtype.kind not in "iu" or tested.min() < 0:
         raise InputError("levels must be whole numbers from 0")
-    return best_observer(lambda a, b: ideal_observer(priors, a, b, tested.max())[:, tested], curves)
+    n = int(tested.max())
+    return best_observer(lambda a, b: ideal_observer(priors, a, b, n)[:, tested], curves)
 
 
 def best_observer(predict: Callable[[float, float], np.ndarray], shares: np.ndarray) -> ObserverFit:

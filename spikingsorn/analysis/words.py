@@ -37,7 +37,7 @@ class LabelSequence(np.ndarray):
     def __reduce__(self) -> Any:
         return label_sequence, (np.asarray(self), self.stretch)
 
-    def __deepcopy__(self, memo: dict[int, object]) -> LabelSequence:
+    def __deepcopy__(self, memo: dict[int, Any] | None) -> LabelSequence:
         return self.copy()
 
     def copy(self, order: Any = "C") -> LabelSequence:

@@ -90,7 +90,7 @@ def figures(tables: Tables) -> dict[str, Figure]:
     colors = dict(zip(("ABCD", "DCBA", "A_CD", "E_CD"), ("black", *plots.COLORS[2:]), strict=False))
     responses = tables["responses"].query("position < @LENGTH + 2")
     titles = {"Sequence": "Trained on ABCD", "All orders": "Trained on all orders"}
-    for (left, right), test in zip(("ab", "de"), TESTS, strict=True):
+    for (left, right), test in zip([("a", "b"), ("d", "e")], TESTS, strict=True):
         axes[right].sharey(axes[left])
         for ax, network in zip((axes[left], axes[right]), TRAINING, strict=True):
             shown = responses[(responses.test == test) & (responses.network == network)]

@@ -24,9 +24,8 @@ def test_correlations_equal_numpys_and_leave_out_constant_units(units):
     raster = bernoulli(500, units) | bernoulli(500, 1, seed=1)
     expected = np.corrcoef(raster.T)
     padded = np.c_[raster, np.zeros(500), np.ones(500)]
-    assert analysis.mean_correlation(padded) == pytest.approx(
-        expected[np.triu_indices(units, 1)].mean()
-    )
+    by_pair = expected[np.triu_indices(units, 1)]
+    assert analysis.mean_correlation(padded) == pytest.approx(by_pair.mean())
     np.testing.assert_allclose(analysis.correlations(padded), np.pad(expected, (0, 2)), atol=1e-12)
 
 
@@ -58,9 +57,8 @@ def test_cv_drops_long_pauses_and_sparse_units():
     times, units = np.r_[0:40:2, 500:540:2, 3, 90, 91], np.r_[[0] * 40, 1, 1, 1]
     order = np.random.default_rng(0).permutation(len(times))
     intervals = np.diff(times[:40])
-    assert analysis.spike_time_cv(times[order], units[order]) == pytest.approx(
-        intervals.std() / intervals.mean()
-    )
+    cv = intervals.std() / intervals.mean()
+    assert analysis.spike_time_cv(times[order], units[order]) == pytest.approx(cv)
     assert analysis.spike_time_cv(times, units, below=100) == 0
 
 

@@ -29,16 +29,12 @@ def summed_over_all_sights(prior, mixture, a, b, n):
 def test_the_observer_is_bayes_rule_summed_over_all_that_it_could_see(seed):
     rng = np.random.default_rng(seed)
     words = 2 + seed % 3
-    prior, mixture, (b, a) = (
-        rng.dirichlet(np.ones(words)),
-        rng.integers(5, size=words),
-        np.sort(rng.random(2)),
-    )
+    prior, mixture = rng.dirichlet(np.ones(words)), rng.integers(5, size=words)
+    b, a = np.sort(rng.random(2))
     prior[0] *= seed != 5
     expected = summed_over_all_sights(prior, mixture, a, b, 4)
-    assert analysis.observer_shares(prior, [mixture], a, b, 4)[0] == pytest.approx(
-        expected, abs=1e-9
-    )
+    [shares] = analysis.observer_shares(prior, [mixture], a, b, 4)
+    assert shares == pytest.approx(expected, abs=1e-9)
 
 
 @pytest.mark.parametrize(("a", "b", "n"), [(0.3, 0.05, 10), (0.95, 0.05, 40), (0.5, 0.5, 10)])
@@ -51,9 +47,8 @@ def test_the_fit_recovers_the_observer_from_its_sampled_choices():
     rng, prior, mixtures = np.random.default_rng(0), [0.6, 0.3, 0.1], cue_mixtures(3, 4)
     shown = np.repeat(mixtures, 2_000, axis=0)
     active = rng.binomial(shown, 0.6) + rng.binomial(4 - shown, 0.1)
-    choices = (
-        np.log(prior) + active * np.log(0.6 * 0.9 / (0.1 * 0.4)) + rng.gumbel(size=shown.shape)
-    ).argmax(axis=1)
+    log_posterior = np.log(prior) + active * np.log(0.6 * 0.9 / (0.1 * 0.4))
+    choices = (log_posterior + rng.gumbel(size=shown.shape)).argmax(axis=1)
     fit = analysis.fit_observer(
         prior, mixtures, analysis.choice_shares(mixtures, shown, choices), n=4
     )

@@ -1,5 +1,6 @@
 """Statistics of wiring, weights and lifetimes, on known answers."""
 
+from dataclasses import astuple
 from itertools import groupby
 
 import numpy as np
@@ -29,27 +30,21 @@ def test_a_stored_zero_is_a_synapse():
 
 
 def test_independent_wiring_has_a_bidirectional_ratio_of_one():
-    assert analysis.bidirectional_ratio(
-        np.random.default_rng(0).random((800, 800)) < 0.1
-    ) == pytest.approx(1, abs=0.06)
+    independent = np.random.default_rng(0).random((800, 800)) < 0.1
+    assert analysis.bidirectional_ratio(independent) == pytest.approx(1, abs=0.06)
 
 
 def test_log_normal_weights():
     weights = np.exp(norm.ppf((np.arange(20_000) + 0.5) / 20_000, -2.5, 0.8))
     found = analysis.log_weights([*weights, 0, 1e-9], floor=1e-6)
-    assert (found.mean, found.sd, found.skew, found.ks) == pytest.approx(
-        (-2.5, 0.8, 0, 0), abs=1e-3
-    )
-    assert analysis.strongest_share(weights, 0.2) == pytest.approx(
-        norm.cdf(0.8 - norm.ppf(0.8)), abs=1e-3
-    )
+    assert astuple(found) == pytest.approx((-2.5, 0.8, 0, 0), abs=1e-3)
+    share = norm.cdf(0.8 - norm.ppf(0.8))
+    assert analysis.strongest_share(weights, 0.2) == pytest.approx(share, abs=1e-3)
 
 
 def test_uniform_weights_have_the_logarithms_of_an_exponential():
     found = analysis.log_weights((np.arange(200_000) + 0.5) / 200_000, floor=0)
-    assert (found.mean, found.sd, found.skew, found.ks) == pytest.approx(
-        (-1, 1, -2, norm.cdf(-1)), abs=0.01
-    )
+    assert astuple(found) == pytest.approx((-1, 1, -2, norm.cdf(-1)), abs=0.01)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -104,6 +99,5 @@ def test_rewiring_keeps_the_fall_over_distance_and_loses_the_rest():
     assert (rewired.sum(), rewired.diagonal().any()) == (one_way.sum(), False)
     assert distance[rewired].mean() == pytest.approx(distance[one_way].mean(), rel=0.01)
     assert (rewired & rewired.T).sum() == pytest.approx((chance**2).sum(), rel=0.1)
-    assert analysis.bidirectional_ratio(
-        analysis.rewire_by_distance(one_way, positions, 1)
-    ) == pytest.approx(1, abs=0.15)
+    anywhere = analysis.rewire_by_distance(one_way, positions, 1)
+    assert analysis.bidirectional_ratio(anywhere) == pytest.approx(1, abs=0.15)

@@ -11,9 +11,8 @@ from spikingsorn.errors import InputError
 def test_the_interval_is_that_of_a_paired_t_test(networks):
     treated, control = np.random.default_rng(networks).normal(size=(2, networks))
     effect = paired_effect(pd.Series(treated), pd.Series(control)[::-1])
-    assert (effect.low, effect.high) == pytest.approx(
-        scipy.stats.ttest_rel(treated, control).confidence_interval()
-    )
+    interval = scipy.stats.ttest_rel(treated, control).confidence_interval()
+    assert (effect.low, effect.high) == pytest.approx(interval)
     assert effect.value == pytest.approx(np.mean(treated - control))
 
 

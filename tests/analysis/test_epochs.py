@@ -58,9 +58,8 @@ def test_units_of_time_are_converted_or_refused():
         (1e3 * seconds * pq.ms, 0.002 * pq.s),
         (seconds * brian2.second, 2 * brian2.ms),
     ):
-        assert analysis.spike_time_cv(times, units, dead_time=dead) == pytest.approx(
-            intervals.std() / intervals.mean()
-        )
+        cv = intervals.std() / intervals.mean()
+        assert analysis.spike_time_cv(times, units, dead_time=dead) == pytest.approx(cv)
         binned = analysis.bin_spikes(times, np.zeros(50), "20 ms")
         np.testing.assert_array_equal(binned, analysis.bin_spikes(seconds, np.zeros(50), 0.02))
     with pytest.raises(InputError, match="none on the spike times"):
@@ -103,10 +102,8 @@ def test_no_word_or_transition_spans_a_gap_or_a_long_silence(silence, options, w
 def test_a_gap_between_two_rests_changes_nothing_whether_it_is_declared_or_not():
     rng = np.random.default_rng(0)
     before, after, evoked = rng.random((3, 600, 12)) < 0.3
-    labels, rest = (
-        rng.integers(3, size=600),
-        np.r_[before, np.zeros((5_000, 12), dtype=bool), after],
-    )
+    labels = rng.integers(3, size=600)
+    rest = np.r_[before, np.zeros((5_000, 12), dtype=bool), after]
     expected = analysis.compare_activity(
         np.r_[before, after], evoked, labels, 5, rest_epochs=[[0, 600], [600, 1_200]]
     )
@@ -118,9 +115,8 @@ def test_a_gap_between_two_rests_changes_nothing_whether_it_is_declared_or_not()
 
 def test_the_start_of_a_long_rest_counts():
     rest = np.r_[np.tile(PATTERNS, (2_500, 1)), np.ones((20_000, 8), dtype=bool)]
-    assert analysis.compare_activity(rest, PATTERNS, "AB", 1).value["distance"] == pytest.approx(
-        4 * 20_000 / 25_000
-    )
+    table = analysis.compare_activity(rest, PATTERNS, "AB", 1)
+    assert table.value["distance"] == pytest.approx(4 * 20_000 / 25_000)
 
 
 def test_named_units_are_matched_by_name():

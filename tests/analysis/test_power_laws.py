@@ -38,9 +38,8 @@ def test_the_fit_agrees_with_scipys_distributions():
         range(51), fit.exponent, 50
     )
     assert np.argmax(power_law) == 0
-    assert (fit.llr, fit.ks, fit.samples) == pytest.approx(
-        (power_law[0] - exponential, max(abs(gaps)), len(kept)), 1e-4
-    )
+    expected = (power_law[0] - exponential, max(abs(gaps)), len(kept))
+    assert (fit.llr, fit.ks, fit.samples) == pytest.approx(expected, 1e-4)
 
 
 def test_an_exponential_is_told_from_a_power_law():
@@ -53,9 +52,8 @@ def test_an_exponential_is_told_from_a_power_law():
 @pytest.mark.parametrize("seed", range(5))
 def test_avalanches_are_the_complete_runs_above_the_threshold(seed):
     activity = np.random.default_rng(seed).poisson(4, 300).astype(np.uint8)
-    runs = [
-        (above, [int(a) - 3 for a in run]) for above, run in groupby(activity, lambda a: a > 3)
-    ][1:-1]
+    stretches = groupby(activity, lambda a: a > 3)
+    runs = [(above, [int(a) - 3 for a in run]) for above, run in stretches][1:-1]
     durations, sizes = analysis.find_avalanches(activity, 3)
     assert list(zip(durations, sizes, strict=True)) == [
         (len(run), sum(run)) for above, run in runs if above
@@ -70,9 +68,8 @@ def test_there_may_be_no_avalanche(activity):
 def test_gamma_is_the_slope_of_the_mean_size():
     durations = np.repeat(np.arange(1, 100), 2)
     sizes = durations.clip(6, 60) ** 1.3 + np.tile([-3, 9], 99)
-    assert analysis.size_exponent(
-        durations, sizes, 6, 60, counts=np.tile([3, 1], 99)
-    ) == pytest.approx(1.3)
+    counts = np.tile([3, 1], 99)
+    assert analysis.size_exponent(durations, sizes, 6, 60, counts=counts) == pytest.approx(1.3)
 
 
 @pytest.mark.parametrize(

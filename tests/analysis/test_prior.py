@@ -8,9 +8,8 @@ PRIORS = [0.1, 0.25, 0.5, 0.75, 0.9]
 
 
 def test_the_observer_gives_an_independent_implementations_values():
-    assert analysis.ideal_observer(0.75, 0.3, 0.05)[[0, 5, 10]] == pytest.approx(
-        [0.1376, 0.6136, 0.9541], abs=5e-5
-    )
+    curve = analysis.ideal_observer(0.75, 0.3, 0.05)
+    assert curve[[0, 5, 10]] == pytest.approx([0.1376, 0.6136, 0.9541], abs=5e-5)
 
 
 @pytest.mark.parametrize("n", [1, 4, 15])
@@ -34,14 +33,11 @@ def test_the_fit_recovers_the_observer_or_its_mirror_image(a, b, found):
 
 
 def test_a_blind_observer_follows_only_the_prior_and_a_sharp_one_only_the_cue():
-    blind, sharp = (
-        analysis.ideal_observer(PRIORS, 0.3, 0.3),
-        analysis.ideal_observer(PRIORS, 1 - 1e-9, 1e-9, n=9),
-    )
+    blind = analysis.ideal_observer(PRIORS, 0.3, 0.3)
+    sharp = analysis.ideal_observer(PRIORS, 1 - 1e-9, 1e-9, n=9)
     assert (analysis.prior_slope(PRIORS, blind), analysis.cue_range(blind)) == pytest.approx((1, 0))
-    assert (analysis.prior_slope(PRIORS, sharp), analysis.cue_range(sharp)) == pytest.approx(
-        (0, 1), abs=1e-6
-    )
+    assert analysis.prior_slope(PRIORS, sharp) == pytest.approx(0, abs=1e-6)
+    assert analysis.cue_range(sharp) == pytest.approx(1, abs=1e-6)
 
 
 @pytest.mark.parametrize(

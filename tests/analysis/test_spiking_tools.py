@@ -15,9 +15,8 @@ def test_the_measures_equal_their_definitions():
     rest, evoked = rng.random((2, 300, 6)) < 0.4
     value = analysis.compare_activity(rest, evoked, ["a"] * 300, 1).value
     pairs = [np.corrcoef(raster.T)[np.triu_indices(6, 1)] for raster in (rest, evoked)]
-    assert value["distance"] == pytest.approx(
-        cdist(rest[rest.any(axis=1)], evoked, "cityblock").min(axis=1).mean()
-    )
+    distances = cdist(rest[rest.any(axis=1)], evoked, "cityblock")
+    assert value["distance"] == pytest.approx(distances.min(axis=1).mean())
     assert value["divergence"] == pytest.approx(analysis.pattern_divergence(evoked, rest))
     assert value["correlations"] == pytest.approx(np.corrcoef(*pairs)[0, 1])
 

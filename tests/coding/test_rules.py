@@ -32,19 +32,16 @@ def assert_is_gradient(function, arrays, gradients):
 
 def test_backpropagation_descends_the_error():
     random = np.random.default_rng(0)
-    x, weights = (
-        random.uniform(size=(6, 5)),
-        [random.normal(size=shape) for shape in [(3, 5), 3, (5, 3), 5]],
-    )
+    x = random.uniform(size=(6, 5))
+    weights = [random.normal(size=shape) for shape in [(3, 5), 3, (5, 3), 5]]
     assert_is_gradient(lambda *w: -backpropagate(x, *w)[0], weights, backpropagate(x, *weights)[1])
 
 
 def test_the_autoencoder_answers_in_the_units_of_the_data():
     X = np.eye(8) * np.arange(1, 9) * 100 - 30
     learner = coding.Autoencoder(random_state=0)
-    assert (
-        np.abs(learner.inverse_transform(learner.fit_transform(X)) - X) < 0.2 * np.ptp(X, axis=0)
-    ).all()
+    errors = np.abs(learner.inverse_transform(learner.fit_transform(X)) - X)
+    assert (errors < 0.2 * np.ptp(X, axis=0)).all()
 
 
 def test_hebbian_modes_grow_exponentially():
@@ -127,12 +124,8 @@ def test_one_step_of_foldiaks_network_is_its_equations():
     net = coding.Foldiak(8, p=0.25, random_state=0).partial_fit(X[:330])
     fired = 0
     for x in X[330:]:
-        q, w, t, settled = (
-            net.components_.copy(),
-            net.lateral_.copy(),
-            net.thresholds_.copy(),
-            np.zeros(8),
-        )
+        q, w, t = net.components_.copy(), net.lateral_.copy(), net.thresholds_.copy()
+        settled = np.zeros(8)
         for _ in range(100):
             u = np.array([q[i] @ x + w[i] @ settled - t[i] for i in range(8)])
             settled += 0.1 * (1 / (1 + np.exp(-10 * u)) - settled)
@@ -198,11 +191,8 @@ def posterior_information(retina, x, W, a, b):
 def test_the_retinas_gradient_is_that_of_its_objective():
     random, X = np.random.default_rng(0), gaussian(0, 200)
     retina = coding.Retina(3, n_steps=0).fit(X)
-    x, arrays, price = (
-        X[:7],
-        [random.normal(size=shape) for shape in [(3, 4), 3, 3]],
-        random.uniform(size=3),
-    )
+    arrays = [random.normal(size=shape) for shape in [(3, 4), 3, 3]]
+    x, price = X[:7], random.uniform(size=3)
 
     def objective(W, a, b):
         return posterior_information(retina, x, W, a, b) - price @ rectify(x @ W.T, a, b)[0].mean(

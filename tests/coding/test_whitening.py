@@ -62,9 +62,8 @@ def test_a_singular_covariance_is_whitened_where_it_varies(data, rank, cause):
 def test_filtering_an_image_whitens_the_centre_of_each_patch(side):
     zca = coding.Whitening().fit(coding.sample_patches([PIXELS], 500, side, random_state=0))
     patch = zca.transform(PIXELS[5 : 5 + side, 9 : 9 + side].reshape(1, -1)).reshape(side, side)
-    assert zca.filter_image(PIXELS)[5 + side // 2, 9 + side // 2] == pytest.approx(
-        patch[side // 2, side // 2]
-    )
+    middle = side // 2
+    assert zca.filter_image(PIXELS)[5 + middle, 9 + middle] == pytest.approx(patch[middle, middle])
     with pytest.raises(InputError, match="zca"):
         coding.Whitening("pca").fit(X).filter_image(PIXELS)
 

@@ -39,9 +39,8 @@ WITHOUT_LEARNING = {
 @pytest.mark.parametrize("name", WITHOUT_LEARNING)
 def test_the_findings_fail_without_learning(name):
     networks, parameters, exempt = WITHOUT_LEARNING[name]
-    claims = experiments.run(
-        name, Options(networks=networks, parameters=parameters, workers=1)
-    ).claims
+    options = Options(networks=networks, parameters=parameters, workers=1)
+    claims = experiments.run(name, options).claims
     findings = [
         claim
         for claim in claims

@@ -46,9 +46,8 @@ def test_a_readout_at_the_cue_takes_the_majority_of_three(net, hold):
     task, frozen = DecisionTask(WORDS, decision=0, gap=2, hold=hold), net.model.rule_names
     net["E.T"] = 50
     ordinary = task.observe(net, [6, 3, 1], 3_000, frozen)
-    assert np.bincount(ordinary.word) / len(ordinary.word) == pytest.approx(
-        [0.6, 0.3, 0.1], abs=0.06
-    )
+    shares = np.bincount(ordinary.word) / len(ordinary.word)
+    assert shares == pytest.approx([0.6, 0.3, 0.1], abs=0.06)
     assert (ordinary.states[ordinary.onsets].sum(axis=1) == 10 * hold).all()
 
     mixtures = [[6, 2, 2], [1, 7, 2], [3, 2, 5]]
@@ -76,9 +75,8 @@ def test_only_the_unbalanced_readout_learns_the_prior_from_uninformative_states(
         np.tile(np.eye(4), (10_000, 1)), 4 * np.arange(10_000), word, 10 * np.eye(3)[word]
     )
     assert task.fit_readout(clock)(np.eye(4))[2] == pytest.approx(1 / 3, abs=0.001)
-    assert task.fit_readout(clock, balanced=False)(np.eye(4))[2] == pytest.approx(
-        [0.7, 0.2, 0.1], abs=0.001
-    )
+    unbalanced = task.fit_readout(clock, balanced=False)
+    assert unbalanced(np.eye(4))[2] == pytest.approx([0.7, 0.2, 0.1], abs=0.001)
 
 
 TASK = DecisionTask(WORDS, decision=1)

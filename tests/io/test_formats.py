@@ -145,9 +145,8 @@ def test_a_phy_folder_is_read_as_neo_reads_it_but_without_noise():
     with pytest.warns(UserWarning, match="1 clusters marked as noise"):
         data = read(folder)
     assert_the_session(data)
-    np.save(
-        folder / "spike_times.npy", np.load(folder / "spike_times.npy").ravel()
-    )  # Neo cannot read a column
+    # Neo cannot read a column.
+    np.save(folder / "spike_times.npy", np.load(folder / "spike_times.npy").ravel())
     for unit, train in enumerate(neo.io.PhyIO(str(folder)).read_segment().spiketrains[:6]):
         np.testing.assert_allclose(data.times[data.units == unit], train.rescale("s").magnitude)
     assert read(folder, population="good").names == ("2", "3")

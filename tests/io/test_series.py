@@ -79,9 +79,8 @@ def test_a_gap_in_a_single_column_is_mentioned(read):
 @pytest.mark.parametrize("seed", range(6))
 def test_what_pandas_writes_is_read_back(read, seed):
     rng = np.random.default_rng(seed)
-    table = pd.DataFrame(
-        rng.normal(size=(40, rng.integers(2, 6))) * 10.0 ** rng.integers(-8, 8)
-    ).add_prefix("c")
+    values = rng.normal(size=(40, rng.integers(2, 6))) * 10.0 ** rng.integers(-8, 8)
+    table = pd.DataFrame(values).add_prefix("c")
     separator, decimal = [(",", "."), (";", ","), ("\t", ",")][seed % 3]
     np.testing.assert_array_equal(
         read(table.to_csv(sep=separator, decimal=decimal, index=seed > 2)), table

@@ -1,6 +1,6 @@
 """Running spiking networks by the second."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -28,7 +28,7 @@ def run_for(
     net: ss.Network,
     seconds: float,
     stimulus: ss.stimuli.Stimulus | None = None,
-    record: Iterable[str] = (),
+    record: Sequence[str] = (),
     freeze: Iterable[str] = (),
 ) -> ss.Recording:
     """Run `net` for a time, and return the recording, which holds nothing unless asked to."""
