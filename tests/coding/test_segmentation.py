@@ -50,9 +50,8 @@ def test_the_first_fusions_are_those_that_shorten_the_code_most(seed, stage):
         for pair in set(itertools.pairwise(text))
     }
     fusions = coding.Segmenter(n_stages=1).fit(text).fusions_[0]
-    assert [bits for *_, bits in fusions] == pytest.approx(
-        sorted(savings.values(), reverse=True)[:5]
-    )
+    largest = sorted(savings.values(), reverse=True)[:5]
+    assert [bits for *_, bits in fusions] == pytest.approx(largest)
     assert [bits for *_, bits in fusions] == pytest.approx([savings[a, b] for a, b, _ in fusions])
 
 

@@ -118,7 +118,7 @@ def learn_and_write(
     if not np.ptp(following[:half]):
         raise InputError("the stretch of text on which the readout learns has only one character")
     sparse = csr_array(states, dtype=float)
-    readout = LogisticRegression(C=1, max_iter=1_000).fit(sparse[:half], following[:half])
+    readout = LogisticRegression(alpha=1, max_iter=1_000).fit(sparse[:half], following[:half])
     scores = {
         "accuracy": readout.score(sparse[half:], following[half:]),
         "commonest": np.mean(following[half:] == np.bincount(following[:half]).argmax()),
