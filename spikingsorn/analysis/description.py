@@ -6,9 +6,10 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from spikingsorn.analysis.activity import mean_correlation, spike_time_cv
+from spikingsorn.analysis.activity import mean_correlation
 from spikingsorn.analysis.binning import Binned
 from spikingsorn.analysis.epochs import runs
+from spikingsorn.analysis.intervals import spike_time_cv
 from spikingsorn.analysis.rasters import or_nan
 from spikingsorn.analysis.session import Session
 
@@ -43,8 +44,7 @@ def describe(session: Session) -> pd.DataFrame:
             errors.append(pd.Series(parts).sem())
         rows.append([name, *values, *errors])
     return pd.DataFrame(
-        rows,
-        columns=["Measure", "Spontaneous", "Evoked", "SE, spontaneous", "SE, evoked"],
+        rows, columns=["Measure", "Spontaneous", "Evoked", "SE, spontaneous", "SE, evoked"]
     )
 
 
