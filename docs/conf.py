@@ -1,7 +1,7 @@
 """Sphinx's settings for `make docs`.
 
-The source folder is the repository's root, so that a link between the README, a page and a notebook is the same
-relative path on the site and in plain Markdown.
+The source folder is the repository's root, so that a link between the README, a page and a notebook
+is the same relative path on the site and in plain Markdown.
 """
 
 import sys
@@ -46,11 +46,12 @@ _SKLEARN_HOOKS = [
     for method in ("fit", "partial_fit", "transform", "inverse_transform", "score")
 ]
 autodoc_default_options = {
-    "members": True,
     "exclude-members": ", ".join(["model_config", "Tables", *_SKLEARN_HOOKS]),
 }
 autodoc_member_order = "bysource"
-autodoc_preserve_defaults = True
+# Each of these would evaluate annotations, which fails for names imported under TYPE_CHECKING.
+autodoc_preserve_defaults = False
+autodoc_use_type_comments = False
 autodoc_typehints = "none"  # ArrayLike would be spelt out over three lines
 napoleon_custom_sections = [("Attributes", "params_style")]
 napoleon_numpy_docstring = False

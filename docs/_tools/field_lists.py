@@ -1,6 +1,7 @@
-"""A Sphinx extension for the docstrings' plain lists of fields, which reStructuredText would run together.
+"""A Sphinx extension for the docstrings' plain lists of fields.
 
-Such a list has a line "name: meaning" or "name, other : meaning" for each entry, with further lines indented.
+Such a list has a line "name: meaning" or "name, other : meaning" for each entry, with further lines
+indented. Left alone, reStructuredText would run the entries together.
 """
 
 import re

@@ -1,4 +1,7 @@
-"""Refresh the manual's figures: the gallery's from the results of `spikingsorn reproduce`, or the tutorials'."""
+"""Refresh the manual's figures.
+
+The gallery's come from the results of `spikingsorn reproduce`, and the tutorials' from their code.
+"""
 
 import argparse
 import re
@@ -20,7 +23,7 @@ def shrink(source: Path, target: Path) -> None:
     """Write a copy of a figure that is small enough to keep in the repository."""
     image = Image.open(source).convert("RGB")
     image.thumbnail((WIDTH, 2 * WIDTH), Image.Resampling.HAMMING)
-    # Unlike the default method, this one keeps colours that cover few pixels, such as those of thin curves.
+    # Unlike the default method, this one keeps colours that cover few pixels, as thin curves do.
     reduced = image.quantize(
         COLOURS, Image.Quantize.MAXCOVERAGE, kmeans=100, dither=Image.Dither.NONE
     )
@@ -29,7 +32,7 @@ def shrink(source: Path, target: Path) -> None:
 
 
 def refresh_gallery(results: Path) -> list[str]:
-    """Copy each experiment's main figure, and return the names of those that have none in `results`."""
+    """Copy each experiment's main figure, and return the names of those that have none."""
     missing = []
     for name in EXPERIMENTS:
         source = results / name / f"{name}.png"

@@ -1,4 +1,4 @@
-"""A Sphinx extension that writes equations as MathML, which browsers draw without a script from the network."""
+"""A Sphinx extension that writes equations as MathML, which browsers draw without a script."""
 
 from docutils import nodes
 from docutils.utils.math.latex2mathml import tex2mathml

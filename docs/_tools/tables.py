@@ -1,6 +1,7 @@
-"""Refresh the tables of claims in the results pages from what `spikingsorn reproduce` wrote: tables.py RESULTS
+"""Refresh the tables of claims in the results pages: tables.py RESULTS
 
-Under each experiment's heading, the table that begins with HEADER is replaced. A column "Reference" is kept.
+RESULTS is the folder that `spikingsorn reproduce` wrote. Under each experiment's heading, the table
+that begins with HEADER is replaced. A column "Reference" is kept.
 """
 
 import re
