@@ -1,7 +1,7 @@
 """Sphinx's settings for `make docs`.
 
-The source folder is the repository's root, so that a link between the README, a page and a notebook is the same
-relative path on the site and in plain Markdown.
+The source folder is the repository's root, so that a link between the README, a page and a notebook
+is the same relative path on the site and in plain Markdown.
 """
 
 import sys
@@ -37,6 +37,7 @@ nb_execution_mode = "force"
 nb_execution_in_temp = True
 nb_execution_timeout = 900
 nb_execution_raise_on_error = True
+nb_merge_streams = True
 nb_output_stderr = "remove"  # progress bars
 
 default_role = "py:obj"
@@ -46,11 +47,12 @@ _SKLEARN_HOOKS = [
     for method in ("fit", "partial_fit", "transform", "inverse_transform", "score")
 ]
 autodoc_default_options = {
-    "members": True,
     "exclude-members": ", ".join(["model_config", "Tables", *_SKLEARN_HOOKS]),
 }
 autodoc_member_order = "bysource"
-autodoc_preserve_defaults = True
+# Each of these would evaluate annotations, which fails for names imported under TYPE_CHECKING.
+autodoc_preserve_defaults = False
+autodoc_use_type_comments = False
 autodoc_typehints = "none"  # ArrayLike would be spelt out over three lines
 napoleon_custom_sections = [("Attributes", "params_style")]
 napoleon_numpy_docstring = False
