@@ -16,10 +16,10 @@ def as_epochs(epochs: Any, seconds: float | None = None, name: str = "the epochs
     result, if the times have a unit.
     """
     rows = as_intervals(epochs, seconds, name)
-    starts, stops = rows[np.argsort(rows[:, 0], kind="stable")].T
+    order = np.argsort(rows[:, 0], kind="stable")
+    starts, stops = rows[order].T
     reach = np.maximum.accumulate(stops)
-    opens = np.r_[True, starts[1:] >= reach[:-1] - tolerance(starts[1:])]
-    return np.column_stack([starts[opens], reach[np.r_[opens[1:], True]]])
+    return _joined(starts, reach, apart=starts[1:] >= reach[:-1] - tolerance(starts[1:]))
 
 
 def as_intervals(intervals: Any, seconds: float | None, name: str) -> np.ndarray:
@@ -70,15 +70,21 @@ def epoch_of_steps(steps: int, epochs: Any) -> np.ndarray:
 
 def runs(values: np.ndarray) -> np.ndarray:
     """Return the start and stop of each run of equal values."""
-    edges = np.r_[0, np.flatnonzero(values[1:] != values[:-1]) + 1, len(values)]
+    changes = np.flatnonzero(values[1:] != values[:-1]) + 1
+    edges = np.r_[0, changes, len(values)]
     return np.column_stack([edges[:-1], edges[1:]])
 
 
 def join_touching(epochs: np.ndarray) -> np.ndarray:
     """Join epochs, which must be in order, wherever one starts as the one before stops."""
     starts, stops = epochs.T
-    opens = np.r_[True, starts[1:] > stops[:-1] + tolerance(stops[:-1])]
-    return np.column_stack([starts[opens], stops[np.r_[opens[1:], True]]])
+    return _joined(starts, stops, apart=starts[1:] > stops[:-1] + tolerance(stops[:-1]))
+
+
+def _joined(starts: np.ndarray, stops: np.ndarray, apart: np.ndarray) -> np.ndarray:
+    """Return epochs, each joined to the next unless the two are `apart`."""
+    opens, closes = np.append(True, apart), np.append(apart, True)
+    return np.column_stack([starts[opens], stops[closes]])
 
 
 def intersect(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -81,8 +81,10 @@ def population_events(raster: Any, epochs: Any = None, deviations: float = 2) ->
     mean, deviation = activity[epoch >= 0].mean(), activity[epoch >= 0].std()
     raised = np.where(activity > mean, epoch, -1)
     spans = runs(raised)
-    peaks = np.maximum.reduceat(activity, spans[:, 0])
-    return spans[(raised[spans[:, 0]] >= 0) & (peaks > mean + deviations * deviation + 1e-12)]
+    starts = spans[:, 0]
+    peaks = np.maximum.reduceat(activity, starts)
+    high = (raised[starts] >= 0) & (peaks > mean + deviations * deviation + 1e-12)
+    return spans[high]
 
 
 def rank_order_replay(

@@ -145,7 +145,9 @@ def in_natural_order(names: Sequence[str]) -> list[str]:
     return sorted(names, key=lambda name: (padded(name), name))
 
 
-def as_spike_data(source: Any, name: str = "the activity", population: str = "E") -> SpikeData:
+def as_spike_data(
+    source: Any, name: str = "the activity", population: str | None = None
+) -> SpikeData:
     """Return a raster, a recording of ours, Neo spike trains or a pynapple group as `SpikeData`.
 
     A table's column names name its units. `population` chooses among those of a recording.
@@ -171,7 +173,7 @@ def as_spike_data(source: Any, name: str = "the activity", population: str = "E"
     return SpikeData.from_raster(as_raster(source, name), list(source.columns) if named else None)
 
 
-def _from_recording(recording: Recording, population: str) -> SpikeData:
+def _from_recording(recording: Recording, population: str | None) -> SpikeData:
     variable = recording.activity_name(population)
     recorded = np.asarray(recording.units(variable))
     if len(recording[variable]) != len(recording):
@@ -195,9 +197,10 @@ def shown_symbols(recording: Recording) -> pd.DataFrame | None:
     if not (symbols >= 0).any():
         return None
     steps = runs(symbols)
-    steps = steps[symbols[steps[:, 0]] >= 0]
-    start, stop = (recording.first_step + steps.T) * recording.dt
-    labels = np.array(list(recording.alphabet))[symbols[steps[:, 0]]]
+    codes = symbols[steps[:, 0]]
+    shown = codes >= 0
+    start, stop = (recording.first_step + steps[shown].T) * recording.dt
+    labels = np.take(list(recording.alphabet), codes[shown])
     return pd.DataFrame({"start": start, "stop": stop, "label": labels})
 
 

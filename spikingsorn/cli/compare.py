@@ -158,7 +158,7 @@ def _source(path: Path, args: argparse.Namespace) -> Source:
     if path.suffix.lower() not in (".mat", ".nwb") and hdf5_kind(path) == "other":
         choices.allow(path, "a run of ours", "population")
         recording = ss.load_recording(path)
-        return Source(ss.analysis.as_spike_data(recording, population=args.population or "E"))
+        return Source(ss.analysis.as_spike_data(recording, population=args.population))
     source = read_source(path, choices)
     # The labels of two rasters count steps, whatever times stand beside them.
     counts_steps = not args.session and args.threshold is None and args.time_column is None

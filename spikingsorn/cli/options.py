@@ -63,10 +63,19 @@ def add_threads(parser: argparse.ArgumentParser) -> None:
 
 def add_engine(parser: argparse.ArgumentParser) -> None:
     """Add the options that choose how a run is computed and saved, but not its result."""
-    parser.add_argument("--backend", choices=("cpp", "numpy"), default="cpp")
+    parser.add_argument(
+        "--backend",
+        choices=("cpp", "numpy"),
+        default="cpp",
+        help="numpy is much slower, but needs no compiler (default: cpp)",
+    )
     add_threads(parser)
     parser.add_argument(
-        "--checkpoint-every", type=seconds, default=20, metavar="SECONDS", help="default: 20"
+        "--checkpoint-every",
+        type=seconds,
+        default=20,
+        metavar="SECONDS",
+        help="real time between checkpoints (default: 20)",
     )
 
 
@@ -114,7 +123,7 @@ def add_run(parser: argparse.ArgumentParser) -> None:
         "--steps",
         type=duration,
         metavar="N",
-        help="or a time such as '10 s'; default: the input's length; it repeats",
+        help="steps, or a time such as '10 s'; the input repeats (default: its length)",
     )
     parser.add_argument(
         "--seed", type=int, metavar="S", help="fixes wiring, stimulus and noise; default: 0"

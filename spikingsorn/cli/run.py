@@ -18,7 +18,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's arguments."""
     options.add_run(parser)
     options.add_engine(parser)
-    parser.add_argument("--out", type=Path, required=True, metavar="FILE.h5")
+    parser.add_argument(
+        "--out", type=Path, required=True, metavar="FILE.h5", help="the file for the recording"
+    )
 
 
 def main(args: argparse.Namespace) -> int:

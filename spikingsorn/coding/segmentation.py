@@ -201,7 +201,8 @@ class _Letters:
             on_path[end] = True
             end = back[end]
         used = np.flatnonzero(np.frombuffer(on_path, bool)[ends] & (previous[ends] == starts))
-        parse = which[used[np.argsort(starts[used], kind="stable")]]
+        order = np.argsort(starts[used], kind="stable")
+        parse = which[used][order]
         return tokens, parse, np.bincount(parse, minlength=len(tokens))
 
     def _occurrences(self, tokens: list[str]) -> tuple[np.ndarray, ...]:

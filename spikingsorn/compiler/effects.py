@@ -101,7 +101,7 @@ class Effects:
         """Whether the statements from `first` on change nothing, given zeros and finite values."""
         known = set(zeros)
         for statement, tree in zip(self.statements[first:], self.trees[first:], strict=True):
-            zero = _is_zero(tree, known)
+            zero = is_zero(tree, known)
             if statement.name in self.written:
                 adds_nothing = statement.operator in ("+=", "-=") and zero
                 keeps = statement.operator == "=" and _is_same(tree, statement.name, known)
@@ -158,16 +158,16 @@ def _is_same(node: ast.expr, name: str, zeros: set[str]) -> bool:
     """Whether an expression is sure to be the variable `name`, given variables that are zero."""
     match node:
         case ast.Call(ast.Name("choose"), [condition, first, second]):
-            first_is_harmless = _is_zero(condition, zeros) or _is_same(first, name, zeros)
+            first_is_harmless = is_zero(condition, zeros) or _is_same(first, name, zeros)
             return first_is_harmless and _is_same(second, name, zeros)
     return isinstance(node, ast.Name) and node.id == name
 
 
-def _is_zero(node: ast.expr, zeros: set[str]) -> bool:
+def is_zero(node: ast.expr, zeros: set[str]) -> bool:
     """Whether an expression is sure to be zero, or false, given variables that are."""
 
     def zero(part: ast.expr) -> bool:
-        return _is_zero(part, zeros)
+        return is_zero(part, zeros)
 
     match node:
         case ast.Name(name):

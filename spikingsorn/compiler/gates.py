@@ -36,27 +36,32 @@ def gate_of_units(effects: Effects) -> str | None:
     return next((name for name in effects.unchanged(OWN) if effects.idle([name])), None)
 
 
-def gate_of_synapses(effects: Effects) -> Gate | None:
-    """Return the gate of a sweep, if it has one. That of STDP is x and x_old, at both ends."""
+def gates_of_synapses(effects: Effects) -> list[Gate]:
+    """Return the ways to gate a sweep: none, one, or one from each end.
+
+    The gate of STDP is x and x_old. It is the same from both ends, so one way will do.
+    """
     candidates = effects.unchanged(PRE) + effects.unchanged(POST)
     if len(candidates) > _MAX_CANDIDATES or not effects.writes_only_through(OWN, PRE, POST):
-        return None
+        return []
     subsets = (itertools.combinations(candidates, n) for n in range(len(candidates) + 1))
     idle = {frozenset(zeros) for zeros in itertools.chain(*subsets) if effects.idle(zeros)}
     needed = [name for name in candidates if any(zeros - {name} not in idle for zeros in idle)]
     of_source = [name for name in needed if effects.accesses[name].index == PRE]
     of_target = [name for name in needed if name not in of_source]
     if max(len(of_source), len(of_target)) > _MAX_PER_SIDE:
-        return None
+        return []
 
+    gates = []
     for near, far in ((of_source, of_target), (of_target, of_source)):
         if near and frozenset(near) in idle:
             live = [
                 sum(1 << b for b, others in enumerate(_zeros(far)) if zeros | others not in idle)
                 for zeros in _zeros(near)
             ]
-            return Gate(near is of_source, near, far, live)
-    return None
+            gates.append(Gate(near is of_source, near, far, live))
+    arrays = [{effects.accesses[name].array for name in end} for end in (of_source, of_target)]
+    return gates[:1] if arrays[0] == arrays[1] else gates
 
 
 def _zeros(names: list[str]) -> list[frozenset[str]]:

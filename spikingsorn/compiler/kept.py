@@ -35,9 +35,9 @@ def kept_by(
     kept["_wiring"] = _wiring(f"{block.owner}_wiring", synapses, pointer)
     if loop.summed:
         kept["_sum"] = Kept(f"{function}_sum", f"sorn::ExactSum<{sizes}>")
-    if loop.gate:
-        near_and_far = sizes if loop.gate.outgoing else f"{synapses.targets}, {synapses.sources}"
-        kept["_gate"] = Kept(f"{function}_gate", f"sorn::Gate<{near_and_far}>")
+    for k, gate in enumerate(loop.gates):
+        near_and_far = sizes if gate.outgoing else f"{synapses.targets}, {synapses.sources}"
+        kept[f"_gate{k}"] = Kept(f"{function}_gate{k}", f"sorn::Gate<{near_and_far}>")
     if delay := block.arrays.get("delay"):
         delays, dt = pointer(delay), f"*{pointer(program.clocks[block.clock].dt)}"
         if block.numbers["uniform"]:

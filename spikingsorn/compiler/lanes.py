@@ -12,7 +12,7 @@ _FEWEST_OPERATIONS = 10
 def suits_lanes(block: Block, effects: Effects, program: Program, alive: str) -> bool:
     """Whether a block only does arithmetic on doubles, and enough of it.
 
-    The loop knows the array `alive` to be 1.
+    The loop itself sees to the array `alive`.
     """
     for name, access in block.accesses.items():
         if access.index == SCALAR and name in effects.written:

@@ -68,6 +68,7 @@ class Layout:
         variables: The arrays of the state, in the order in which the library receives them.
         signals: The unit of each signal.
         transient: The variables that hold activity, as opposed to what was learnt.
+        subexpressions: The names that equations define, but that have no array.
         phases: What the library can do besides a step, in the order of their numbers.
     """
 
@@ -77,6 +78,7 @@ class Layout:
     signals: dict[str, str] = field(default_factory=dict)
     transient: list[str] = field(default_factory=list)
     phases: list[str] = field(default_factory=list)
+    subexpressions: list[str] = field(default_factory=list)
 
     @property
     def input_group(self) -> str:

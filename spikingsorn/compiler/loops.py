@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from spikingsorn.compiler.effects import Effects
-from spikingsorn.compiler.gates import Gate, gate_of_synapses, gate_of_units
+from spikingsorn.compiler.gates import Gate, gate_of_units, gates_of_synapses
 from spikingsorn.compiler.lanes import suits_lanes
 from spikingsorn.compiler.program import OWN, POST, PRE, SCALAR, Block, Program, Synapses
 
@@ -32,6 +32,7 @@ class Loop:
         writes: What a sweep changes, as `sorn::Writes` names it.
         probe: The temporary that says, for a vacant pair, whether the statements act there.
         near: Only the vacant pairs within a reach are asked.
+        gates: The ways to gate a sweep, of which each step takes the shorter.
         unit_gate: The variable that is not zero for the units that are visited.
         switches: Network-wide variables, any of which makes the loop idle by being zero.
     """
@@ -46,7 +47,7 @@ class Loop:
     writes: str = "kAny"
     probe: str | None = None
     near: bool = False
-    gate: Gate | None = None
+    gates: list[Gate] = field(default_factory=list)
     unit_gate: str | None = None
     summed: Sum | None = None
     switches: list[str] = field(default_factory=list)
@@ -96,19 +97,17 @@ def _over_synapses(block: Block, effects: Effects, synapses: Synapses, program: 
         loop.path = "exact sum" if loop.summed else "rows"
     elif block.kind == "pathway":
         loop.path = "rows by delay"
-    elif gate := gate_of_synapses(effects):
-        by_source = gate.outgoing and not gate.far
-        loop.path, loop.gate = "gated sweep", gate
+    elif gates := gates_of_synapses(effects):
+        by_source = all(gate.outgoing and not gate.far for gate in gates)
+        loop.path, loop.gates = "gated sweep", gates
     elif effects.writes_only_through(OWN) and not mortal and not block.functions:
         loop.path, loop.writes, loop.in_vectors = "vector sweep", "kOwn", True
     elif any(block.accesses[name].index == PRE for name in effects.written):
         loop.writes = "kToSources"
 
     if by_source and loop.independent:
-        if synapses.dense:  # statements have no effect on vacant pairs
-            loop.living = False
-        else:
-            loop.in_lanes = suits_lanes(block, effects, program, synapses.alive)
+        loop.in_lanes = suits_lanes(block, effects, program, synapses.alive)
+        loop.living &= not synapses.dense  # statements have no effect on vacant pairs
     return loop
 
 

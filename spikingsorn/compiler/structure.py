@@ -11,7 +11,7 @@ from spikingsorn.model import Model, Part, Population, Projection, Rule
 from spikingsorn.model.schema import Declaration
 from spikingsorn.units import is_quantity, quantity, whole_steps
 
-DENSE_FROM = 0.3  # connection probability
+DENSE_FROM = 0.2  # connection probability; stored states rely on it
 
 
 class Link(Declaration, frozen=True):

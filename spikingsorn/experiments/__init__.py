@@ -1,5 +1,7 @@
 """Published experiments, each with its protocol, claims and figures.
 
+For example::
+
     result = experiments.run("counting", experiments.Options(networks=3))
     result.save("results/counting")
 

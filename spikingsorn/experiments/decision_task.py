@@ -149,9 +149,10 @@ class DecisionTask:
             raise InputError("there are no letters to observe")
         first_step = net.step_count
         recording = net.run(stimulus.hold(self.hold), freeze=freeze, progress=self.progress)
-        if self.hold == 1 and recording.activity_name() == "E.x":
-            return recording["E.x"]
-        times, units = recording.spike_times()
+        population = net.model.input_population
+        if self.hold == 1 and population.binary:
+            return recording[f"{population.name}.x"]
+        times, units = recording.spike_times(population.name)
         steps = np.rint(times / net.dt) - first_step
-        size, stop = net.model.input_population.size, len(stimulus) * self.hold
+        size, stop = population.size, len(stimulus) * self.hold
         return analysis.bin_spikes(steps, units, self.hold, size=size, stop=stop, counts=True)

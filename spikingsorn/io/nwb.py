@@ -161,7 +161,8 @@ def write_nwb(
         nwb.trials = _intervals("trials", spans, pynwb, label=trials.label.tolist())
     blank = np.asarray(recording.symbols) < 0
     spans = runs(blank)
-    if len(spans := spans[blank[spans[:, 0]]]):
+    is_blank = blank[spans[:, 0]]
+    if len(spans := spans[is_blank]):
         nwb.epochs = _intervals("epochs", (recording.first_step + spans) * recording.dt, pynwb)
         tags = [["no_symbol"]] * len(spans)
         nwb.epochs.add_column("tags", "What each epoch was", tags, index=True)

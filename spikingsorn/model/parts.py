@@ -19,6 +19,7 @@ class Population(Declaration, frozen=True):
     a `rate`, and a source of given spikes if it has `trains`.
 
     Attributes:
+        name: What projections, rules and recordings call it.
         size: The number of units. A population that replaces one of a family's may leave it out.
         equations: Variables and differential equations. Binary units also have `x` and `x_old`. Any
             string may read `stimulus`, the input that a run gives to this population.
@@ -35,6 +36,7 @@ class Population(Declaration, frozen=True):
         sheet: Width and height of the sheet on which the units lie at random. It defines `X`, `Y`
             and `border`.
         spread: The SD of the Gaussian around a unit whose share inside the sheet is `border`.
+        parameters: The values of the parameters that its strings use.
         aliases: The model's name for each parameter that the strings call otherwise.
     """
 
@@ -86,6 +88,7 @@ class Projection(Declaration, frozen=True):
     Attributes:
         name: By default "SOURCE_to_TARGET", such as "E_to_I". Two projections between the same
             populations need two names.
+        source, target: The names of the two populations.
         sign: 1 adds the weights to the target, -1 subtracts them, and 0 delivers nothing.
         into: The variable of a spiking target that a spike changes.
         same_step: A binary target sees the source's new state, not that of the step before.
@@ -180,6 +183,7 @@ class Part(Declaration, frozen=True):
         at_start: Run `each_step` also once when the network is built.
         on_spike: Statements for each unit that has `event`.
         on_pre, on_post: Statements for each synapse whose source, or target, has `event`.
+        event: The name of the event that the statements answer, "spike" by default.
         condition: Defines `event` on a population.
         early: Run before this step's spikes are delivered, not after the units have been updated.
         current: A term added to the population's input.

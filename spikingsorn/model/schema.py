@@ -3,6 +3,7 @@
 from typing import Annotated, Any, Self
 
 import pydantic
+from pydantic.alias_generators import to_snake
 
 from spikingsorn.errors import InputError, unknown
 from spikingsorn.units import as_text
@@ -25,7 +26,7 @@ class Declaration(
     """A frozen object that can be written in Python, TOML or JSON."""
 
     def __init__(self, **fields: Any) -> None:
-        kind = type(self).__name__.lower()
+        kind = to_snake(type(self).__name__).replace("_", " ")
         where = f"{kind} {fields['name']!r}" if "name" in fields else kind
         for key in fields.keys() - type(self).model_fields.keys():
             raise unknown("key", key, type(self).model_fields, where)

@@ -19,7 +19,8 @@ def spikes(
     """
     ax.scatter(times, units, s=size, c=color, marker="s", linewidths=0, rasterized=True)
     ax.margins(0.01)
-    ax.set(xlabel="Step", ylabel="Unit")
+    in_steps = not np.any(np.asarray(times) % 1)
+    ax.set(xlabel="Step" if in_steps else "Time", ylabel="Unit")
     return ax
 
 

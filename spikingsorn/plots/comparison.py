@@ -123,7 +123,8 @@ def _assemblies(comparison: Comparison) -> pd.DataFrame:
     names, members = np.array(comparison.session.names), []
     for weights in comparison.resemblance.assemblies:
         strongest = np.argsort(-weights)
-        members.append(", ".join(names[strongest[weights[strongest] > len(names) ** -0.5]]))
+        count = np.count_nonzero(weights > len(names) ** -0.5)
+        members.append(", ".join(names[strongest][:count]))
     table = comparison.assemblies.assign(units=members)
     return table.set_axis([f"assembly {number + 1}" for number in range(len(table))])
 

@@ -4,7 +4,6 @@ It reads a bounded sample of slices, so its cost does not grow with the run's le
 """
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -17,9 +16,7 @@ from spikingsorn.errors import UnknownNameError
 from spikingsorn.plots import activity
 from spikingsorn.plots.canvas import literal, panels, style
 from spikingsorn.plots.page import Section, format_numbers, write_page
-
-if TYPE_CHECKING:
-    from spikingsorn.storage.recording import Recording
+from spikingsorn.storage.recording import Recording
 
 _SAMPLES = 200  # places in the run at which a time course is read
 _SAMPLE_CELLS = 2**20

@@ -35,7 +35,9 @@ class Input:
         rows = np.zeros((stop - start, units))
         if self.kind == "symbols":
             shown = np.flatnonzero(self.values[start:stop] >= 0)
-            rows[shown[:, None], self.pools[self.values[start + shown]]] = self.amplitude
+            symbols = self.values[start + shown]
+            units = self.pools[symbols]
+            rows[shown[:, None], units] = self.amplitude
         elif self.kind == "channels":
             for pool, values in zip(self.pools, self.values[start:stop].T, strict=True):
                 rows[:, pool] += self.amplitude * values[:, None]

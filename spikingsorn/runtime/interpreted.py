@@ -132,7 +132,8 @@ class InterpretedBackend:
             roles["total"][block.numbers["start"] :][: block.numbers["count"]] = 0
         visited = self._arriving(block, roles) if block.kind == "pathway" else np.arange(len(pre))
         if synapses.alive and not block.all_pairs:
-            visited = visited[arrays[synapses.alive][visited] != 0]
+            living = arrays[synapses.alive][visited] != 0
+            visited = visited[living]
         if len(visited) or block.kind != "pathway":
             self._statements[id(block)].run(arrays, visited, pre[visited], post[visited])
 

@@ -55,6 +55,9 @@ def resolve(
         record = entry if isinstance(entry, Record) else Record(entry)
         name = record.name
         if name not in simulator.names and name not in _spike_names(layout):
+            if name in layout.subexpressions:
+                remedy = "Record the variables in it, or flag its equation `(constant over dt)`"
+                raise InputError(f"{name!r} is a subexpression, which is not stored. {remedy}")
             raise unknown("variable", name, [*simulator.names, *_spike_names(layout)])
         if name in taps:
             raise InputError(f"{name!r} is recorded twice")

@@ -12,7 +12,7 @@ MAX_TEXT_BYTES = 500_000_000
 def read_text(path: str | PathLike[str], encoding: str | None = None) -> str:
     """Return a file's text in a plain form.
 
-    It has "\\n" line ends, composed accents, no byte-order mark and no final newlines. The file is
+    It has Unix line ends, composed accents, no byte-order mark and no final newlines. The file is
     UTF-8 unless `encoding` names another.
     """
     size = Path(path).stat().st_size

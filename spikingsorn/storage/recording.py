@@ -190,10 +190,12 @@ class Recording:
             raise InputError(f"{name!r} is not stored as bits")
         return self._rows(name, slice(None))
 
-    def spike_times(self, population: str = "E") -> tuple[NDArray[np.float64], NDArray[np.int32]]:
+    def spike_times(
+        self, population: str | None = None
+    ) -> tuple[NDArray[np.float64], NDArray[np.int32]]:
         """Return each spike's time and its unit, in order of time.
 
-        Times are in seconds since the network's step 0.
+        Times are in seconds since the network's step 0. The population is as for `activity_name`.
         """
         name = self.activity_name(population)
         tap = self._tap(name)
@@ -209,9 +211,14 @@ class Recording:
             steps = (self.first_step // tap.every + 1 + rows) * tap.every - 1
         return steps * self.dt, self.units(name)[columns]
 
-    def activity_name(self, population: str = "E") -> str:
-        """Return the variable that holds a population's spikes, such as "E.x" or "E.spikes"."""
+    def activity_name(self, population: str | None = None) -> str:
+        """Return the variable that holds a population's spikes, such as "E.x" or "E.spikes".
+
+        The default is "E" or, in a model without that, the first population.
+        """
         populations = self.model.circuit.populations
+        if population is None:
+            population = "E" if "E" in populations else next(iter(populations))
         if population not in populations:
             raise unknown("population", population, populations)
         return f"{population}.{'x' if populations[population].binary else 'spikes'}"

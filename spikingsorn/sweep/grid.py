@@ -57,8 +57,9 @@ def run_sweep(
         grid: The values of each parameter to vary.
         seeds: The seeds, or how many, counted from 0.
         fixed: Parameters that are the same at every point.
-        inputs, encoding: The text or time series of a model, the files of an experiment, or a
-            function's data.
+        inputs: The text or time series of a model, the files of an experiment, or a function's
+            data.
+        encoding: That of the inputs, if it is not UTF-8.
         symbols, direct, hold: How a model is shown its input, as in `spikingsorn run`.
         out: A folder for the table, the plot and each finished point. A later sweep of the same
             model or experiment into it skips those points, unless `force` is set.
@@ -67,9 +68,10 @@ def run_sweep(
         workers, scheduler, progress: As in `spikingsorn.parallel.as_finished`.
 
     Returns:
-        One row per point, or per row that it returned: the grid's parameters, `seed`, the measures,
-        and `failure`, which is empty unless the point failed. The table is the same for any number
-        of workers. Its `attrs` count the points that were `computed`, `reused` and `failed`.
+        One row per point, or per row that it returned. The columns are the grid's parameters,
+        `seed`, the measures, and `failure`, which is empty unless the point failed. The table is
+        the same for any number of workers. Its `attrs` count the points that were `computed`,
+        `reused` and `failed`.
 
     Example:
         >>> table = run_sweep("lazar2009", {"eta_stdp": [0.001, 0.01]}, seeds=5, out="results/stdp")

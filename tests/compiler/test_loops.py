@@ -52,6 +52,39 @@ def test_a_gated_rule_changes_the_weights_as_written(change, size, in_degree, th
     np.testing.assert_array_equal(run["E.I_to_E_input"][1:], y[:-1] @ inhibition.T)
 
 
+def test_a_rule_with_clipped_factors_is_gated_and_gives_brian2s_weights():
+    equations = "dv/dt = (push - v) / (10*ms) : 1\ndz/dt = -z / (15*ms) : 1\npush : 1"
+    options = {"threshold": "v > 1", "reset": "v = 0; z += 1", "method": "euler"}
+    change = "1e-3 * z_pre * clip(v_post - 0.9, 0, 1) * int(push_post > 1.4) * (1 - w)"
+    initial = {"v": "rand()", "push": "1.1 + rand()"}
+    model = ss.Model(
+        values={"dt": "0.1 ms"},
+        populations=[
+            ss.Population(name="cells", size=70, equations=equations, initial=initial, **options)
+        ],
+        projections=[
+            ss.Projection(name="links", source="cells", target="cells", sign=0, probability=0.4)
+        ],
+        rules=[ss.Rule(name="learning", on="links", each_step=f"dw = {change}")],
+    )
+    net = ss.Network(model, seed=1)
+
+    b2.prefs.codegen.target = "numpy"
+    cells = b2.NeuronGroup(70, equations, **options)
+    cells.v, cells.push = np.array(net["cells.v"]), np.array(net["cells.push"])
+    links = b2.Synapses(cells, cells, "w : 1")
+    links.connect(i=np.array(net["links.i"]), j=np.array(net["links.j"]))
+    links.w = first = np.array(net["links.w"])
+    links.run_regularly(f"w += {change}", when="synapses")
+    b2.Network(cells, links).run(50 * ms, namespace={})
+
+    # At first few sources have a trace, and later all, so the sweep goes from both ends.
+    times, _ = net.run(steps="50 ms").spike_times()
+    assert len(times) > 200 and "gated sweep" in paths(net)
+    assert np.count_nonzero(links.w[:] != first) > 500
+    np.testing.assert_allclose(net["links.w"], links.w[:], rtol=1e-12)
+
+
 def test_statements_in_lanes_give_brian2s_values():
     b2.prefs.codegen.target = "numpy"
     b2.seed(1)

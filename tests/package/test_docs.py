@@ -68,7 +68,7 @@ def test_every_public_function_has_a_docstring():
 
 def test_every_public_signature_can_be_shown():
     """A notebook's `?` needs the annotations, which may name what only a type checker imports."""
-    public = public_interface(ss, ss.stimuli, ss.rules, ss.analysis, ss.coding)
+    public = public_interface(ss, ss.stimuli, ss.rules, ss.analysis, ss.coding, ss.plots)
     for thing in [*public, Timed, Timed.at, MixedCues]:
         if not (inspect.isclass(thing) and issubclass(thing, BaseException)):
             inspect.signature(thing)

@@ -79,7 +79,10 @@ class _ModelReader(Reader):
             )
         connections = {name: links.storage for name, links in schedule.links.items()}
         transient = upkeep.transient_variables(schedule)
-        return Layout(groups, connections, variables, signals, transient, list(self.program.phases))
+        defined = [f"{n}.{e}" for n, owner in schedule.owners.items() for e in owner.equations]
+        unstored = [name for name in defined if name not in variables and not self._hidden(name)]
+        phases = list(self.program.phases)
+        return Layout(groups, connections, variables, signals, transient, phases, unstored)
 
     def _read_population(self, name: str) -> None:
         units, owner = self.schedule.units[name], self.assembly.owners[name]

@@ -135,10 +135,23 @@ class Assembly:
                 owner.before_run({})
         for task, runner in (pair for runners in self.runners.values() for pair in runners):
             if runner is not None:
-                given = syntax.read(task.code) - syntax.assigned(task.code)
-                self._refuse_unknown(given, task.owner, task.author)
-                with blamed(task.author):
-                    runner.before_run({})
+                self._refuse_unknown(syntax.given(task.code), task.owner, task.author)
+                self._prepare_runner(task, runner)
+
+    def _prepare_runner(self, task: Task, runner: Any) -> None:
+        try:
+            with blamed(task.author):
+                runner.before_run({})
+        except InputError as error:
+            links = self.schedule.links.get(task.owner)
+            if not (links and "dw" in syntax.assigned(task.code) and "unit" in str(error)):
+                raise
+            # Brian2 names our statement that adds `dw`, but the cause is usually a parameter.
+            units = self.schedule.structure.parameters
+            used = [f"{n} ({units[n]})" for n in sorted(syntax.read(task.code) & units.keys())]
+            hint = f"`dw` must be in the weights' unit, {links.unit}"
+            hint += f"; check the units of {', '.join(used)}" if used else ""
+            raise InputError(f"{str(error).removesuffix('.')}. {hint}") from None
 
     def _authors(self, owner: str) -> str:
         equations = self.schedule.owners[owner].equations.values()

@@ -1,6 +1,7 @@
 """A projection with the parts of rules that act on it: its storage, weights and wiring."""
 
 import ast
+import itertools
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -77,6 +78,14 @@ class Links:
         source, target = self.source.equations, self.target.equations
         of_units = source.dimensions("_pre") | target.dimensions("_post") | target.dimensions()
         return of_units | self.equations.dimensions()
+
+    def new_variable(self, end: Units, kind: str, unit: str, author: str) -> str:
+        """Give the units at one end a hidden variable, and return its name."""
+        numbered = (f"{self.name}_{kind}{k}" for k in itertools.count())
+        in_use = {*self.source.equations, *self.target.equations}
+        name = next(name for name in numbered if name not in in_use)
+        end.equations.declare(f"{name} : {unit}", author, hidden=True)
+        return name
 
     def normalises(self, part: ParsedPart) -> Tree | None:
         """Return the total if a part only does `w *= total / sum_incoming(w)`, at every step."""

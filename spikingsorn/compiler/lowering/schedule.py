@@ -16,6 +16,7 @@ from spikingsorn.compiler.layout import switch
 from spikingsorn.compiler.lowering import syntax
 from spikingsorn.compiler.lowering.checks import check_assignments, check_keys
 from spikingsorn.compiler.lowering.equations import blamed, dimensions_of
+from spikingsorn.compiler.lowering.factors import with_factors
 from spikingsorn.compiler.lowering.growth import visits_vacant_pairs, within_reach
 from spikingsorn.compiler.lowering.populations import ACTIVE, Input, Units
 from spikingsorn.compiler.lowering.projections import Links
@@ -160,9 +161,12 @@ class Schedule:
         if not code:
             return
         rule, shown = part.rule if part else "", syntax.text_of(code)
-        equations = self.owners[owner].equations
+        equations, author = self.owners[owner].equations, part.author if part else repr(owner)
         for name in syntax.assigned(code) - equations.keys():
-            raise unknown("variable", name, equations, part.author if part else repr(owner))
+            raise unknown("variable", name, equations, author)
+        if asked := SUMS & syntax.read(code):
+            remedy = "use it in the `each_step` of a rule with `at_start`"
+            raise InputError(f"{author}: {min(asked)} cannot give a first value; {remedy}")
         if part and (links := self.links.get(owner)):
             guarded: Code = []
             for statement in code:
@@ -292,7 +296,7 @@ class Schedule:
             tasks = scaling_by_running_total(links, total, f"{links.name}_{part.rule}_drifted")
             return [replace(task, code=[]), *(replace(each, rule=part.rule) for each in tasks)]
 
-        sums: list[Task] = []
+        before: list[Task] = []
         owner = self.owners[part.on]
         with blamed(part.author):
             reach = links.reach(part) if links else None
@@ -300,14 +304,18 @@ class Schedule:
                 summed = links or self.links.get(part.home)
                 if kind != "statements" or not summed:
                     raise InputError(f"{min(asked)} is for `each_step` in a rule on a projection")
-                sums, code = with_sums(code, owner, summed, part.author, whole_rows=not reach)
+                before, code = with_sums(code, owner, summed, part.author, whole_rows=not reach)
             check_assignments(code, owner, self.structure.parameters)
             if links:
                 all_pairs, only_vacant = visits_vacant_pairs(code), links.only_gives_birth(code)
                 delayed = kind == "on_pre" and event == "spike" and links.storage.delays != "none"
+                if kind == "statements" and not all_pairs:
+                    shared = {*self.structure.parameters, *self.structure.signals, "t", "dt"}
+                    factors, code = with_factors(code, links, shared, part.author)
+                    before += factors
                 code = links.applied(code, all_pairs, prunes=total is None)
                 task = replace(task, all_pairs=all_pairs, only_vacant=only_vacant, delayed=delayed)
-        tasks = [replace(each, every=every, rule=part.rule) for each in sums]
+        tasks = [replace(each, every=every, rule=part.rule) for each in before]
         tasks.append(replace(task, code=code))
         return [within_reach(each, reach) for each in tasks] if reach else tasks
 

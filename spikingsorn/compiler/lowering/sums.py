@@ -1,7 +1,6 @@
 """Sums over synapses inside a statement, such as `sum_incoming(w)`, as passes before it."""
 
 import ast
-import itertools
 
 from spikingsorn.compiler.lowering import syntax
 from spikingsorn.compiler.lowering.populations import Units
@@ -27,10 +26,7 @@ def with_sums(
     temporaries = syntax.assigned(code) - links.equations.keys() - links.target.equations.keys()
 
     def accumulator(end: Units, unit: str) -> str:
-        numbered = (f"{links.name}_sum{k}" for k in itertools.count())
-        in_use = {*links.source.equations, *links.target.equations}
-        name = next(name for name in numbered if name not in in_use)
-        end.equations.declare(f"{name} : {unit}", author, hidden=True)
+        name = links.new_variable(end, "sum", unit, author)
         zeroing.setdefault(end.name, []).extend(statements(f"{name} = 0 * {unit}"))
         return name
 

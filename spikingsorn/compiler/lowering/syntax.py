@@ -93,6 +93,15 @@ def assigned(code: Iterable[Assignment]) -> set[str]:
     return {statement.name for statement in code}
 
 
+def given(code: Iterable[Assignment]) -> set[str]:
+    """Return the names that statements read before they assign them."""
+    found, defined = set[str](), set[str]()
+    for statement in code:
+        found |= names(statement.result) - defined
+        defined.add(statement.name)
+    return found
+
+
 def rebuilt(tree: Tree, change: Callable[[Tree], Tree]) -> Tree:
     """Return a new tree in which each node, from the leaves up, is replaced by `change(node)`."""
     node = copy.copy(tree)

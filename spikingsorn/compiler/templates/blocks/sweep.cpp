@@ -1,17 +1,27 @@
-{# Statements for all synapses. With a gate, only those are visited at which the statements can have an effect. #}
+{# Statements for all synapses. With a gate, only those are visited at which they can have an effect. #}
 {% extends 'blocks/synapses.cpp' %}
 
+{% macro variables(names) -%}
+sorn::variables({% for name in names %}{{ pointer(block.accesses[name].array) }}{{ ', ' if not loop.last }}{% endfor %})
+{%- endmacro %}
+
 {% block rows %}
-    {% set gate = way.gate %}
-    {% if gate %}
-    {% for side in ('near', 'far') %}
-    const auto _{{ side }} = sorn::variables({% for name in gate | attr(side) %}{{ pointer(block.accesses[name].array) }}{{ ', ' if not loop.last }}{% endfor %});
-    {% endfor %}
+    {% if way.gates %}
     if (_wiring.sorted()) {
-        static constexpr uint8_t _live[] = { {{- gate.live | join(', ') -}} };
-        _gate.visit<{{ 'sorn::outgoing' if gate.outgoing else 'sorn::incoming' }}, {{ way.living | lower }}, {{ way.independent | lower }}>(
-            _wiring, _near, _far, _live, _synapse, _touch);
-    } else
+        {% for gate in way.gates %}
+        {% set k = loop.index0 %}
+        static constexpr uint8_t _live{{ k }}[] = { {{- gate.live | join(', ') -}} };
+        _gate{{ k }}.open({{ variables(gate.near) }}, _live{{ k }});
+        {% endfor %}
+        {% for gate in way.gates %}
+        {% set k = loop.index0 %}
+        {% if not loop.last %}
+        if (_gate0.listed() <= 2 * _gate1.listed())  // the rows of targets are the slower to visit
+        {% endif %}
+        return _gate{{ k }}.visit<sorn::{{ 'outgoing' if gate.outgoing else 'incoming' }}, {{ way.living | lower }}, {{ way.independent | lower }}>(
+            _wiring, {{ variables(gate.near) }}, {{ variables(gate.far) }}, _live{{ k }}, _synapse, _touch);
+        {% endfor %}
+    }
     {% endif %}
     sorn::for_all<{{ way.living | lower }}, sorn::{{ way.writes }}>(_wiring, _synapse);
 {% endblock %}

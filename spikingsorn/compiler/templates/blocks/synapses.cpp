@@ -5,7 +5,9 @@
     {% set index = 'auto' if way.in_lanes else 'int' %}
     const auto _synapse = [={{ ', &_wiring' if way.rewires }}](
         const {{ index }} _idx, const int _presynaptic_idx, const {{ index }} _postsynaptic_idx) SORN_INLINE -> void {
-        {% if alive %}
+        {% if alive and way.in_lanes and not way.living %}
+        const int32_t {{ alive }} = sorn::is_alive({{ pointer(synapses.alive) }}, _idx);
+        {% elif alive %}
         const int32_t _was_alive = {{ 1 if way.living else pointer(synapses.alive) ~ '[_idx]' }};
         int32_t {{ alive }} = _was_alive;
         {% endif %}

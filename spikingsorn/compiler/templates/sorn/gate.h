@@ -47,12 +47,27 @@ class Patterns {
 template <int Near, int Far>
 class Gate {
   public:
+    // Lists the near units at whose synapses the statements may act.
+    template <size_t Kinds, class... A>
+    SORN_INLINE void open(std::tuple<A*...> near, const uint8_t (&live)[Kinds]) {
+        near_.read(near);
+        uint8_t acting = 0;
+        for (size_t a = 0; a < Kinds; a++) acting |= (live[a] != 0) << a;
+        int32_t* __restrict units = units_.data();
+        int count = 0;
+        for (int word = 0; word < near_.kWords; word++)
+            count += compress_word(near_.among(acting, word), 32 * word, units + count);
+        count_ = count;
+    }
+
+    // The share of the near units that are listed.
+    double listed() const { return double(count_) / Near; }
+
     template <Side side, bool Living, bool Independent, size_t Kinds, class Wiring, class... A,
               class... B, class Body, class Touch>
     SORN_INLINE void visit(Wiring& wiring, std::tuple<A*...> near, std::tuple<B*...> far,
                            const uint8_t (&live)[Kinds], Body body, Touch touch) {
-        near_.read(near);
-        const int count = list_near_units();
+        const int count = count_;
         if constexpr (sizeof...(B) == 0) {
             for_rows<side, Living, Independent>(wiring, units_.data(), count, body, touch);
         } else {
@@ -72,14 +87,6 @@ class Gate {
     }
 
   private:
-    SORN_INLINE int list_near_units() {
-        int32_t* __restrict units = units_.data();
-        int count = 0;
-        for (int word = 0; word < near_.kWords; word++)
-            count += compress_word(near_.among(0xFE, word), 32 * word, units + count);
-        return count;
-    }
-
     // Threads share the rows to find the synapses that may act, and then the targets to run the
     // body on those.
     template <Side side, bool Independent, class Wiring, class Body, class Touch>
@@ -152,6 +159,7 @@ class Gate {
     }
 #endif
 
+    int count_ = 0;
     Patterns<Near> near_;
     Patterns<Far> far_;
     Array<int32_t> units_ = Array<int32_t>(Near + 2 * kLanes);

@@ -1,6 +1,6 @@
 // A few neighbouring synapses of one row at once. Statements that are written for `Real<Index>`
-// take one synapse if its index is an integer, and several if it is `Neighbours`. Each lane gets
-// the bits that it would get alone.
+// take one synapse if its index is an integer, and several if it is `Neighbours` or `Scattered`.
+// Each lane gets the bits that it would get alone.
 #pragma once
 #include <utility>
 
@@ -17,7 +17,7 @@ struct Neighbours {
     int first;
 };
 
-// Their targets, which all differ.
+// Places that all differ, such as their targets.
 struct Scattered {
     size_t places[kDoubles];
 };
@@ -89,6 +89,15 @@ SORN_INLINE inline void write(double* array, Neighbours places, Doubles values) 
 }
 SORN_INLINE inline void write(double* array, Scattered targets, Doubles values) {
     for (int k = 0; k < kDoubles; k++) array[targets.places[k]] = values.lanes[k];
+}
+
+// Lanes are given living synapses only.
+template <class Index>
+SORN_INLINE inline int32_t is_alive(const int32_t* alive, Index place) {
+    if constexpr (std::is_integral_v<Index>)
+        return alive[place];
+    else
+        return 1;
 }
 
 using ::choose;

@@ -84,6 +84,27 @@ SORN_INLINE inline void along_row(int first, int source, const Number* targets, 
     }
 }
 
+// The living synapses in the rows of a table that has few of them.
+template <class Wiring, class Body>
+SORN_INLINE inline void for_living_in_lanes(Wiring& wiring, const int32_t* units, int count,
+                                            Body body) {
+    const Rows& rows = wiring.rows(outgoing, true);
+    const int32_t* ids = rows.ids.data();
+    for (int k = 0; k < count; k++) {
+        const int source = units[k], first = source * Wiring::kTargets;
+        auto [place, end] = rows.spans[source];
+        for (; place + kDoubles <= end; place += kDoubles) {
+            Scattered synapses, targets;
+            for (int lane = 0; lane < kDoubles; lane++) {
+                synapses.places[lane] = ids[place + lane];
+                targets.places[lane] = synapses.places[lane] - first;
+            }
+            body(synapses, source, targets);
+        }
+        for (; place < end; place++) body(ids[place], source, ids[place] - first);
+    }
+}
+
 // Long rows are taken one by one. They come from memory, so what follows is fetched while they are
 // worked on.
 template <Side side, bool Independent, class Wiring, class Body, class Touch>
@@ -140,6 +161,9 @@ SORN_INLINE inline void for_long_rows(Wiring& wiring, const int32_t* units, int 
 template <Side side, bool Living, bool Independent, class Wiring, class Body, class Touch>
 SORN_INLINE inline void for_rows(Wiring& wiring, const int32_t* units, int count, Body body,
                                  Touch touch) {
+    if constexpr (kInLanes<Body> && Wiring::kTable)
+        if (wiring.living() < wiring.size() / 3)
+            return for_living_in_lanes(wiring, units, count, body);
     if constexpr (side == outgoing && Independent && !Living &&
                   int64_t(Wiring::kSources) * Wiring::kTargets < INT32_MAX)
         if (Wiring::kTable || wiring.complete())

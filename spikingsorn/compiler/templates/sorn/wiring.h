@@ -42,6 +42,7 @@ class Wiring {
     SORN_OUTLINE Wiring(const int32_t* sources, const int32_t* targets, int64_t size,
                         const int32_t* alive)
         : sources_(sources), targets_(targets), alive_(alive), size_(size) {
+        living_ = alive ? size - std::count(alive, alive + size, 0) : size;
         for (int s = 1; s < size; s++)
             sorted_ &= (sources[s - 1] < sources[s]) |
                        ((sources[s - 1] == sources[s]) & (targets[s - 1] < targets[s]));
@@ -49,6 +50,8 @@ class Wiring {
     }
 
     int size() const { return size_; }
+    // The number of living synapses when the library was opened.
+    int living() const { return living_; }
     // Whether the synapses are in order of source, then of target.
     bool sorted() const { return sorted_; }
     // Whether they are also all the pairs, so that synapse s joins s / Targets to s % Targets.
@@ -169,7 +172,7 @@ class Wiring {
     }
 
     const int32_t *sources_, *targets_, *alive_;
-    int size_;
+    int size_, living_;
     bool sorted_ = true, complete_;
     Rows rows_[2][2];
     std::tuple<Array<Unit<Targets>>, Array<Unit<Sources>>> far_ends_;
