@@ -5,10 +5,10 @@ BIN := .venv/bin
 demo: .venv/installed-images
 	$(BIN)/spikingsorn reproduce counting --short --out results
 
-test: .venv/installed-test
+test: .venv/installed-test .venv/stubs
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	PYTHONPATH=.venv/stubs $(BIN)/mypy
 	$(BIN)/lint-imports
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4
 
@@ -37,6 +37,10 @@ benchmark: .venv/installed-images
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
+
+# mypy needs ten minutes with the type stubs of NumPy 2.6, so it reads those of 2.5.
+.venv/stubs: | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --no-deps --target $@ 'numpy==2.5.*'
 
 # One stamp for each extra of pyproject.toml.
 .venv/installed-%: pyproject.toml | $(BIN)/python
