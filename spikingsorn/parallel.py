@@ -254,7 +254,9 @@ def _on_dask(
         submitted = client.map(call, [pickled[k] for k in positions], pure=False)
         futures.update(zip(submitted, positions, strict=True))
         for future in distributed.as_completed(list(futures), loop=client.loop):
-            yield _outcome(futures.pop(future), partial(_unpickled_result, future))
+            outcome = _outcome(futures.pop(future), partial(_unpickled_result, future))
+            future.release()  # or Dask would compute it again when its worker retires
+            yield outcome
 
     with _connect(distributed, scheduler) as client:
         if not client.nthreads():

@@ -102,8 +102,8 @@ class Stepping:
                 seconds = between_chunks()
                 chunk = max(1, min(16 * chunk, int(pace * min(seconds, _CHUNK_SECONDS))))
         finally:
-            self._hand_over()
             self._model.close()
+            self._hand_over()
             self.return_spikes()
 
     def return_spikes(self) -> None:

@@ -134,7 +134,7 @@ def test_the_generated_models_take_every_path():
     programs = [build(model).program for model, _ in map(generated, range(16))]
     paths = {path for program in programs for path in cpp.paths(program).values()}
     of_units = {"vector units", "gated units", "branch-free threshold", "plain"}
-    of_rows = {"rows", "rows in lanes", "exact sum", "vacancies", "near vacancies"}
+    of_rows = {"rows", "exact sum", "vacancies", "near vacancies"}
     of_sweeps = {"sweep", "vector sweep", "gated sweep", "gated sweep in lanes"}
     assert paths == of_units | of_rows | of_sweeps
 

@@ -26,6 +26,9 @@ using namespace std;
     }
 
     int64_t run(sorn::Progress& progress) {
+        {% for owner in pointer.interleaved %}
+        {{ owner }}_entries.take();
+        {% endfor %}
         sorn::Team team(progress.threads);
         for (;; progress.place = 0) {
             clocks.find_due();

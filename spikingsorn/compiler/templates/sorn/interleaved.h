@@ -10,12 +10,17 @@ template <int Count>
 class Interleaved {
   public:
     Interleaved(std::array<void*, Count> arrays, int64_t length)
-        : arrays_(arrays), length_(length), entries_(Count * (length + 1)) {
-        for_entries([](double& theirs, double& ours) { ours = theirs; });
-    }
+        : arrays_(arrays), length_(length), entries_(Count * (length + 1)) {}
     Interleaved(const Interleaved&) = delete;
+    // A library that never ran may be closed late, when the arrays are no longer its business.
     ~Interleaved() {
-        for_entries([](double& theirs, double& ours) { theirs = ours; });
+        if (taken_) for_entries([](double& theirs, double& ours) { theirs = ours; });
+    }
+
+    // Call before the entries are used.
+    void take() {
+        if (!taken_) for_entries([](double& theirs, double& ours) { ours = theirs; });
+        taken_ = true;
     }
 
     // Entry k of this array is at column(array)[k * Count].
@@ -31,6 +36,7 @@ class Interleaved {
 
     std::array<void*, Count> arrays_;
     int64_t length_;
+    bool taken_ = false;
     Array<double> entries_;
 };
 
