@@ -64,8 +64,9 @@ def test_a_small_run_gives_finite_claims_that_survive_saving(name, tmp_path):
     assert loaded.notes == result.notes
 
 
+# Even the short form of `avalanches` takes minutes, so `make reproduce` checks its claims.
 @pytest.mark.slow
-@pytest.mark.parametrize("name", FAMILY)
+@pytest.mark.parametrize("name", [name for name in FAMILY if name != "avalanches"])
 def test_every_claim_of_the_short_form_holds(name):
     claims = experiments.run(name, Options(short=True)).claims
     # As docs/results-family.md reports.
