@@ -15,7 +15,7 @@ from spikingsorn.compiler.kept import Kept, kept_by
 from spikingsorn.compiler.pointers import Pointers
 from spikingsorn.compiler.program import OWN, POST, PRE, Block, Program, Synapses
 from spikingsorn.compiler.rendering import Rendering
-from spikingsorn.compiler.staging import Staged
+from spikingsorn.compiler.staging import Staged, with_staged_exps
 
 
 @dataclass
@@ -90,12 +90,17 @@ class _Writer:
         program, pointer, effects = self.program, self.pointer, Effects(block)
         loop = loops.choose(block, effects, program)
         synapses = program.synapses[block.owner] if block.on_synapses else None
+        is_staged = loop.independent and not synapses
+        if update:
+            update = with_staged_exps(update)
+        elif is_staged:
+            block = with_staged_exps(block)
         blocks = [update, block] if update else [block]
         arrays = _arrays(blocks, synapses, program)
         kept = kept_by(name, block, loop, program, pointer)
         self.kept |= {each.member: each for each in kept.values()}
 
-        staged = Staged.of(blocks, program) if loop.independent and not synapses else None
+        staged = Staged.of(blocks, program) if is_staged else None
         alive = block.names_of(synapses.alive) if synapses else []
         rendering = Rendering(block, loop, pointer, staged, supplied=alive)
         template: str = block.kind

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from spikingsorn.compiler.effects import names
 from spikingsorn.compiler.pointers import Pointers
 from spikingsorn.compiler.program import OWN, POST, PRE, Block
-from spikingsorn.compiler.staging import Staged, stream_of
+from spikingsorn.compiler.staging import STAGED_EXP, Staged, stream_of
 
 # sorn/maths.h and sorn/functions.h define those that the standard library lacks.
 _STANDARD = "sin cos tan sinh cosh tanh exp log log10 log1p expm1 sqrt floor ceil"
@@ -101,6 +101,8 @@ class Expressions:
                 return ast.BoolOp(operator, list(map(again, values)))
             case ast.Call(ast.Name(name), [argument]) if self._has_vector_form(name):
                 return ast.Call(node.func, [again(argument)])
+            case ast.Call(ast.Name(name), [number, argument]) if name == STAGED_EXP:
+                return ast.Call(node.func, [number, again(argument)])
         return node
 
     def _name(self, name: str) -> str:
@@ -118,6 +120,8 @@ class Expressions:
 
     def _call(self, name: str, arguments: list[ast.expr]) -> str:
         listed = ", ".join(map(self.text, arguments))
+        if name == STAGED_EXP:
+            return f"{name}({listed})"
         if name == "_double":
             return f"double(int32_t({listed}))"
         if name == "exp" and self._recurs(arguments[0]):

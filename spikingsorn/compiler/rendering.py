@@ -9,7 +9,7 @@ from spikingsorn.compiler.expressions import Expressions, literal
 from spikingsorn.compiler.loops import Loop
 from spikingsorn.compiler.pointers import C_TYPES, Pointers
 from spikingsorn.compiler.program import OWN, SCALAR, Block, Statement
-from spikingsorn.compiler.staging import Staged
+from spikingsorn.compiler.staging import STAGED_EXP, Staged, staged_exps
 
 _AUGMENTED = {
     "+=": ast.Add,
@@ -26,6 +26,10 @@ def new_value(statement: Statement, tree: ast.expr) -> ast.expr:
     """Return the expression for the value that a statement leaves in its variable."""
     operator = _AUGMENTED.get(statement.operator)
     return ast.BinOp(ast.Name(statement.name), operator(), tree) if operator else tree
+
+
+def _negated(tree: ast.expr) -> ast.expr:
+    return ast.BinOp(ast.Constant(-1.0), ast.Mult(), tree)
 
 
 class Rendering:
@@ -72,6 +76,8 @@ class Rendering:
             if statement.name == self._loop.guard:
                 lines.append(f"if ({self.local(statement.name)} != 0) {{")
                 closing = ["}"]
+        if staged_exps(self._block):
+            closing.append(f"if (!{STAGED_EXP}.kReady) return false;")
         return [*lines, *closing, *self._stores()]
 
     def probe(self) -> list[str]:
@@ -150,9 +156,16 @@ class Rendering:
         if statement.operator == ":=":
             return f"{self._type(statement)} {name} = {value};"
         access = self._block.accesses.get(statement.name)
+        if access and access.guard and self._adds_at_synapses(statement):
+            amount = expressions.text(tree if statement.operator == "+=" else _negated(tree))
+            return f"{name} = sorn::add_if({self.local(access.guard)}, {name}, {amount});"
         if access and access.guard:
             return f"{name} = choose({self.local(access.guard)}, {value}, {name});"
         return f"{name} = {value};"
+
+    def _adds_at_synapses(self, statement: Statement) -> bool:
+        adds = statement.operator in ("+=", "-=") and statement.dtype == "float64"
+        return adds and self._block.on_synapses and not self._loop.in_lanes
 
     def _type(self, temporary: Statement) -> str:
         if self._loop.in_lanes and not temporary.scalar:

@@ -2,7 +2,7 @@
 {% extends 'blocks/function.cpp' %}
 
 {% block visit %}
-    const int _count = sorn::collect<{{ block.size }}>({{ roles.events }}, _staged, [=](const int _idx, sorn::Mask* _flags, const int32_t* _draws) SORN_INLINE {
+    const int _count = sorn::collect<{{ block.size }}>({{ roles.events }}, _staged, [=](const int _idx, sorn::Mask* _flags, const int32_t* _draws, auto _exps) SORN_INLINE -> bool {
         {% block test %}
         {{ lines.each() | join('\n') | indent(8) }}
         {% endblock %}

@@ -13,7 +13,7 @@ SORN_OUTLINE void {{ name }}(
     {% block before %}{% endblock %}
     {{ lines.once() | join('\n') | indent(4) }}
     {% if staged %}
-    const sorn::Staged<{{ staged.flags | length }}, {{ staged.streams | length }}> _staged{
+    const sorn::Staged<{{ staged.flags | length }}, {{ staged.streams | length }}, {{ staged.exps }}> _staged{
         { {
             {%- for array, flags in staged.flags.items() %}
             {{- '{%s, %s, %s}, ' % (pointer(array), flags.read | lower, flags.written | lower) }}

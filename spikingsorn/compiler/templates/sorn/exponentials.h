@@ -15,24 +15,37 @@ namespace sorn {
 struct Exponential {
     double first, second, rest;
 
-    SORN_INLINE explicit Exponential(double x) {
-        x = x < -746 ? -746 : x, x = x > 710 ? 710 : x;
-        const double k = (x * 1.4426950408889634 + kRounder) - kRounder,
-                     half = (0.5 * k + kRounder) - kRounder;
+    SORN_INLINE explicit Exponential(double x) : Exponential(reduced(x)) {}
+    SORN_INLINE Exponential(double k, double rest_of_one) : rest(rest_of_one) {
+        const double half = (0.5 * k + kRounder) - kRounder;
         first = two_to(half), second = two_to(k - half);
+    }
 
-        // x = k ln 2 + r, with ln 2 in two parts, of which the first has an exact product with k.
-        // Then Taylor's series.
-        const double r = (x - k * 6.93147180369123816490e-01) - k * 1.90821492927058770002e-10,
-                     r2 = r * r, r4 = r2 * r2;
+    SORN_INLINE double value() const { return (1 + rest) * first * second; }
+
+    // x = k ln 2 + r, with ln 2 in two parts, of which the first has an exact product with k.
+    struct Reduced {
+        double k, r;
+    };
+    SORN_INLINE static Reduced reduced(double x) {
+        x = x < -746 ? -746 : x, x = x > 710 ? 710 : x;
+        const double k = (x * 1.4426950408889634 + kRounder) - kRounder;
+        return {k, (x - k * 6.93147180369123816490e-01) - k * 1.90821492927058770002e-10};
+    }
+
+    // exp(r) - 1, by Taylor's series.
+    SORN_INLINE static double series(double r) {
+        const double r2 = r * r, r4 = r2 * r2;
         const double low = (1. / 2 + r * (1. / 6)) + r2 * (1. / 24 + r * (1. / 120));
         const double middle = (1. / 720 + r * (1. / 5040)) + r2 * (1. / 40320 + r * (1. / 362880));
         const double high =
             (1. / 3628800 + r * (1. / 39916800)) + r2 * (1. / 479001600 + r * (1. / 6227020800));
-        rest = r + r2 * (low + r4 * (middle + r4 * high));
+        return r + r2 * (low + r4 * (middle + r4 * high));
     }
 
   private:
+    SORN_INLINE explicit Exponential(Reduced x) : Exponential(x.k, series(x.r)) {}
+
     // Adding it leaves a number's whole part in the low bits.
     static constexpr double kRounder = 0x1.8p52;
 
@@ -46,15 +59,25 @@ struct Exponential {
     }
 };
 
-SORN_INLINE inline double vector_exp(double x) {
-    const Exponential e(x);
-    return (1 + e.rest) * e.first * e.second;
+SORN_INLINE inline double vector_exp(double x) { return Exponential(x).value(); }
+
+// The same for up to `Most` values, in place. Three short loops keep the processor fuller than one
+// long chain of steps does.
+template <int Most>
+SORN_OUTLINE void exp_of_each(double* __restrict values, int count) {
+    alignas(64) double powers[Most];
+    for (int n = 0; n < count; n++) {
+        const Exponential::Reduced x = Exponential::reduced(values[n]);
+        powers[n] = x.k, values[n] = x.r;
+    }
+    for (int n = 0; n < count; n++) values[n] = Exponential::series(values[n]);
+    for (int n = 0; n < count; n++) values[n] = Exponential(powers[n], values[n]).value();
 }
 
 SORN_INLINE inline double vector_expm1(double x) {
     const Exponential e(x);
     const double power = e.first * e.second;
-    return x > 40 ? (1 + e.rest) * e.first * e.second : e.rest * power + (power - 1);
+    return x > 40 ? e.value() : e.rest * power + (power - 1);
 }
 
 SORN_INLINE inline double vector_exprel(double x) {

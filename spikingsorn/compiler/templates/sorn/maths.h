@@ -4,6 +4,7 @@
 #pragma once
 #include <cmath>
 #include <cstdint>
+#include <cstring>
 #include <type_traits>
 
 #include "functions.h"
@@ -73,6 +74,17 @@ template <class V, class L, class H>
 inline auto clip_of(V value, L low, H high) {
     const auto raised = choose(value < low, low, value);
     return choose(raised > high, high, raised);
+}
+
+// `condition ? value + amount : value` without a branch, which spikes at refractory targets would
+// mispredict. Taking +0 away changes no value, not even -0.
+inline double add_if(bool condition, double value, double amount) {
+    uint64_t bits;
+    amount = -amount;
+    std::memcpy(&bits, &amount, sizeof bits);
+    bits &= -uint64_t(condition);
+    std::memcpy(&amount, &bits, sizeof bits);
+    return value - amount;
 }
 
 inline double exprel_of(double x) {

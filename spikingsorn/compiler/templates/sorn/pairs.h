@@ -141,15 +141,15 @@ SORN_INLINE inline void for_near_vacancies(Wiring& wiring, Places sources, Place
                     y.push_back(targets.y[unit]);
         });
         const int size = candidates.size();
-        within.assign(size + kLanes, 0);
+        within.assign(size + 32, 0);
         for (int32_t source : source_lists[cell]) {
             const double x0 = sources.x[source], y0 = sources.y[source];
             for (int k = 0; k < size; k++)
                 within[k] =
                     mask_of((x[k] - x0) * (x[k] - x0) + (y[k] - y0) * (y[k] - y0) <= reach * reach);
             int count = 0;
-            for (int k = 0; k < size; k += kLanes)
-                count += compress(bits_of(&within[k]), k, near + count);
+            for (int k = 0; k < size; k += 32)
+                count += compress_word(results_of<false>(&within[k], nullptr), k, near + count);
             for (int k = 0; k < count; k++) near[k] = candidates[near[k]];
             probe_row<outgoing>(
                 wiring, source, count, [=](int k) SORN_INLINE { return near[k]; }, probe, body);

@@ -105,6 +105,42 @@ SORN_INLINE inline void for_living_in_lanes(Wiring& wiring, const int32_t* units
     }
 }
 
+// Rows whose synapses lie all over the memory. Each is fetched well before its turn, also across
+// the ends of rows.
+template <Side side, class Number, class Body, class Touch>
+SORN_INLINE inline void for_scattered_rows(const Rows& rows, const Number* ends,
+                                           const int32_t* unit, const int32_t* last, Body body,
+                                           Touch touch) {
+    constexpr int kAhead = Rows::kSlack;
+    const Rows::Span* spans = rows.spans.data();
+    const int32_t* ids = rows.ids.data();
+    const auto touch_index = [=](const int32_t* coming) SORN_INLINE {
+        const int begin = spans[*coming].begin;
+        for (int place = begin; place <= begin + kAhead; place += kLanes)
+            __builtin_prefetch(ids + place);
+        __builtin_prefetch(ends + begin), __builtin_prefetch(ends + begin + kAhead);
+    };
+    if (unit == last) return;
+    touch_index(unit);
+    if (last - unit > 1) touch_index(unit + 1);
+    for (int k = 0; k < kAhead; k++) touch.synapse(ids[spans[*unit].begin + k]);
+    for (; unit != last; unit++) {
+        if (last - unit > 2) touch_index(unit + 2);
+        const int near = *unit, next = spans[last - unit > 1 ? unit[1] : near].begin;
+        const int begin = spans[near].begin, end = spans[near].end;
+        const auto visit = [=](int from, int to, int ahead) SORN_INLINE {
+            for (int place = from; place < to; place++) {
+                touch.synapse(ids[place + ahead]);
+                body(ids[place], side == outgoing ? near : ends[place],
+                     side == outgoing ? ends[place] : near);
+            }
+        };
+        const int turn = std::max(begin, end - kAhead);
+        visit(begin, turn, kAhead);
+        visit(turn, end, next - turn);
+    }
+}
+
 // Long rows are taken one by one. They come from memory, so what follows is fetched while they are
 // worked on.
 template <Side side, bool Independent, class Wiring, class Body, class Touch>
@@ -114,22 +150,14 @@ SORN_INLINE inline void for_long_rows(Wiring& wiring, const int32_t* units, int 
     const Rows::Span* spans = rows.spans.data();
     const auto* ends = wiring.template far_ends<side>();
 
-    if (const int32_t* ids = rows.ids.empty() ? nullptr : rows.ids.data()) {
+    if (side == incoming || !rows.ids.empty()) {
         // The synapses of different targets do not affect each other, so threads can share the
         // targets.
         constexpr int kShared = side == incoming && Independent ? Wiring::kTargets : 0;
-        return in_parallel<kShared>([=](int part, int parts) SORN_INLINE {
-            for (int k = count * int64_t(part) / parts; k < count * int64_t(part + 1) / parts;
-                 k++) {
-                const int unit = units[k], begin = spans[unit].begin, end = spans[unit].end;
-                for (int place = begin; place < begin + Rows::kSlack; place++)
-                    touch.synapse(ids[place]);
-                for (int place = begin; place < end; place++) {
-                    touch.synapse(ids[place + Rows::kSlack]);
-                    body(ids[place], side == outgoing ? unit : ends[place],
-                         side == outgoing ? ends[place] : unit);
-                }
-            }
+        return in_parallel<kShared>([=, &rows](int part, int parts) SORN_INLINE {
+            const int first = count * int64_t(part) / parts,
+                      end = count * int64_t(part + 1) / parts;
+            for_scattered_rows<side>(rows, ends, units + first, units + end, body, touch);
         });
     }
 

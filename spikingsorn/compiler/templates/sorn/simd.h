@@ -105,20 +105,6 @@ constexpr struct SetBits {
 using Mask = int64_t;
 SORN_INLINE inline Mask mask_of(bool value) { return -Mask(value); }
 
-// Bit k of the result is masks[k], for k < kLanes.
-inline unsigned bits_of(const Mask* masks) {
-    unsigned bits = 0;
-#if defined(__AVX512F__)
-    for (int k = 0; k < kLanes; k += 8)
-        bits |= _mm512_test_epi64_mask(__m512i(load(masks + k)), _mm512_set1_epi64(1)) << k;
-#elif defined(__AVX2__)
-    for (int k = 0; k < kLanes; k += 4) bits |= _mm256_movemask_pd(__m256d(load(masks + k))) << k;
-#else
-    for (int k = 0; k < kLanes; k++) bits |= unsigned(masks[k] & 1) << k;
-#endif
-    return bits;
-}
-
 #ifdef __AVX2__
 // Bit k of the result is the highest bit of lane k.
 SORN_INLINE inline unsigned top_bits(Vector lanes) {
@@ -225,6 +211,32 @@ inline void to_booleans(const Mask* masks, bool* out) {
                            0x01010101);
 #endif
     for (; k < Count; k++) out[k] = masks[k] & 1;
+}
+
+// A test's result and a flag in one word, which spares a loop a store.
+SORN_INLINE inline Mask with_flag(bool result, Mask flag) { return mask_of(result) ^ (flag & 1); }
+SORN_INLINE inline bool flag_of(Mask word) { return (word & 1) != (word < 0); }
+
+// Returns the results in 32 such words as bits. With `Flags` it writes out their flags.
+template <bool Flags>
+SORN_INLINE inline uint32_t results_of(const Mask* words, bool* flags) {
+#if defined(__AVX2__) && !defined(__AVX512F__)
+    const auto four = [=](int n) { return __m256i(load(words + 4 * n)); };
+    const __m256i bytes = __m256i(in_order(narrowed(four)));
+    const __m256i signs = _mm256_cmpgt_epi8(_mm256_setzero_si256(), bytes);
+    if (Flags) store(flags, Vector(bytes ^ signs) & 0x01010101);
+    return _mm256_movemask_epi8(bytes);
+#else
+    uint32_t bits = 0;
+    for (int k = 0; Flags && k < 32; k++) flags[k] = flag_of(words[k]);
+#ifdef __AVX512F__
+    for (int k = 0; k < 32; k += 8)
+        bits |= uint32_t(_mm512_cmplt_epi64_mask(__m512i(load(words + k)), __m512i{})) << k;
+#else
+    for (int k = 0; k < 32; k++) bits |= uint32_t(words[k] < 0) << k;
+#endif
+    return bits;
+#endif
 }
 
 // Bit v of out[k] says whether entry k of the vth array is not zero.

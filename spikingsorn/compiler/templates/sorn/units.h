@@ -4,6 +4,7 @@
 #include <array>
 #include <type_traits>
 
+#include "exponentials.h"
 #include "functions.h"
 #include "simd.h"
 #include "team.h"
@@ -37,11 +38,24 @@ struct Stream {
 // What a loop's body would be slow to get for itself, and is given a block at a time. Bytes among
 // doubles make vector code clumsy, so it sees boolean array n as `flags[n * kBlock]`. The long
 // chain of steps to a random number would stall it, so the 32 bits of that of stream n are ready at
-// `draws[n * kBlock]`.
-template <size_t Arrays, size_t Streams>
+// `draws[n * kBlock]`. So would `exp`, for which see `Exps`.
+template <size_t Arrays, size_t Streams, size_t Calls>
 struct Staged {
+    static constexpr size_t kArrays = Arrays, kStreams = Streams, kCalls = Calls;
     std::array<Flags, Arrays> arrays;
     std::array<Stream, Streams> streams;
+};
+
+// A body that calls `exp` runs twice. First it only hands over the arguments, and stores nothing.
+// Then it gets the results.
+template <bool Ready>
+struct Exps {
+    static constexpr bool kReady = Ready;
+    double* values;
+
+    SORN_INLINE double operator()(int call, double argument) const {
+        return Ready ? values[call * kBlock] : values[call * kBlock] = argument;
+    }
 };
 
 // keyed_rand or keyed_randn for some units, in short loops.
@@ -65,19 +79,35 @@ SORN_INLINE inline double staged_randn(int32_t draw) {
     return normal;
 }
 
-template <int Count, size_t Arrays, size_t Streams, class Body>
-SORN_INLINE inline void over_block(int first, const Staged<Arrays, Streams>& staged, Body body) {
-    alignas(64) Mask flags[Arrays * kBlock + 1];
-    alignas(64) int32_t draws[Streams * kBlock + 1];
-    for (size_t n = 0; n < Arrays; n++) {
+// Runs the body for a block, and then finish(its result, its unit's flags) for each unit.
+template <int Count, class Staged, class Body, class Finish>
+SORN_INLINE inline void over_block(int first, const Staged& staged, Mask* flags, Body body,
+                                   Finish finish) {
+    alignas(64) int32_t draws[Staged::kStreams * kBlock + 1];
+    alignas(64) double exps[Staged::kCalls * kBlock + 1];
+    for (size_t n = 0; n < Staged::kArrays; n++) {
         const uint8_t* bytes = reinterpret_cast<uint8_t*>(staged.arrays[n].array) + first;
         for (int k = 0; staged.arrays[n].read && k < Count; k++)
             flags[n * kBlock + k] = -Mask(bytes[k]);
     }
-    for (size_t n = 0; n < Streams; n++) draw<Count>(staged.streams[n], first, draws + n * kBlock);
+    for (size_t n = 0; n < Staged::kStreams; n++)
+        draw<Count>(staged.streams[n], first, draws + n * kBlock);
+    if constexpr (Staged::kCalls > 0) {
+        SORN_INDEPENDENT
+        for (int k = 0; k < Count; k++)
+            body(first + k, flags + k, draws + k, Exps<false>{exps + k});
+        for (size_t n = 0; n < Staged::kCalls; n++) exp_of_each<kBlock>(exps + n * kBlock, Count);
+    }
     SORN_INDEPENDENT
-    for (int k = 0; k < Count; k++) body(first + k, flags + k, draws + k);
-    for (size_t n = 0; n < Arrays; n++)
+    for (int k = 0; k < Count; k++)
+        finish(body(first + k, flags + k, draws + k, Exps<true>{exps + k}), flags + k);
+}
+
+// Writes a block's flags back, from the array number `from` on.
+template <int Count, class Staged>
+SORN_INLINE inline void store_flags(int first, const Staged& staged, const Mask* flags,
+                                    size_t from) {
+    for (size_t n = from; n < Staged::kArrays; n++)
         if (staged.arrays[n].written)
             to_booleans<Count>(flags + n * kBlock, staged.arrays[n].array + first);
 }
@@ -92,12 +122,14 @@ SORN_INLINE inline void for_blocks(int part, int parts, Each each) {
         if (part + 1 == parts) each(first, std::integral_constant<int, Size % kBlock>());
 }
 
-// Calls body(unit, flags, draws) for every unit. No unit's statements may see another's results.
+// Calls body(unit, flags, draws, exps) for every unit. No unit may see another's results.
 template <int Size, class Staged, class Body>
 SORN_INLINE inline void for_units(const Staged& staged, Body body) {
     in_parallel<Size>([=](int part, int parts) SORN_INLINE {
         for_blocks<Size>(part, parts, [=](int first, auto count) SORN_INLINE {
-            over_block<count()>(first, staged, body);
+            alignas(64) Mask flags[Staged::kArrays * kBlock + 1];
+            over_block<count()>(first, staged, flags, body, [](bool, Mask*) SORN_INLINE {});
+            store_flags<count()>(first, staged, flags, 0);
         });
     });
 }
@@ -122,27 +154,38 @@ SORN_INLINE inline void for_non_zero(const T* values, Body body) {
 
 template <int Count, class Staged, class Test>
 SORN_INLINE inline int collect_block(int first, int32_t* out, const Staged& staged, Test test) {
-    constexpr int kWhole = Count / kLanes * kLanes;
-    alignas(64) Mask passed[Count];
-    int64_t total = 0;
-    over_block<Count>(first, staged, [&](int unit, Mask* flags, const int32_t* draws) SORN_INLINE {
-        total -= passed[unit - first] = mask_of(test(unit, flags, draws));
+    constexpr bool kFlags = Staged::kArrays > 0;
+    alignas(64) Mask words[(kFlags ? Staged::kArrays : 1) * kBlock];
+    over_block<Count>(first, staged, words, test, [](bool passes, Mask* word) SORN_INLINE {
+        *word = with_flag(passes, kFlags ? *word : 0);
     });
-    int count = 0;
-    if (total * 64 < Count) {  // a few spikes are quicker to look for than to compress
-        for (int k = 0; k < kWhole && count < total; k += kLanes)
-            for (unsigned bits = bits_of(passed + k); bits; bits &= bits - 1)
-                out[count++] = first + k + __builtin_ctz(bits);
-    } else {
-        for (int k = 0; k < kWhole; k += kLanes)
-            count += compress(bits_of(passed + k), first + k, out + count);
+    store_flags<Count>(first, staged, words, 1);
+
+    bool* flags = nullptr;
+    if constexpr (kFlags) flags = staged.arrays[0].array + first;
+    constexpr int kWords = Count / 32;
+    uint32_t passed[kWords + 1];
+    int total = 0, count = 0;
+    for (int n = 0; n < kWords; n++) {
+        passed[n] = results_of<kFlags>(words + 32 * n, kFlags ? flags + 32 * n : nullptr);
+        total += __builtin_popcount(passed[n]);
     }
-    for (int k = kWhole; k < Count && count < total; k++)
-        out[count] = first + k, count -= passed[k];
+    if (total * 64 < Count) {  // a few spikes are quicker to look for than to compress
+        for (int n = 0; count < total; n++)
+            for (uint32_t bits = passed[n]; bits; bits &= bits - 1)
+                out[count++] = first + 32 * n + __builtin_ctz(bits);
+    } else {
+        for (int n = 0; n < kWords; n++)
+            count += compress_word(passed[n], first + 32 * n, out + count);
+    }
+    for (int k = 32 * kWords; k < Count; k++) {
+        if (kFlags) flags[k] = flag_of(words[k]);
+        out[count] = first + k, count += words[k] < 0;
+    }
     return count;
 }
 
-// Lists in `out`, which holds Size entries, the units that pass test(unit, flags, draws), and
+// Lists in `out`, which holds Size entries, the units that pass test(unit, flags, draws, exps), and
 // returns how many.
 template <int Size, class Staged, class Test>
 SORN_INLINE inline int collect(int32_t* out, const Staged& staged, Test test) {
