@@ -12,7 +12,7 @@ import spikingsorn as ss
 ALPHABET = "abcdef"
 LARGEST_DENSE = 2_000  # above this size both E-I projections have 100 inputs per unit
 SIZES = (100, 200, 333, 1_000, 1_999, 5_003, 20_000, 100_000)
-REPEATS = 3
+REPEATS = 5
 
 Row = dict[str, object]
 

@@ -119,3 +119,33 @@ def test_statements_in_lanes_give_brian2s_values():
         theirs = getattr(owner, name)[:]
         assert np.ptp(theirs) > 0.01
         np.testing.assert_allclose(net[f"{owner.name}.{name}"], theirs, rtol=1e-9, atol=1e-15)
+
+
+@pytest.mark.parametrize("size", [1061, pytest.param(7, marks=pytest.mark.slow)])
+def test_exponentials_that_are_worked_out_ahead_give_brian2s_values(size):
+    """Some arguments are known at once, and others only from an earlier `exp`."""
+    b2.prefs.codegen.target = "numpy"
+    b2.seed(1)
+    equations = """
+        dv/dt = (push - v + 0.1 * exp(v - 1) - exp(-exp(u))) / (10*ms) : 1 (unless refractory)
+        du/dt = (exp(-v - i / N) - u) / (20*ms) : 1
+        push : 1
+        seen : 1
+    """
+    options = {"threshold": "exp(v) > 2.7", "reset": "v = 0", "refractory": 2 * ms}
+    cells = b2.NeuronGroup(size, equations, method="rk2", name="cells", **options)
+    cells.v, cells.push = "rand()", "1.5 + rand()"
+    cells.run_regularly("seen += exp(-seen)\nseen -= 0.5 * exp(-seen)\nu *= exp(-1e-3 * push)")
+    links = b2.Synapses(cells, cells, on_pre="v -= 0.01", name="links")
+    links.connect(j="(i + k) % N_post for k in range(1, 5)")
+    network = b2.Network(cells, links)
+
+    net = ss.Network.from_brian2(network, seed=1)
+    times, units = net.run(steps=300, record="cells.spikes").spike_times()
+    network.add(spikes := b2.SpikeMonitor(cells))
+    network.run(30 * ms, namespace={})
+
+    assert len(times) > size
+    np.testing.assert_array_equal(units, spikes.i[:])
+    for name in ("v", "u", "seen"):
+        np.testing.assert_allclose(net[f"cells.{name}"], getattr(cells, name)[:], 1e-11, 1e-14)
