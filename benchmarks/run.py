@@ -1,6 +1,6 @@
 """Print the benchmarks as Markdown tables: python benchmarks/run.py [SECTION ...] [--plot FILE.png]
 
-Run it on an idle machine, and compare only figures from one run. It takes about half an hour.
+Run it on an idle machine, and compare only figures from one run. It takes about 45 minutes.
 """
 
 import argparse
