@@ -24,7 +24,8 @@ RECORD = ["E.x", ss.Record("E.T", every=7, units=[5, 2]), "E_to_E.w"]
 SPOILER = ss.Rule(
     name="spoiler",
     on="E",
-    each_step="T += 1 - 1 / divisor\nx *= factor",
+    # Silent units are spoilt too, so that the fault shows at whichever step a chunk ends.
+    each_step="T += 1 - 1 / divisor\nx = factor * x + (1 - factor) / 2",
     signals={"divisor": 1, "factor": 1},
 )
 LIMITED_FILE_SYSTEM = Path(__file__).with_name("limited_file_system.cpp")

@@ -57,14 +57,11 @@ void record_pairs(Tap& tap, void* const* arrays, int64_t places) {
         if (alive[s]) put(sources[s] * tap.targets + targets[s], s);
     for (int64_t c = 0; tap.units && c < tap.width; c++) {
         const int32_t source = tap.units[c] / tap.targets, target = tap.units[c] % tap.targets;
-        const int64_t s =
-            std::partition_point(sources, sources + places,
-                                 [=](const int32_t& unit) {
-                                     return unit < source ||
-                                            (unit == source && alive[&unit - sources] &&
-                                             targets[&unit - sources] < target);
-                                 }) -
-            sources;
+        const auto precedes = [=](const int32_t& unit) {
+            const int64_t place = &unit - sources;
+            return unit < source || (unit == source && alive[place] && targets[place] < target);
+        };
+        const int64_t s = std::partition_point(sources, sources + places, precedes) - sources;
         if (s < places && alive[s] && sources[s] == source && targets[s] == target) put(c, s);
     }
 }

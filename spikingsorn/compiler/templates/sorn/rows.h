@@ -166,9 +166,8 @@ SORN_INLINE inline void for_long_rows(Wiring& wiring, const int32_t* units, int 
     in_parallel<Independent ? Wiring::kTargets : 0>([=](int part, int parts) SORN_INLINE {
         const auto place_of = [=](const Rows::Span& row, int share_of) SORN_INLINE -> int {
             if (share_of == 0 || share_of == parts) return share_of ? row.end : row.begin;
-            return std::lower_bound(ends + row.begin, ends + row.end,
-                                    share(Wiring::kTargets, share_of, parts)) -
-                   ends;
+            const int target = share(Wiring::kTargets, share_of, parts);
+            return std::lower_bound(ends + row.begin, ends + row.end, target) - ends;
         };
         for (int k = 0; k < count; k++) {
             const int unit = units[k], end = place_of(spans[unit], part + 1);
@@ -209,12 +208,12 @@ SORN_INLINE inline void for_rows(Wiring& wiring, const int32_t* units, int count
             touch.synapse(place), touch.synapse(last), wiring.touch(place), wiring.touch(last);
         }
     };
-    in_batches(rows, units, count, Wiring::kLarge ? ids : nullptr, lay,
-               [&](size_t filled) SORN_INLINE {
+    const auto flush = [&](size_t filled) SORN_INLINE {
 #pragma GCC unroll 2
-                   for (size_t k = 0; k < filled; k++)
-                       body(batch[k], wiring.source(batch[k]), wiring.target(batch[k]));
-               });
+        for (size_t k = 0; k < filled; k++)
+            body(batch[k], wiring.source(batch[k]), wiring.target(batch[k]));
+    };
+    in_batches(rows, units, count, Wiring::kLarge ? ids : nullptr, lay, flush);
 }
 
 // What a sweep's statements write.

@@ -17,10 +17,9 @@ constexpr int kBlock = 512;
 
 // Where part `part` of `parts` begins, at a whole number of blocks.
 inline int share(int size, int part, int parts) {
-    return part == parts ? size
-                         : std::min<int>((int64_t(size) * part / parts + kBlock / 2) / kBlock,
-                                         size / kBlock) *
-                               kBlock;
+    if (part == parts) return size;
+    const int nearest_block = (int64_t(size) * part / parts + kBlock / 2) / kBlock;
+    return std::min(nearest_block, size / kBlock) * kBlock;
 }
 
 // An array of booleans that a loop uses, such as `not_refractory`.

@@ -49,10 +49,10 @@ class File {
         }
     }
     void write(const void* data, int64_t bytes) const {
-        for (int64_t done = 0, count; done < bytes; done += count)
-            check((count = ::write(descriptor_, static_cast<const char*>(data) + done,
-                                   bytes - done)) >= 0,
-                  "write");
+        for (int64_t done = 0, count; done < bytes; done += count) {
+            count = ::write(descriptor_, static_cast<const char*>(data) + done, bytes - done);
+            check(count >= 0, "write");
+        }
     }
 
   private:
@@ -115,8 +115,9 @@ struct Archive {
         file.write(kMagic, 8), file.write(&count, sizeof count);
         for (const Entry& entry : entries) {
             const int64_t head[2] = {int64_t(entry.name.size()), int64_t(entry.bytes.size())};
-            file.write(head, sizeof head), file.write(entry.name.data(), head[0]),
-                file.write(entry.bytes.data(), head[1]);
+            file.write(head, sizeof head);
+            file.write(entry.name.data(), entry.name.size());
+            file.write(entry.bytes.data(), entry.bytes.size());
         }
         file.sync();
         std::filesystem::rename(draft, path);

@@ -43,8 +43,8 @@ struct Options {
 std::string fault(Archive& state, const Plan& plan) {
     for (int64_t slot : plan.checked) {
         Archive::Entry& entry = state.entries.at(slot);
-        const double *first = entry.as<double>(),
-                     *last = first + entry.bytes.size() / sizeof(double);
+        const double* first = entry.as<double>();
+        const double* last = first + entry.bytes.size() / sizeof(double);
         if (!std::all_of(first, last, [](double value) { return std::isfinite(value); }))
             return entry.name + " is not finite";
         const bool binary = std::count(plan.binary.begin(), plan.binary.end(), slot);
@@ -92,15 +92,16 @@ int run(const Path& home, const Options& options) {
         arrays.push_back(bytes.data()), lengths.push_back(bytes.size() / plan.item_sizes[slot]);
     }
     const sorn::Resize resize = [](int64_t slot, int64_t length) -> void* {
-        return (state.entries[slot].bytes = std::vector<char>(length * plan.item_sizes[slot]))
-            .data();
+        std::vector<char>& bytes = state.entries[slot].bytes;
+        bytes = std::vector<char>(length * plan.item_sizes[slot]);
+        return bytes.data();
     };
     const std::unique_ptr<void, void (*)(void*)> model(
         sorn_open(arrays.data(), lengths.data(), resize), sorn_close);
     if (!model) throw std::bad_alloc();
 
-    const int64_t first_step = state["@run"].list<int64_t>().at(1),
-                  steps = state["@run"].list<int64_t>().at(2);
+    const auto described = state["@run"].list<int64_t>();
+    const int64_t first_step = described.at(1), steps = described.at(2);
     const int64_t* now = state["step"].as<int64_t>();
     Snapshot before(state, plan.written);
     double saved = seconds(), shown = 0;
@@ -125,8 +126,10 @@ int run(const Path& home, const Options& options) {
             show_progress(done + taken, steps, pace), shown = seconds();
     }
     journal.commit(state);
-    if (*now - first_step == steps)
-        return std::printf("complete: %lld steps\n", (long long)steps), 0;
+    if (*now - first_step == steps) {
+        std::printf("complete: %lld steps\n", (long long)steps);
+        return 0;
+    }
     std::fprintf(
         stderr, "\nsorn: stopped and saved after %lld of %lld steps. Start it again to continue.\n",
         (long long)(*now - first_step), (long long)steps);

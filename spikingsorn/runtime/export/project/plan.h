@@ -43,28 +43,25 @@ class Plan {
   public:
     std::vector<int64_t> item_sizes, row_bytes;
     std::vector<int64_t> growing;  // slots whose arrays change their length
-    std::vector<int64_t> written, checked,
-        binary;  // slots that steps write; that must be finite; that must be 0 or 1
+    std::vector<int64_t> written;  // slots that steps write
+    std::vector<int64_t> checked;  // slots that must be finite
+    std::vector<int64_t> binary;   // slots that must be 0 or 1
     std::vector<sorn::Tap> taps;
     int64_t threads, largest_job;
 
     explicit Plan(const Path& data) : archive_(data / "plan.bin") {
-        const auto settings = archive_["settings"].list<int64_t>();
-        threads = settings.at(0), largest_job = settings.at(1);
-        item_sizes = archive_["item sizes"].list<int64_t>(),
-        growing = archive_["growing"].list<int64_t>();
-        checked = archive_["checked"].list<int64_t>();
-        written = archive_["written"].list<int64_t>(), binary = archive_["binary"].list<int64_t>();
-        for (int64_t k = 0; k < settings.at(2); k++) add_input(data, std::to_string(k));
-        for (int64_t k = 0; k < settings.at(3); k++) {
-            const auto numbers = archive_["signal " + std::to_string(k)].list<int64_t>();
-            signal_feeds_.emplace_back(data / ("signal-" + std::to_string(k) + ".bin"), 8,
-                                       numbers.at(1));
-            signals_.push_back({numbers.at(0), nullptr});
-        }
-        for (int64_t k = 0; k < settings.at(4); k++)
-            add_tap(archive_["tap " + std::to_string(k)].list<int64_t>(),
-                    archive_["units " + std::to_string(k)]);
+        enum { kThreads, kLargestJob, kInputs, kSignals, kTaps };
+        const auto settings = integers("settings");
+        threads = settings.at(kThreads);
+        largest_job = settings.at(kLargestJob);
+        item_sizes = integers("item sizes");
+        growing = integers("growing");
+        checked = integers("checked");
+        written = integers("written");
+        binary = integers("binary");
+        for (int64_t k = 0; k < settings.at(kInputs); k++) add_input(data, std::to_string(k));
+        for (int64_t k = 0; k < settings.at(kSignals); k++) add_signal(data, std::to_string(k));
+        for (int64_t k = 0; k < settings.at(kTaps); k++) add_tap(std::to_string(k));
     }
 
     const sorn::Job* job(int64_t first, int64_t steps) {
@@ -90,30 +87,63 @@ class Plan {
   private:
     enum Kind { symbols, drive, channels, spikes };
 
-    void add_input(const Path& data, const std::string& k) {
-        const auto numbers = archive_["input " + k].list<int64_t>();
-        const Kind kind = kinds_.emplace_back(Kind(numbers.at(1)));
-        const Path rows = data / ("input-" + k + ".bin");
-        input_feeds_.push_back(
-            kind == spikes ? nullptr : std::make_unique<Feed>(rows, numbers.at(3), numbers.at(2)));
-        sorn::Input& input = inputs_.emplace_back();
-        input.array = numbers.at(0),
-        input.amplitude = archive_["amplitude " + k].list<double>().at(0);
-        input.pools = archive_["pools " + k].as<int32_t>(), input.pool_count = numbers.at(4),
-        input.pool_size = numbers.at(5);
-        input.spikes = archive_["spikes " + k].as<int64_t>(),
-        input.spike_count = archive_["spikes " + k].bytes.size() / 16;
+    std::vector<int64_t> integers(const std::string& name) {
+        return archive_[name].list<int64_t>();
     }
 
-    void add_tap(const std::vector<int64_t>& n, Archive::Entry& units) {
-        const auto kind = sorn::Tap::Kind(n.at(0));
-        const int64_t capacity =
-            kind == sorn::Tap::spikes ? (1 << 18) + n.at(4) : largest_job / n.at(3) + 1;
-        row_bytes.push_back(n.at(12));
-        char* out = buffers_.emplace_back(capacity * n[12]).data();
-        const int32_t* chosen = units.bytes.empty() ? nullptr : units.as<int32_t>();
-        taps.push_back({kind, n[1], n[2], n[3], n[4], n[5], n[6], n[7], n[8], n[9], n[10], n[11],
-                        chosen, out, capacity, 0});
+    void add_input(const Path& data, const std::string& k) {
+        enum { kArray, kKind, kPeriod, kRowBytes, kPoolCount, kPoolSize };
+        const auto numbers = integers("input " + k);
+        const Kind kind = kinds_.emplace_back(Kind(numbers.at(kKind)));
+        std::unique_ptr<Feed>& feed = input_feeds_.emplace_back();
+        if (kind != spikes) {
+            const Path rows = data / ("input-" + k + ".bin");
+            feed = std::make_unique<Feed>(rows, numbers.at(kRowBytes), numbers.at(kPeriod));
+        }
+        sorn::Input& input = inputs_.emplace_back();
+        input.array = numbers.at(kArray);
+        input.amplitude = archive_["amplitude " + k].list<double>().at(0);
+        input.pools = archive_["pools " + k].as<int32_t>();
+        input.pool_count = numbers.at(kPoolCount);
+        input.pool_size = numbers.at(kPoolSize);
+        input.spikes = archive_["spikes " + k].as<int64_t>();
+        input.spike_count = archive_["spikes " + k].bytes.size() / (2 * sizeof(int64_t));
+    }
+
+    void add_signal(const Path& data, const std::string& k) {
+        enum { kArray, kPeriod };
+        const auto numbers = integers("signal " + k);
+        const Path rows = data / ("signal-" + k + ".bin");
+        signal_feeds_.emplace_back(rows, sizeof(double), numbers.at(kPeriod));
+        signals_.push_back({numbers.at(kArray), nullptr});
+    }
+
+    // The numbers are the first fields of a `sorn::Tap`, and then the bytes of one row.
+    void add_tap(const std::string& k) {
+        const auto n = integers("tap " + k);
+        const int64_t bytes = row_bytes.emplace_back(n.at(12));
+        sorn::Tap tap{sorn::Tap::Kind(n[0]),
+                      n[1],
+                      n[2],
+                      n[3],
+                      n[4],
+                      n[5],
+                      n[6],
+                      n[7],
+                      n[8],
+                      n[9],
+                      n[10],
+                      n[11],
+                      nullptr,
+                      nullptr,
+                      0,
+                      0};
+        Archive::Entry& units = archive_["units " + k];
+        if (!units.bytes.empty()) tap.units = units.as<int32_t>();
+        const bool of_spikes = tap.kind == sorn::Tap::spikes;
+        tap.capacity = of_spikes ? (1 << 18) + tap.width : largest_job / tap.every + 1;
+        tap.out = buffers_.emplace_back(tap.capacity * bytes).data();
+        taps.push_back(tap);
     }
 
     Archive archive_;
