@@ -28,10 +28,6 @@ def new_value(statement: Statement, tree: ast.expr) -> ast.expr:
     return ast.BinOp(ast.Name(statement.name), operator(), tree) if operator else tree
 
 
-def _negated(tree: ast.expr) -> ast.expr:
-    return ast.BinOp(ast.Constant(-1.0), ast.Mult(), tree)
-
-
 class Rendering:
     """The lines of one block: those that run once, and those that run for each unit or synapse.
 
@@ -156,16 +152,15 @@ class Rendering:
         if statement.operator == ":=":
             return f"{self._type(statement)} {name} = {value};"
         access = self._block.accesses.get(statement.name)
-        if access and access.guard and self._adds_at_synapses(statement):
-            amount = expressions.text(tree if statement.operator == "+=" else _negated(tree))
-            return f"{name} = sorn::add_if({self.local(access.guard)}, {name}, {amount});"
-        if access and access.guard:
-            return f"{name} = choose({self.local(access.guard)}, {value}, {name});"
-        return f"{name} = {value};"
+        if not (access and access.guard):
+            return f"{name} = {value};"
 
-    def _adds_at_synapses(self, statement: Statement) -> bool:
+        guard = self.local(access.guard)
         adds = statement.operator in ("+=", "-=") and statement.dtype == "float64"
-        return adds and self._block.on_synapses and not self._loop.in_lanes
+        if adds and self._block.on_synapses and not self._loop.in_lanes:
+            sign = "" if statement.operator == "+=" else "-1.0 * "
+            return f"{name} = sorn::add_if({guard}, {name}, {sign}{expressions.text(tree)});"
+        return f"{name} = choose({guard}, {value}, {name});"
 
     def _type(self, temporary: Statement) -> str:
         if self._loop.in_lanes and not temporary.scalar:

@@ -43,7 +43,8 @@ class ExactSum {
         if (afresh) std::fill(sums_.begin(), sums_.end(), 0u);
         in_parallel<std::max(Sources, Targets)>([=](int part, int parts) {
             uint32_t* sums = sums_.data() + size_t(part) * kStride;
-            const int first = size * part / parts, last = size * (part + 1) / parts;
+            const int first = even_share(size, part, parts);
+            const int last = even_share(size, part + 1, parts);
             const int middle = std::clamp(negative, first, last);
             if (complete_) return add_complete(list, first, middle, last, sums);
             add_lines<true>(first, middle, sums);

@@ -97,8 +97,8 @@ class Gate {
         Sieve* sieves = sieves_.data();
         const int32_t* units = units_.data();
         in_parallel<kUnits>([=](int part, int parts) SORN_INLINE {
-            const int first = count * int64_t(part) / parts,
-                      end = count * int64_t(part + 1) / parts;
+            const int first = even_share(count, part, parts);
+            const int end = even_share(count, part + 1, parts);
             sieves[part].sift(test, units + first, units + end);
         });
 

@@ -155,8 +155,8 @@ SORN_INLINE inline void for_long_rows(Wiring& wiring, const int32_t* units, int 
         // targets.
         constexpr int kShared = side == incoming && Independent ? Wiring::kTargets : 0;
         return in_parallel<kShared>([=, &rows](int part, int parts) SORN_INLINE {
-            const int first = count * int64_t(part) / parts,
-                      end = count * int64_t(part + 1) / parts;
+            const int first = even_share(count, part, parts);
+            const int end = even_share(count, part + 1, parts);
             for_scattered_rows<side>(rows, ends, units + first, units + end, body, touch);
         });
     }

@@ -103,6 +103,9 @@ class Team {
     std::vector<std::thread> helpers_;
 };
 
+// Where part `part` of a list begins, if `parts` threads share it evenly.
+inline int even_share(int64_t size, int part, int parts) { return size * part / parts; }
+
 // Only networks of this many units repay the threads' meetings.
 constexpr int kThreadedFrom = 4096;
 

@@ -18,7 +18,7 @@ constexpr int kBlock = 512;
 // Where part `part` of `parts` begins, at a whole number of blocks.
 inline int share(int size, int part, int parts) {
     if (part == parts) return size;
-    const int nearest_block = (int64_t(size) * part / parts + kBlock / 2) / kBlock;
+    const int nearest_block = (even_share(size, part, parts) + int64_t(kBlock / 2)) / kBlock;
     return std::min(nearest_block, size / kBlock) * kBlock;
 }
 

@@ -122,25 +122,11 @@ class Plan {
     void add_tap(const std::string& k) {
         const auto n = integers("tap " + k);
         const int64_t bytes = row_bytes.emplace_back(n.at(12));
-        sorn::Tap tap{sorn::Tap::Kind(n[0]),
-                      n[1],
-                      n[2],
-                      n[3],
-                      n[4],
-                      n[5],
-                      n[6],
-                      n[7],
-                      n[8],
-                      n[9],
-                      n[10],
-                      n[11],
-                      nullptr,
-                      nullptr,
-                      0,
-                      0};
+        const auto kind = sorn::Tap::Kind(n[0]);
+        sorn::Tap tap{kind, n[1], n[2], n[3], n[4], n[5], n[6], n[7], n[8], n[9], n[10], n[11]};
         Archive::Entry& units = archive_["units " + k];
         if (!units.bytes.empty()) tap.units = units.as<int32_t>();
-        const bool of_spikes = tap.kind == sorn::Tap::spikes;
+        const bool of_spikes = kind == sorn::Tap::spikes;
         tap.capacity = of_spikes ? (1 << 18) + tap.width : largest_job / tap.every + 1;
         tap.out = buffers_.emplace_back(tap.capacity * bytes).data();
         taps.push_back(tap);
